@@ -1,0 +1,40 @@
+/* An open file, real or simulated, shared by reference count. Safe on any thread. It stays readable
+ * after it is renamed or removed, for as long as a reference is held. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/uio.h>
+
+#include "base/error.h"
+
+typedef struct tm_file tm_file;
+
+typedef struct {
+    tm_rc (*read)(tm_file *file, int64_t position, void *into, size_t size, tm_error *err);
+    tm_rc (*write)(tm_file *file, int64_t position, const struct iovec *parts, int count,
+                   tm_error *err);
+    tm_rc (*truncate)(tm_file *file, int64_t size, tm_error *err);
+    tm_rc (*sync)(tm_file *file, tm_error *err);
+    tm_rc (*size)(tm_file *file, int64_t *size, tm_error *err);
+    /* Sends up to `size` bytes to a socket without a copy: as sendfile(2), with errno set. */
+    ssize_t (*send)(tm_file *file, int socket, int64_t position, size_t size);
+    void (*destroy)(tm_file *file);
+} tm_file_ops;
+
+struct tm_file {
+    const tm_file_ops *ops;
+    atomic_int references;
+};
+
+static inline tm_file *tm_file_ref(tm_file *file) {
+    atomic_fetch_add_explicit(&file->references, 1, memory_order_relaxed);
+    return file;
+}
+static inline void tm_file_unref(tm_file *file) {
+    if (file != NULL && atomic_fetch_sub(&file->references, 1) == 1) file->ops->destroy(file);
+}
+/* Reads exactly `size` bytes, or fails. */
+TM_MUST_USE static inline tm_rc tm_file_read(tm_file *file, int64_t position, void *into,
+                                             size_t size, tm_error *err) {
+    return file->ops->read(file, position, into, size, err);
+}

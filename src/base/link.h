@@ -1,0 +1,51 @@
+/* A connection that carries length-prefixed frames, in order, real or simulated. It belongs to one
+ * loop and is used only there. No handler is ever called from inside one of these functions. */
+#pragma once
+
+#include "base/frame.h"
+
+typedef struct tm_link tm_link;
+
+typedef enum {
+    TM_LINK_REFUSED,   /* The host answered that nothing listens there: the process is gone. */
+    TM_LINK_LOST,      /* Closed by the peer, reset, or never reached. */
+    TM_LINK_BAD_FRAME, /* A length that is negative or above the limit. */
+} tm_link_end;
+
+typedef struct {
+    void (*on_open)(void *context); /* An outgoing link has connected. Optional. */
+    /* The bytes may be changed in place, and are gone after the call. */
+    void (*on_frame)(void *context, uint8_t *frame, size_t size);
+    void (*on_drain)(void *context);                  /* The backlog has reached zero. Optional. */
+    void (*on_close)(void *context, tm_link_end why); /* The link is freed after this. */
+} tm_link_handler;
+
+typedef struct {
+    void (*send)(tm_link *link, tm_frame *frame);
+    void (*pause)(tm_link *link, bool paused);
+    void (*close)(tm_link *link);
+} tm_link_ops;
+
+struct tm_link {
+    const tm_link_ops *ops;
+    /* The owner sets these three, and may change them at any time. */
+    const tm_link_handler *handler;
+    void *context;
+    size_t frame_bytes_max;
+    size_t backlog;   /* Bytes queued and not yet taken by the kernel. */
+    const char *peer; /* "host:port", for logs. */
+};
+
+/* Queues the frame, even before the link opens, and leaves `frame` empty. Frames queued in one turn
+ * of the loop leave together. */
+static inline void tm_link_send(tm_link *link, tm_frame *frame) {
+    link->ops->send(link, frame);
+}
+/* While paused, no frame is delivered. */
+static inline void tm_link_pause(tm_link *link, bool paused) {
+    link->ops->pause(link, paused);
+}
+/* Sends what the kernel will take at once, and frees the link. No handler is called afterwards. */
+static inline void tm_link_close(tm_link *link) {
+    link->ops->close(link);
+}

@@ -1,0 +1,110 @@
+#include "base/loop.h"
+
+#include <utlist.h>
+
+void tm_loop_init(tm_loop *loop, const tm_loop_driver *driver) {
+    *loop = (tm_loop){.driver = driver};
+    pthread_mutex_init(&loop->mutex, NULL);
+}
+
+void tm_loop_destroy(tm_loop *loop) {
+    TM_VEC_FREE(&loop->timers);
+    pthread_mutex_destroy(&loop->mutex);
+}
+
+tm_link *tm_loop_connect(tm_loop *loop, const char *host, uint16_t port,
+                         const tm_link_handler *handler, void *context, size_t frame_bytes_max) {
+    tm_link *link = loop->driver->connect(loop, host, port);
+    link->handler = handler;
+    link->context = context;
+    link->frame_bytes_max = frame_bytes_max;
+    return link;
+}
+
+void tm_loop_post(tm_loop *loop, tm_task *task) {
+    pthread_mutex_lock(&loop->mutex);
+    bool was_empty = loop->tasks == NULL;
+    if (task->prev == NULL) {
+        DL_APPEND(loop->tasks, task);
+        loop->task_count++;
+    }
+    pthread_mutex_unlock(&loop->mutex);
+    if (was_empty) loop->driver->wake(loop);
+}
+
+static void unqueue(tm_loop *loop, tm_task *task) {
+    DL_DELETE(loop->tasks, task);
+    task->prev = task->next = NULL;
+    loop->task_count--;
+}
+
+void tm_loop_cancel(tm_loop *loop, tm_task *task) {
+    pthread_mutex_lock(&loop->mutex);
+    if (task->prev != NULL) unqueue(loop, task);
+    pthread_mutex_unlock(&loop->mutex);
+}
+
+bool tm_loop_run_tasks(tm_loop *loop) {
+    pthread_mutex_lock(&loop->mutex);
+    for (size_t left = loop->task_count; left > 0 && loop->tasks != NULL; left--) {
+        tm_task *task = loop->tasks;
+        unqueue(loop, task);
+        pthread_mutex_unlock(&loop->mutex);
+        task->run(task->context);
+        pthread_mutex_lock(&loop->mutex);
+    }
+    bool more = loop->tasks != NULL;
+    pthread_mutex_unlock(&loop->mutex);
+    return more;
+}
+
+/* Slots count from one, so that slot n's parent is n / 2. */
+static tm_timer *timer_at(const tm_loop *loop, size_t slot) {
+    return loop->timers.items[slot - 1];
+}
+
+static void put(tm_loop *loop, size_t slot, tm_timer *timer) {
+    loop->timers.items[slot - 1] = timer;
+    timer->slot = slot;
+}
+
+static void settle(tm_loop *loop, size_t slot, tm_timer *timer) {
+    for (; slot > 1 && timer_at(loop, slot / 2)->due_ms > timer->due_ms; slot /= 2) {
+        put(loop, slot, timer_at(loop, slot / 2));
+    }
+    for (size_t child = slot * 2; child <= loop->timers.count; slot = child, child *= 2) {
+        if (child < loop->timers.count &&
+            timer_at(loop, child + 1)->due_ms < timer_at(loop, child)->due_ms)
+            child++;
+        if (timer_at(loop, child)->due_ms >= timer->due_ms) break;
+        put(loop, slot, timer_at(loop, child));
+    }
+    put(loop, slot, timer);
+}
+
+void tm_loop_schedule(tm_loop *loop, tm_timer *timer, int64_t due_ms) {
+    timer->due_ms = due_ms;
+    if (due_ms != TM_NEVER) {
+        if (timer->slot == 0) TM_VEC_PUSH(&loop->timers, timer);
+        settle(loop, timer->slot != 0 ? timer->slot : loop->timers.count, timer);
+    } else if (timer->slot != 0) {
+        tm_timer *last = loop->timers.items[--loop->timers.count];
+        if (last != timer) settle(loop, timer->slot, last);
+        timer->slot = 0;
+    }
+}
+
+int64_t tm_loop_next_due_ms(const tm_loop *loop) {
+    return loop->timers.count > 0 ? timer_at(loop, 1)->due_ms : TM_NEVER;
+}
+
+void tm_loop_run_timers(tm_loop *loop) {
+    int64_t now_ms = tm_loop_now_ms(loop);
+    /* Bounded, so that a timer which sets itself for now cannot starve the sockets. */
+    for (size_t left = loop->timers.count; left > 0 && tm_loop_next_due_ms(loop) <= now_ms;
+         left--) {
+        tm_timer *timer = timer_at(loop, 1);
+        tm_loop_schedule(loop, timer, TM_NEVER);
+        timer->run(timer->context);
+    }
+}
