@@ -1,0 +1,39 @@
+/* Settings as DescribeConfigs reports them: every one that is honoured, with where it came from. */
+#pragma once
+
+#include "config/server.h"
+
+/* The numbers are those of DescribeConfigs. */
+typedef enum {
+    CONFIG_FROM_TOPIC = 1,
+    CONFIG_FROM_FILE = 4, /* Or from an override on the command line. */
+    CONFIG_FROM_DEFAULT = 5,
+} config_source;
+
+typedef struct {
+    tm_str name, value;
+    config_source source;
+} config_synonym;
+
+enum { CONFIG_SYNONYMS_MAX = 4 };
+
+typedef struct {
+    tm_str name;
+    tm_str value; /* Null if it has none. */
+    config_source source;
+    config_type type;
+    bool read_only; /* It changes only with a restart. */
+    tm_str help;
+    config_synonym synonyms[CONFIG_SYNONYMS_MAX]; /* The one in effect comes first. */
+    int32_t synonym_count;
+} config_entry;
+
+typedef struct {
+    config_entry *items;
+    size_t count;
+} config_entries;
+
+/* The results live in `arena`, and may point into `server`. */
+config_entries config_describe_server(const config_server *server, tm_arena *arena);
+config_entries config_describe_topic(const config_server *server, const config_pair *overrides,
+                                     size_t count, tm_arena *arena);
