@@ -1,0 +1,26 @@
+/* Requests that brokers forward to the controller. Each kind is one row of the table in call.c. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/frame.h"
+
+/* Kafka's API key, where there is one. */
+typedef enum {
+    CONTROLLER_CREATE_TOPICS = 19,
+    CONTROLLER_DELETE_TOPICS = 20,
+    CONTROLLER_ELECT_LEADERS = 43,
+    /* Version 0, with an empty body. The response is wire_producer_ids_response. */
+    CONTROLLER_PRODUCER_IDS = 1040,
+} controller_call_kind;
+
+enum { CONTROLLER_REQUEST_BYTES_MAX = 4 << 20 };
+
+typedef struct {
+    controller_call_kind kind;
+    int16_t version;
+    tm_bytes body;      /* The encoded request, without its header. */
+    int32_t timeout_ms; /* Brought within 5 to 60 s. */
+    /* The broker's own creation of a topic: a replication factor is lowered to the cluster's size.
+     */
+    bool fit_to_cluster;
+} controller_request;
