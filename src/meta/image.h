@@ -3,8 +3,6 @@
  * Whatever is read from an image lives as long as the reference to that image. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "base/uuid.h"
 #include "config/setting.h"
 #include "meta/partition.h"
@@ -45,8 +43,11 @@ typedef struct {
     int32_t partition_count;
     const config_pair *configs; /* Overrides only. */
     size_t config_count;
-    int64_t creator;              /* Lets a repeated creation recognise its own result. */
-    struct meta_node *partitions; /* Use meta_topic_partition. */
+    int64_t creator; /* Lets a repeated creation recognise its own result. */
+
+    /* The rest is this module's. */
+    struct meta_node *partitions;
+    int32_t replica_count;
 } meta_topic;
 
 typedef struct {
@@ -61,8 +62,6 @@ typedef struct {
     int32_t topic_count, partition_count, replica_count;
 
     /* The rest is this module's. */
-    atomic_int references;
-    struct meta_roster *roster;
     struct meta_node *by_name, *by_id;
 } meta_image;
 

@@ -1,0 +1,167 @@
+#include "meta/edit.h"
+
+#include "meta/layout.h"
+#include "meta/shared.h"
+#include "meta/tree.h"
+
+static void release_image(void *block) {
+    meta_image *image = block;
+    meta_shared_unref(image->brokers);
+    meta_shared_unref(image->dedicated_controllers);
+    meta_shared_unref(image->by_name);
+    meta_shared_unref(image->by_id);
+}
+
+const meta_image *meta_image_empty(void) {
+    return meta_shared_new(sizeof(meta_image), release_image);
+}
+
+meta_image *meta_image_edit(const meta_image *image) {
+    meta_image *draft = meta_shared_new(sizeof *draft, release_image);
+    *draft = *image;
+    meta_shared_ref(draft->brokers);
+    meta_shared_ref(draft->dedicated_controllers);
+    meta_shared_ref(draft->by_name);
+    meta_shared_ref(draft->by_id);
+    return draft;
+}
+
+/* Copies text to `*room` and moves that on. A block holds its text after its other parts. */
+static const char *pack(char **room, tm_str text) {
+    char *start = *room;
+    if (text.size > 0) memcpy(start, text.data, text.size);
+    *room += text.size + 1;
+    return start;
+}
+
+static meta_broker *copy_broker(const meta_broker *broker) {
+    size_t count = (size_t)broker->listener_count;
+    size_t size = sizeof *broker + count * sizeof(meta_listener) + tm_str_of(broker->rack).size + 1;
+    for (size_t at = 0; at < count; at++) {
+        size += strlen(broker->listeners[at].name) + strlen(broker->listeners[at].host) + 2;
+    }
+    meta_broker *copy = meta_shared_new(size, NULL);
+    meta_listener *listeners = (meta_listener *)(copy + 1);
+    char *room = (char *)(listeners + count);
+    *copy = *broker;
+    copy->listeners = listeners;
+    if (broker->rack != NULL) copy->rack = pack(&room, tm_str_of(broker->rack));
+    for (size_t at = 0; at < count; at++) {
+        listeners[at].name = pack(&room, tm_str_of(broker->listeners[at].name));
+        listeners[at].host = pack(&room, tm_str_of(broker->listeners[at].host));
+        listeners[at].port = broker->listeners[at].port;
+    }
+    return copy;
+}
+
+static void release_roster(void *block) {
+    for (const meta_broker **broker = block; *broker != NULL; broker++) meta_shared_unref(*broker);
+}
+
+void meta_image_put_broker(meta_image *draft, const meta_broker *broker) {
+    /* Room for one more, and for the NULL that ends it. */
+    const meta_broker **roster =
+        meta_shared_new(((size_t)draft->broker_count + 2) * sizeof(void *), release_roster);
+    int32_t count = 0, at = 0;
+    for (; at < draft->broker_count && draft->brokers[at]->id < broker->id; at++) {
+        roster[count++] = meta_shared_ref(draft->brokers[at]);
+    }
+    roster[count++] = copy_broker(broker);
+    for (; at < draft->broker_count; at++) {
+        if (draft->brokers[at]->id > broker->id)
+            roster[count++] = meta_shared_ref(draft->brokers[at]);
+    }
+    meta_shared_unref(draft->brokers);
+    draft->brokers = roster;
+    draft->broker_count = count;
+}
+
+void meta_image_set_dedicated_controllers(meta_image *draft, const int32_t *ids, int32_t count) {
+    int32_t *copy = meta_shared_new((size_t)count * sizeof *ids, NULL);
+    for (int32_t at = 0; at < count; at++) copy[at] = ids[at];
+    meta_shared_unref(draft->dedicated_controllers);
+    draft->dedicated_controllers = copy;
+    draft->dedicated_controller_count = count;
+}
+
+static void release_topic(void *block) {
+    meta_topic *topic = block;
+    meta_shared_unref(topic->partitions);
+    meta_shared_unref(topic->configs);
+}
+
+/* The configs' block also holds the name. */
+void meta_topic_set_configs(meta_topic *topic, const config_pair *configs, size_t count) {
+    size_t size = count * sizeof *configs + topic->name.size + 1;
+    for (size_t at = 0; at < count; at++)
+        size += configs[at].name.size + configs[at].value.size + 2;
+    config_pair *copy = meta_shared_new(size, NULL);
+    char *room = (char *)(copy + count);
+    topic->name.data = pack(&room, topic->name);
+    for (size_t at = 0; at < count; at++) {
+        copy[at].name = (tm_str){pack(&room, configs[at].name), configs[at].name.size};
+        copy[at].value = (tm_str){pack(&room, configs[at].value), configs[at].value.size};
+    }
+    meta_shared_unref(topic->configs);
+    topic->configs = copy;
+    topic->config_count = count;
+}
+
+meta_topic *meta_topic_new(tm_uuid id, tm_str name, const config_pair *configs, size_t config_count,
+                           int64_t creator) {
+    meta_topic *topic = meta_shared_new(sizeof *topic, release_topic);
+    *topic = (meta_topic){.id = id, .name = name, .creator = creator};
+    meta_topic_set_configs(topic, configs, config_count);
+    return topic;
+}
+
+meta_topic *meta_topic_edit(const meta_topic *topic) {
+    meta_topic *copy = meta_shared_new(sizeof *copy, release_topic);
+    *copy = *topic;
+    meta_shared_ref(copy->partitions);
+    meta_shared_ref(copy->configs);
+    return copy;
+}
+
+void meta_topic_put_partition(meta_topic *topic, int32_t index, const meta_partition *partition) {
+    TM_ASSERT(index >= 0 && index <= topic->partition_count);
+    if (index == topic->partition_count) {
+        topic->partition_count++;
+    } else {
+        topic->replica_count -= meta_topic_partition(topic, index)->replica_count;
+    }
+    topic->replica_count += partition->replica_count;
+    meta_partition_item *item = meta_shared_new(sizeof *item, NULL);
+    *item = (meta_partition_item){index, *partition};
+    meta_tree_put(&topic->partitions, meta_order_by_index, item, (uint64_t)index);
+    meta_shared_unref(item);
+}
+
+void meta_topic_discard(meta_topic *topic) {
+    meta_shared_unref(topic);
+}
+
+static void count_topic(meta_image *draft, const meta_topic *topic, int32_t sign) {
+    draft->topic_count += sign;
+    draft->partition_count += sign * topic->partition_count;
+    draft->replica_count += sign * topic->replica_count;
+}
+
+void meta_image_put_topic(meta_image *draft, meta_topic *topic) {
+    const meta_topic *earlier = meta_image_topic_by_id(draft, topic->id);
+    TM_ASSERT(earlier == meta_image_colliding_topic(draft, topic->name));
+    if (earlier != NULL) count_topic(draft, earlier, -1);
+    count_topic(draft, topic, 1);
+    uint64_t half = tm_load_be64(topic->id.bytes), other_half = tm_load_be64(topic->id.bytes + 8);
+    uint64_t seed = half * 0x100000001b3U + other_half;
+    meta_tree_put(&draft->by_name, meta_order_by_name, topic, seed);
+    meta_tree_put(&draft->by_id, meta_order_by_id, topic, seed);
+    meta_shared_unref(topic);
+}
+
+void meta_image_remove_topic(meta_image *draft, const meta_topic *topic) {
+    meta_topic key = {.id = topic->id};
+    count_topic(draft, topic, -1);
+    meta_tree_remove(&draft->by_name, meta_order_by_name, topic);
+    meta_tree_remove(&draft->by_id, meta_order_by_id, &key);
+}
