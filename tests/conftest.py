@@ -1,0 +1,111 @@
+"""Clusters as fixtures. A crash or a sanitizer report in any node fails the test that used it."""
+
+import itertools
+import re
+
+import pytest
+
+from harness import ClusterSpec, KafkaCluster, TidemarkCluster
+
+# Several data loops whatever the machine, so that every test crosses threads.
+BASE_SETTINGS = {"num.network.threads": 3}
+# On a loaded machine, no broker of a shared cluster may be fenced or dropped from an ISR.
+SHARED_SETTINGS = {"broker.session.timeout.ms": 60_000, "replica.lag.time.max.ms": 60_000}
+
+CLUSTERS = pytest.StashKey[list]()
+topic_numbers = itertools.count()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--broker",
+        choices=["tidemark", "kafka"],
+        default="tidemark",
+        help="with kafka, check the expectations of the tests marked kafka against Apache Kafka",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("broker") == "kafka":
+        items[:] = [item for item in items if item.get_closest_marker("kafka")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for cluster in item.stash.get(CLUSTERS, []):
+            report.sections.append(("node logs", cluster.logs()))
+    return report
+
+
+def build_cluster(config, directory, settings, **spec):
+    spec = ClusterSpec(settings=BASE_SETTINGS | settings, **spec)
+    if config.getoption("broker") == "tidemark":
+        return TidemarkCluster(directory, spec)
+    cluster = KafkaCluster(directory, spec)
+    cluster.jvm_options = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    for node in cluster.brokers:
+        node.settings.setdefault("default.replication.factor", min(3, spec.brokers))
+    return cluster
+
+
+def finish(cluster):
+    """Stops tidemark gently, so that every test checks a clean stop, and ASan looks for leaks."""
+    try:
+        statuses = cluster.stop() if isinstance(cluster, TidemarkCluster) else {}
+    finally:
+        cluster.close()
+    problems = [f"node {i} stopped with status {s}" for i, s in statuses.items() if s != 0]
+    problems += cluster.problems()
+    assert not problems, "\n".join([*problems, cluster.logs()])
+
+
+@pytest.fixture
+def new_cluster(request, tmp_path):
+    """Makes a cluster for this test alone. Takes ClusterSpec's fields, and `start=False`."""
+    clusters = request.node.stash.setdefault(CLUSTERS, [])
+
+    def make(settings=None, start=True, **spec):
+        directory = tmp_path / f"cluster{len(clusters)}"
+        cluster = build_cluster(request.config, directory, settings or {}, **spec)
+        clusters.append(cluster)
+        request.addfinalizer(lambda: finish(cluster))
+        if start:
+            cluster.start()
+        return cluster
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def session_cluster(request, tmp_path_factory):
+    cluster = build_cluster(request.config, tmp_path_factory.mktemp("shared"), SHARED_SETTINGS)
+    with cluster:
+        yield cluster
+        finish(cluster)
+
+
+@pytest.fixture
+def shared(request, session_cluster):
+    """Three nodes that many tests use in turn: make your own topics, and stop no node."""
+    request.node.stash.setdefault(CLUSTERS, []).append(session_cluster)
+    yield session_cluster
+    assert not session_cluster.problems()
+
+
+@pytest.fixture
+def client(shared):
+    return shared.client
+
+
+@pytest.fixture
+def name(request):
+    """A topic name that no other test on the shared cluster has."""
+    return f"{re.sub('[^a-z0-9]+', '-', request.node.name.lower())[5:60]}-n{next(topic_numbers)}"
+
+
+@pytest.fixture
+def topic(client, name):
+    """One partition on the shared cluster, on brokers 1, 2 and 3 and led by 1."""
+    return client.create_topic(name, assignment=[[1, 2, 3]])

@@ -1,0 +1,147 @@
+"""Exact Kafka requests on one socket. The codec is kafka-python's, so it shares no bug with ours.
+
+Fields have Kafka's names in snake case; a nested structure is given as a dict.
+"""
+
+import select
+import socket
+import struct
+from collections import deque
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Any, Self
+
+from kafka.protocol import admin, consumer, metadata, producer
+
+from harness.waiting import TIMEOUT_S
+
+Message = Any
+
+
+class Error(IntEnum):
+    UNKNOWN_SERVER_ERROR = -1
+    NONE = 0
+    OFFSET_OUT_OF_RANGE = 1
+    CORRUPT_MESSAGE = 2
+    UNKNOWN_TOPIC_OR_PARTITION = 3
+    LEADER_NOT_AVAILABLE = 5
+    NOT_LEADER_OR_FOLLOWER = 6
+    REQUEST_TIMED_OUT = 7
+    MESSAGE_TOO_LARGE = 10
+    COORDINATOR_LOAD_IN_PROGRESS = 14
+    COORDINATOR_NOT_AVAILABLE = 15
+    INVALID_TOPIC_EXCEPTION = 17
+    RECORD_LIST_TOO_LARGE = 18
+    NOT_ENOUGH_REPLICAS = 19
+    NOT_ENOUGH_REPLICAS_AFTER_APPEND = 20
+    INVALID_REQUIRED_ACKS = 21
+    INVALID_TIMESTAMP = 32
+    UNSUPPORTED_VERSION = 35
+    TOPIC_ALREADY_EXISTS = 36
+    INVALID_PARTITIONS = 37
+    INVALID_REPLICATION_FACTOR = 38
+    INVALID_REPLICA_ASSIGNMENT = 39
+    INVALID_CONFIG = 40
+    NOT_CONTROLLER = 41
+    INVALID_REQUEST = 42
+    OUT_OF_ORDER_SEQUENCE_NUMBER = 45
+    INVALID_PRODUCER_EPOCH = 47
+    KAFKA_STORAGE_ERROR = 56
+    FETCH_SESSION_ID_NOT_FOUND = 70
+    INVALID_FETCH_SESSION_EPOCH = 71
+    FENCED_LEADER_EPOCH = 74
+    UNKNOWN_LEADER_EPOCH = 75
+    UNSUPPORTED_COMPRESSION_TYPE = 76
+    OFFSET_NOT_AVAILABLE = 78
+    PREFERRED_LEADER_NOT_AVAILABLE = 80
+    ELIGIBLE_LEADERS_NOT_AVAILABLE = 83
+    ELECTION_NOT_NEEDED = 84
+    INVALID_RECORD = 87
+    UNKNOWN_TOPIC_ID = 100
+
+
+def _message_class(name: str) -> Any:
+    for module in (admin, consumer, metadata, producer):
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise KeyError(f"kafka-python has no message {name}")
+
+
+def _build(structure: Any, values: Mapping[str, Any]) -> Message:
+    def convert(name: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return _build(structure.fields[name].data_class, value)
+        return [convert(name, item) for item in value] if isinstance(value, list) else value
+
+    return structure(**{name: convert(name, value) for name, value in values.items()})
+
+
+def api_key(api: str) -> int:
+    return int(_message_class(f"{api}Request").API_KEY)
+
+
+def encode_request(api: str, version: int, correlation_id: int = 0, /, **fields: Any) -> bytes:
+    """The header and body, without the frame's length."""
+    request = _build(_message_class(f"{api}Request")[version], fields)
+    request.with_header(correlation_id=correlation_id, client_id="harness")
+    return bytes(request.encode(header=True))
+
+
+def frame(payload: bytes) -> bytes:
+    return struct.pack(">i", len(payload)) + payload
+
+
+class Connection:
+    """Requests may be pipelined: each `receive` decodes the answer to the oldest `send`."""
+
+    def __init__(self, host: str, port: int, timeout_s: float = TIMEOUT_S) -> None:
+        self.socket = socket.create_connection((host, port), timeout_s)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._correlation_id = 0
+        self._awaited: deque[tuple[str, int, int]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.socket.close()
+
+    def send(self, api: str, version: int, /, **fields: Any) -> None:
+        self._correlation_id += 1
+        self.socket.sendall(frame(encode_request(api, version, self._correlation_id, **fields)))
+        if fields.get("acks") != 0:
+            self._awaited.append((api, version, self._correlation_id))
+
+    def receive(self) -> Message:
+        api, version, correlation_id = self._awaited.popleft()
+        payload = self.receive_frame()
+        (echoed,) = struct.unpack_from(">i", payload)
+        assert echoed == correlation_id, f"got answer {echoed} while awaiting {correlation_id}"
+        return _message_class(f"{api}Response").decode(payload, version=version, header=True)
+
+    def call(self, api: str, version: int, /, **fields: Any) -> Message:
+        self.send(api, version, **fields)
+        return self.receive()
+
+    def receive_frame(self) -> bytes:
+        (size,) = struct.unpack(">i", self._read(4))
+        return self._read(size)
+
+    def has_answer(self, within_s: float = 0) -> bool:
+        poll = select.poll()
+        poll.register(self.socket, select.POLLIN)
+        return bool(poll.poll(within_s * 1000))
+
+    def closes_without_answer(self) -> bool:
+        try:
+            return self.socket.recv(1) == b""
+        except ConnectionResetError:
+            return True
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            if not (chunk := self.socket.recv(size - len(data))):
+                raise ConnectionResetError("the broker closed the connection")
+            data += chunk
+        return bytes(data)
