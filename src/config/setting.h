@@ -1,6 +1,7 @@
 /* Settings are table rows. One row feeds parsing, checking, DescribeConfigs and the manual. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -46,5 +47,18 @@ typedef struct {
 config_table config_server_settings(void);
 config_table config_topic_settings(void);
 
-/* Appends what the setting allows, such as "a whole number from 1 to 8". */
-void config_setting_format_allowed(const config_setting *setting, tm_buf *out);
+/* The name that the setting has in a node's file. */
+static inline const char *config_setting_broker_name(const config_setting *setting) {
+    return setting->broker_name != NULL ? setting->broker_name : setting->name;
+}
+
+/* Parses `text`, multiplied by `scale` unless that is zero, into the setting's field of `values`.
+ * False, with nothing changed, if it is not allowed. Free text is borrowed, so it must be
+ * NUL-terminated; when empty it is stored as NULL. */
+bool config_setting_store(const config_setting *setting, tm_str text, int64_t scale, void *values);
+void config_table_store_initial(config_table table, void *values);
+
+/* The setting's field of `values` as text, or null if it is unset. */
+tm_str config_setting_text(const config_setting *setting, const void *values, tm_arena *arena);
+/* What the setting allows, such as "a whole number from 1 to 8". */
+const char *config_setting_allowed(const config_setting *setting, int64_t scale, tm_arena *arena);

@@ -5,7 +5,7 @@
 #include "config/setting.h"
 
 enum { CONFIG_CREATE_TIME, CONFIG_LOG_APPEND_TIME };
-enum { CONFIG_TOPIC_OVERRIDES_MAX = 64 };
+enum { CONFIG_TOPIC_OVERRIDES_MAX = 64, CONFIG_REPLICAS_MAX = 16 };
 
 typedef struct {
     int32_t segment_bytes;

@@ -1,0 +1,36 @@
+/* What the steps of config_server_load share. Private to this module. */
+#pragma once
+
+#include "config/address.h"
+#include "config/properties.h"
+#include "config/server.h"
+#include "config/text.h"
+
+typedef struct {
+    config_server *config;
+    tm_arena *arena; /* The config's. */
+    config_properties properties;
+    TM_VEC(const char *) warnings;
+    config_listener *listeners; /* The config's, while they may still change. */
+    config_voter *voters;
+    tm_error *err;
+} config_loader;
+
+/* The property that sets `name`, under that name or its alias, or NULL. */
+const config_property *config_given(const config_loader *loader, const char *name);
+/* Each begins its message with where `name` was set, if it was, and then the name. */
+tm_rc config_reject(config_loader *loader, const char *name, const char *format, ...)
+    TM_PRINTF(3, 4);
+void config_warn(config_loader *loader, const char *name, const char *format, ...) TM_PRINTF(3, 4);
+
+/* The steps, in order. */
+TM_MUST_USE tm_rc config_load_values(config_loader *loader);
+TM_MUST_USE tm_rc config_load_voters_and_roles(config_loader *loader);
+TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);
+TM_MUST_USE tm_rc config_place_own_voter(config_loader *loader);
+TM_MUST_USE tm_rc config_load_directories(config_loader *loader);
+
+/* This node's entry among the voters, or NULL. */
+const config_voter *config_own_voter(const config_server *config);
+/* Part of config_load_listeners. */
+TM_MUST_USE tm_rc config_check_protocols(config_loader *loader);

@@ -1,0 +1,140 @@
+#include "config/unused.h"
+
+#include "base/memory.h"
+
+/* A name that ends with a dot stands for all that begin with it. */
+typedef struct {
+    const char *reason;
+    const char *const *names;
+} family;
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const char keeps_all[] = "tidemark keeps every record: it has no retention or compaction";
+static const char keeps_codec[] = "batches are stored with the producer's compression";
+static const char no_tiers[] = "tidemark has no tiered storage";
+static const char no_quotas[] = "tidemark has no quotas or throttles";
+static const char any_timestamp[] = "tidemark accepts any timestamp and one record format";
+static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does not have";
+
+/* clang-format off */
+static const family server_families[] = {
+    {keeps_all, NAMES("log.retention.hours", "log.retention.minutes", "log.retention.ms",
+        "log.retention.bytes", "log.retention.check.interval.ms", "log.cleanup.policy",
+        "log.cleaner.", "log.segment.delete.delay.ms", "delete.records.")},
+    {"tidemark has no consumer groups", NAMES("group.", "offsets.", "offset.metadata.max.bytes",
+        "share.", "errors.deadletterqueue.")},
+    {"tidemark has no transactions", NAMES("transaction.", "transactional.",
+        "add.partitions.to.txn.")},
+    {"tidemark needs no ZooKeeper, and nodes find each other through controller.quorum.voters",
+     NAMES("zookeeper.", "broker.id.generation.enable", "reserved.broker.max.id",
+        "control.plane.listener.name")},
+    {"every listener is PLAINTEXT, with no authentication or ACLs", NAMES("ssl.", "sasl.",
+        "listener.name.", "security.inter.broker.protocol", "security.providers", "super.users",
+        "authorizer.class.name", "allow.everyone.if.no.acl.found", "principal.builder.class",
+        "delegation.token.", "password.encoder.", "connections.max.reauth.ms",
+        "connection.failed.authentication.delay.ms", "early.start.listeners")},
+    {"addresses are set in listeners and advertised.listeners", NAMES("port", "host.name",
+        "advertised.port", "advertised.host.name")},
+    {"tidemark loads no Java classes", NAMES("alter.config.policy.class.name",
+        "create.topic.policy.class.name", "client.quota.callback.class", "config.providers",
+        "config.providers.", "replica.selector.class", "metric.reporters", "metrics.",
+        "kafka.metrics.", "auto.include.jmx.reporter", "telemetry.")},
+    {keeps_codec, NAMES("compression.type", "compression.")},
+    {no_tiers, NAMES("remote.", "log.local.", "log.remote.", "follower.fetch.")},
+    {no_quotas, NAMES("quota.", "replication.quota.", "controller.quota.", "alter.log.dirs.",
+        "max.connections.per.ip", "max.connections.per.ip.overrides",
+        "max.connection.creation.rate")},
+    {any_timestamp, NAMES("log.message.timestamp.after.max.ms",
+        "log.message.timestamp.before.max.ms", "log.message.timestamp.difference.max.ms",
+        "log.message.format.version", "log.message.downconversion.enable")},
+    {"the kernel sizes socket buffers", NAMES("socket.send.buffer.bytes",
+        "socket.receive.buffer.bytes", "replica.socket.receive.buffer.bytes")},
+    {tunes_kafka, NAMES("background.threads", "controlled.shutdown.max.retries",
+        "controlled.shutdown.retry.backoff.ms", "controller.quorum.append.linger.ms",
+        "controller.quorum.auto.join.enable", "controller.quorum.election.backoff.max.ms",
+        "controller.quorum.fetch.", "controller.quorum.request.timeout.ms",
+        "controller.quorum.retry.backoff.ms", "controller.socket.timeout.ms", "cordoned.log.dirs",
+        "fetch.purgatory.", "initial.broker.registration.timeout.ms",
+        "inter.broker.protocol.version", "leader.imbalance.per.broker.percentage",
+        "log.dir.failure.timeout.ms", "log.flush.offset.checkpoint.interval.ms",
+        "log.flush.scheduler.interval.ms", "log.flush.start.offset.checkpoint.interval.ms",
+        "log.index.size.max.bytes", "log.preallocate", "log.roll.jitter.",
+        "max.decompressed.message.bytes", "max.request.partition.size.limit",
+        "metadata.log.max.record.bytes.between.snapshots", "metadata.log.max.snapshot.interval.ms",
+        "metadata.log.segment.", "metadata.max.", "num.recovery.threads.per.data.dir",
+        "num.replica.alter.log.dirs.threads", "num.replica.fetchers", "producer.purgatory.",
+        "producer.id.expiration.check.interval.ms", "queued.max.", "replica.fetch.backoff.ms",
+        "replica.fetch.min.bytes", "replica.fetch.wait.max.ms", "replica.socket.timeout.ms",
+        "request.timeout.ms", "socket.connection.setup.", "socket.listen.backlog.size",
+        "unstable.")},
+};
+
+static const family topic_families[] = {
+    {keeps_all, NAMES("cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms",
+        "file.delete.delay.ms", "max.compaction.lag.ms", "min.compaction.lag.ms",
+        "min.cleanable.dirty.ratio")},
+    {keeps_codec, NAMES("compression.")},
+    {no_tiers, NAMES("remote.", "local.retention.")},
+    {no_quotas, NAMES("follower.replication.throttled.replicas",
+        "leader.replication.throttled.replicas")},
+    {any_timestamp, NAMES("message.timestamp.after.max.ms", "message.timestamp.before.max.ms",
+        "message.timestamp.difference.max.ms", "message.format.version",
+        "message.downconversion.enable")},
+    {tunes_kafka, NAMES("preallocate", "segment.index.bytes", "segment.jitter.ms",
+        "max.decompressed.message.bytes", "errors.deadletterqueue.")},
+};
+/* clang-format on */
+
+static bool is_prefix(const char *pattern) {
+    return pattern[strlen(pattern) - 1] == '.';
+}
+
+static const char *find_reason(const family *families, size_t count, tm_str name) {
+    TM_EACH (row, families, count) {
+        for (const char *const *pattern = row->names; *pattern != NULL; pattern++) {
+            if (is_prefix(*pattern) ? config_starts_with(name, *pattern)
+                                    : tm_str_is(name, *pattern))
+                return row->reason;
+        }
+    }
+    return NULL;
+}
+
+const char *config_unused_by_server(tm_str name) {
+    return find_reason(server_families, TM_COUNT(server_families), name);
+}
+
+const char *config_unused_by_topic(tm_str name) {
+    return find_reason(topic_families, TM_COUNT(topic_families), name);
+}
+
+void config_unused_offer_server_names(config_nearest *nearest) {
+    TM_EACH (row, server_families, TM_COUNT(server_families)) {
+        for (const char *const *pattern = row->names; *pattern != NULL; pattern++) {
+            if (!is_prefix(*pattern)) config_nearest_offer(nearest, *pattern);
+        }
+    }
+}
+
+const char *config_missing_security(tm_str name, tm_str value) {
+    static const struct {
+        const char *name, *harmless, *protection;
+    } demands[] = {
+        {"authorizer.class.name", "", "authorization"},
+        {"allow.everyone.if.no.acl.found", "true", "authorization"},
+        {"security.inter.broker.protocol", "PLAINTEXT", "TLS or SASL between brokers"},
+        {"ssl.client.auth", "none", "client certificates"},
+    };
+    /* listener.name.NAME.SETTING is SETTING for one listener. */
+    if (config_starts_with(name, "listener.name.")) {
+        tm_str part;
+        for (int i = 0; i < 3; i++) (void)config_split(name, '.', &part, &name);
+    }
+    TM_EACH (demand, demands, TM_COUNT(demands)) {
+        if (config_is_word(name, demand->name) && value.size > 0 &&
+            !config_is_word(value, demand->harmless))
+            return demand->protection;
+    }
+    return NULL;
+}
