@@ -138,6 +138,7 @@ typedef struct {
     const char *problem;
     int32_t records_read;
     wire_window window;
+    wire_scratch *scratch; /* NULL once reading has stopped. */
 } wire_batch_reader;
 
 /* Starts on the batch at the start of `bytes`, without checking its CRC. There is nothing to close:
