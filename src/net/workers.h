@@ -10,6 +10,8 @@ net_workers *net_workers_new(int threads_max, int urgent_threads_max);
 /* Runs the job's work, then posts its `done` to `loop`. Safe on any thread. A job lives inside its
  * owner, so the queue is bounded by the owners. */
 void net_workers_submit(net_workers *workers, tm_loop *loop, tm_job *job);
+/* The same for a name look-up. Look-ups have threads of their own too, since they can hang. */
+void net_workers_submit_lookup(net_workers *workers, tm_loop *loop, tm_job *job);
 /* Waits for the jobs that are running; those still queued never run. Call it once the loops have
  * stopped, and before the jobs' owners and the loops are freed. */
 void net_workers_free(net_workers *workers);

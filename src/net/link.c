@@ -1,0 +1,323 @@
+/* A tm_link on a TCP socket: when to read, deliver, write and end. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/logger.h"
+#include "net/address.h"
+#include "net/driver.h"
+#include "net/inbox.h"
+#include "net/listener.h"
+#include "net/outbox.h"
+
+/* A producer with acks=0 may write and leave, so a paused link gets this long to take what it left.
+ */
+enum { LAST_FRAMES_MS_MAX = 2000 };
+
+struct net_link {
+    tm_link base;
+    net_loop *loop;
+    net_link *prev, *next;
+    net_link *unsent_prev, *unsent_next;
+
+    net_dial *dial;
+    int socket; /* Negative until it opens. */
+    uv_poll_t poll;
+    int watched;
+
+    net_inbox inbox;
+    net_outbox outbox;
+    tm_task resume;
+    tm_timer give_up;
+    bool paused, resuming;
+    bool input_waits; /* Seen while paused. Until then a pause costs no system call. */
+    bool hung_up;     /* Seen while paused. */
+    bool blocked;
+    bool cannot_send; /* The peer has gone, but what it sent may still be unread. */
+    bool closed;      /* Its memory lasts until the turn ends. */
+};
+
+static net_link *from_base(tm_link *base) {
+    return TM_CONTAINER_OF(base, net_link, base);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events);
+
+static void watch(net_link *link) {
+    if (link->socket < 0 || link->closed) return;
+    int events = link->blocked ? UV_WRITABLE : 0;
+    if (!link->input_waits) {
+        events |= UV_READABLE;
+    } else if (!link->hung_up) {
+        events |= UV_DISCONNECT;
+    }
+    if (events == link->watched) return;
+    link->watched = events;
+    uv_poll_start(&link->poll, events, on_ready);
+}
+
+static void link_free(net_link *link) {
+    net_inbox_free(&link->inbox);
+    net_outbox_free(&link->outbox);
+    free((char *)link->base.peer);
+    free(link);
+}
+
+static void on_poll_closed(uv_handle_t *handle) {
+    link_free(handle->data);
+}
+
+static void leave_unsent(net_link *link) {
+    if (link->unsent_prev == NULL) return;
+    DL_DELETE2(link->loop->unsent, link, unsent_prev, unsent_next);
+    link->unsent_prev = NULL;
+}
+
+static void join_unsent(net_link *link) {
+    if (link->unsent_prev == NULL && link->socket >= 0 && !link->blocked)
+        DL_APPEND2(link->loop->unsent, link, unsent_prev, unsent_next);
+}
+
+/* Takes the link out of the loop. Its memory goes later, unless it never had a socket. */
+static void release(net_link *link) {
+    link->closed = true;
+    leave_unsent(link);
+    DL_DELETE(link->loop->links, link);
+    if (link->socket < 0) {
+        link_free(link);
+        return;
+    }
+    uv_close((uv_handle_t *)&link->poll, on_poll_closed);
+    close(link->socket);
+}
+
+static void cancel_callbacks(net_link *link) {
+    tm_loop_cancel(&link->loop->base, &link->resume);
+    tm_loop_schedule(&link->loop->base, &link->give_up, TM_NEVER);
+    if (link->dial != NULL) net_dial_cancel(link->dial);
+    link->dial = NULL;
+}
+
+static void end(net_link *link, tm_link_end why) {
+    cancel_callbacks(link);
+    link->closed = true;
+    link->base.handler->on_close(link->base.context, why);
+    release(link);
+}
+
+static net_outbox_state write_out(net_link *link, tm_error *err) {
+    return net_outbox_write(&link->outbox, link->socket, link->loop->scratch, &link->base.backlog,
+                            err);
+}
+
+static void write_last(net_link *link) {
+    tm_error ignored;
+    if (link->socket >= 0) write_out(link, &ignored);
+}
+
+static void flush(net_link *link) {
+    tm_error err;
+    leave_unsent(link);
+    net_outbox_state state = write_out(link, &err);
+    link->blocked = state == NET_OUTBOX_BLOCKED;
+    watch(link);
+    switch (state) {
+    case NET_OUTBOX_BLOCKED: break;
+    case NET_OUTBOX_EMPTY:
+        if (link->base.handler->on_drain != NULL) link->base.handler->on_drain(link->base.context);
+        break;
+    case NET_OUTBOX_PEER_GONE:
+        link->cannot_send = true;
+        net_outbox_free(&link->outbox);
+        shutdown(link->socket, SHUT_RDWR); /* Whatever the cause, reading now comes to an end. */
+        break;
+    case NET_OUTBOX_FILE_FAILED:
+        TM_LOG_WARN("closed a connection whose answer could not be read",
+                    TM_STR("peer", link->base.peer), TM_STR("cause", err.message));
+        end(link, TM_LINK_LOST);
+        break;
+    }
+}
+
+static void deliver(net_link *link) {
+    while (!link->paused && !link->closed) {
+        uint8_t *frame;
+        size_t size;
+        net_inbox_state state =
+            net_inbox_next(&link->inbox, link->base.frame_bytes_max, &frame, &size);
+        if (state == NET_INBOX_INCOMPLETE) break;
+        if (state == NET_INBOX_FRAME) {
+            link->base.handler->on_frame(link->base.context, frame, size);
+        } else {
+            write_last(link);
+            end(link, TM_LINK_BAD_FRAME);
+        }
+    }
+    net_inbox_settle(&link->inbox, &link->loop->read_pool);
+}
+
+static void receive(net_link *link) {
+    /* Frames that a pause held back come first, and bound what the inbox holds. */
+    if (link->resuming) return;
+    ssize_t got = net_inbox_read(&link->inbox, &link->loop->read_pool, link->socket);
+    bool ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    deliver(link);
+    if (ended && !link->closed) {
+        write_last(link);
+        end(link, TM_LINK_LOST);
+    }
+}
+
+static void on_give_up(void *context) {
+    end(context, TM_LINK_LOST);
+}
+
+static void notice_while_paused(net_link *link, bool hung_up) {
+    link->input_waits = true;
+    if (!hung_up || link->hung_up) return;
+    link->hung_up = true;
+    int unread = 0;
+    ioctl(link->socket, FIONREAD, &unread);
+    bool left_frames = unread > 0 || net_inbox_size(&link->inbox) > 0;
+    tm_loop *base = &link->loop->base;
+    tm_loop_schedule(base, &link->give_up,
+                     tm_loop_now_ms(base) + (left_frames ? LAST_FRAMES_MS_MAX : 0));
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events) {
+    net_link *link = poll->data;
+    net_loop_note_awake(link->loop);
+    if (status != 0) { /* libuv has stopped watching; reading and writing find the cause. */
+        link->watched = 0;
+        events = UV_READABLE | UV_DISCONNECT | UV_WRITABLE;
+    }
+    if ((events & UV_WRITABLE) != 0 && link->blocked) {
+        link->blocked = false;
+        join_unsent(link);
+    }
+    if ((events & (UV_READABLE | UV_DISCONNECT)) != 0) {
+        if (link->paused) {
+            notice_while_paused(link, (events & UV_DISCONNECT) != 0);
+        } else {
+            receive(link);
+        }
+    }
+    if (link->unsent_prev == NULL) watch(link); /* Otherwise the flush does it, once. */
+}
+
+static void on_resume(void *context) {
+    net_link *link = context;
+    link->resuming = false;
+    deliver(link);
+}
+
+static void link_send(tm_link *base, tm_frame *frame) {
+    net_link *link = from_base(base);
+    if (link->closed || link->cannot_send) {
+        tm_frame_free(frame);
+        return;
+    }
+    base->backlog += net_outbox_push(&link->outbox, frame);
+    join_unsent(link);
+}
+
+static void link_pause(tm_link *base, bool paused) {
+    net_link *link = from_base(base);
+    if (link->closed || link->paused == paused) return;
+    link->paused = paused;
+    if (paused) return;
+    link->input_waits = link->hung_up = false;
+    tm_loop_schedule(&link->loop->base, &link->give_up, TM_NEVER);
+    link->resuming = net_inbox_size(&link->inbox) > 0;
+    if (link->resuming) tm_loop_post(&link->loop->base, &link->resume);
+    watch(link);
+}
+
+static void link_close(tm_link *base) {
+    net_link *link = from_base(base);
+    if (link->closed) return; /* From its own on_close. */
+    cancel_callbacks(link);
+    write_last(link);
+    release(link);
+}
+
+static const tm_link_ops link_ops = {.send = link_send, .pause = link_pause, .close = link_close};
+
+static net_link *link_new(net_loop *loop, const char *host, uint16_t port) {
+    net_link *link = TM_NEW(net_link);
+    link->base = (tm_link){.ops = &link_ops, .peer = net_address_join(host, port)};
+    link->loop = loop;
+    link->socket = -1;
+    link->resume = (tm_task){.run = on_resume, .context = link};
+    link->give_up = (tm_timer){.run = on_give_up, .context = link};
+    DL_APPEND(loop->links, link);
+    return link;
+}
+
+static bool attach(net_link *link, int socket) {
+    int status = uv_poll_init(&link->loop->uv, &link->poll, socket);
+    if (status != 0) {
+        TM_LOG_WARN("could not watch a connection", TM_STR("peer", link->base.peer),
+                    TM_STR("cause", uv_strerror(status)));
+        close(socket);
+        return false;
+    }
+    link->poll.data = link;
+    link->socket = socket;
+    watch(link);
+    return true;
+}
+
+tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer) {
+    char host[NET_ADDRESS_TEXT_MAX];
+    net_link *link =
+        link_new(loop, net_address_host(peer, host, sizeof host), net_address_port(peer));
+    if (attach(link, socket)) return &link->base;
+    release(link);
+    return NULL;
+}
+
+static void on_dialled(void *context, int socket, tm_link_end why) {
+    net_link *link = context;
+    link->dial = NULL;
+    if (socket < 0 || !attach(link, socket)) {
+        end(link, socket < 0 ? why : TM_LINK_LOST);
+        return;
+    }
+    if (link->base.backlog > 0) join_unsent(link);
+    if (link->base.handler->on_open != NULL) link->base.handler->on_open(link->base.context);
+}
+
+tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port) {
+    net_link *link = link_new(loop, host, port);
+    link->dial = net_dial_start(loop, host, port, on_dialled, link);
+    return &link->base;
+}
+
+const char *net_link_local_host(tm_link *link, char *out, size_t size) {
+    struct sockaddr_storage address = {0};
+    socklen_t address_size = sizeof address;
+    getsockname(from_base(link)->socket, (struct sockaddr *)&address, &address_size);
+    return net_address_host((struct sockaddr *)&address, out, size);
+}
+
+void net_links_flush(net_loop *loop) {
+    /* Counted first, so that a link which refills itself from on_drain waits for the next turn. */
+    size_t left = 0;
+    for (net_link *link = loop->unsent; link != NULL; link = link->unsent_next) left++;
+    for (; left > 0 && loop->unsent != NULL; left--) flush(loop->unsent);
+}
+
+void net_links_close_all(net_loop *loop) {
+    net_link *link;
+    net_link *following;
+    DL_FOREACH_SAFE (loop->links, link, following) release(link);
+}
+
+void net_socket_tune(int socket) {
+    int on = 1;
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+}
