@@ -6,11 +6,10 @@ import re
 import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
+from harness.scenes import STEADY
 
 # Several data loops whatever the machine, so that every test crosses threads.
 BASE_SETTINGS = {"num.network.threads": 3}
-# On a loaded machine, no broker of a shared cluster may be fenced or dropped from an ISR.
-SHARED_SETTINGS = {"broker.session.timeout.ms": 60_000, "replica.lag.time.max.ms": 60_000}
 
 CLUSTERS = pytest.StashKey[list]()
 topic_numbers = itertools.count()
@@ -80,7 +79,7 @@ def new_cluster(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def session_cluster(request, tmp_path_factory):
-    cluster = build_cluster(request.config, tmp_path_factory.mktemp("shared"), SHARED_SETTINGS)
+    cluster = build_cluster(request.config, tmp_path_factory.mktemp("shared"), STEADY)
     with cluster:
         yield cluster
         finish(cluster)

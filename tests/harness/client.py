@@ -277,3 +277,10 @@ class Client:
             return succeeded(self.try_list_offset(leader, topic, timestamp, partition))
 
         return int(wait_for(attempt, f"an offset of {topic}-{partition}")[0].offset)
+
+    def try_epoch_end(
+        self, broker: int, topic: str, epoch: int, current_epoch: int = -1, version: int = 4
+    ) -> Message:
+        wanted = {"partition": 0, "current_leader_epoch": current_epoch, "leader_epoch": epoch}
+        fields = {"replica_id": -1, "topics": [{"topic": topic, "partitions": [wanted]}]}
+        return self.call(broker, "OffsetForLeaderEpoch", version, **fields).topics[0].partitions[0]

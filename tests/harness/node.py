@@ -1,5 +1,6 @@
 """One broker or controller process: its settings, its files, and what can be done to it."""
 
+import os
 import re
 import shutil
 import signal
@@ -72,6 +73,14 @@ class Node:
 
     def partition_dir(self, topic: str, partition: int = 0) -> Path:
         return self.data_dir / f"{topic}-{partition}"
+
+    def segment_count(self) -> int:
+        """The segments of all its partitions, deleted ones that are still on disk too."""
+        return sum(name.endswith(".log") for *_, names in os.walk(self.data_dir) for name in names)
+
+    def memory_bytes(self, field: str = "VmRSS") -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) * 1024
 
     def write_properties(self) -> None:
         lines = [f"{k}={setting_text(v)}\n" for k, v in self.settings.items() if v is not None]

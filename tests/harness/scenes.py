@@ -1,0 +1,80 @@
+"""Settings and steps that many replication tests share. Each concerns partition 0 by default."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.batches import build_batch, stored_batches, stored_bytes
+from harness.client import ALL, PRODUCE_VERSION, produce_fields
+from harness.cluster import Cluster
+from harness.protocol import Connection
+from harness.tidemark_cluster import TidemarkCluster
+from harness.waiting import NotYetError, wait_for, wait_until_equal
+
+# Only a test's own steps change a leader or an ISR, however loaded the machine is. A frozen broker
+# keeps its place; one that is killed is still fenced at once, since it refuses connections.
+STEADY = {
+    "broker.session.timeout.ms": 120_000,
+    "replica.lag.time.max.ms": 120_000,
+    "auto.leader.rebalance.enable": False,
+}
+# A frozen broker is fenced soon, but a busy one is not.
+WATCHFUL = STEADY | {"broker.session.timeout.ms": 2_500}
+
+
+def numbered(start: int, end: int, prefix: bytes = b"") -> list[bytes]:
+    return [b"%s%d" % (prefix, i) for i in range(start, end)]
+
+
+def write_each(cluster: Cluster, topic: str, values: Sequence[bytes], acks: int = ALL) -> None:
+    """One batch for each value, so that a log can be cut between any two."""
+    for value in values:
+        cluster.client.produce(topic, [value], acks=acks)
+
+
+def start_produce(cluster: Cluster, broker: int, topic: str, value: bytes, acks: int) -> Connection:
+    """Sends a record, and leaves the answer to be read from the connection."""
+    connection = cluster.client.connect(broker)
+    fields = produce_fields(topic, build_batch([value]), acks=acks, timeout_ms=120_000)
+    connection.send("Produce", PRODUCE_VERSION, **fields)
+    return connection
+
+
+def stored_end(cluster: Cluster, broker: int, topic: str) -> int:
+    batches = stored_batches(cluster[broker].partition_dir(topic))
+    return batches[-1].end_offset if batches else 0
+
+
+def wait_stored(cluster: Cluster, broker: int, topic: str, end: int) -> None:
+    wait_until_equal(lambda: stored_end(cluster, broker, topic), end, f"broker {broker}'s LEO")
+
+
+def wait_positions(
+    cluster: TidemarkCluster, topic: str, ends: Mapping[int, int], high_watermark: int
+) -> None:
+    """Waits for `topic describe` to show these LEOs, by broker, and this HW."""
+
+    def positions() -> tuple[dict[int, int], int]:
+        state = cluster.describe(topic)[0]
+        return {int(i): end for i, end in state["log_end_offsets"].items()}, state["high_watermark"]
+
+    wait_until_equal(positions, (dict(ends), high_watermark), "the LEOs and the HW")
+
+
+def wait_offline(cluster: Cluster, topic: str) -> None:
+    wait_until_equal(lambda: cluster.client.partition(topic).leader_id, -1, "the leader")
+
+
+def wait_replicated(cluster: Cluster, topic: str) -> None:
+    """Waits until every replica of every partition is in sync, and holds the same bytes."""
+
+    def replicated() -> bool:
+        for partition in cluster.client.partitions(topic):
+            index, replicas = partition.partition_index, partition.replica_nodes
+            if sorted(partition.isr_nodes) != sorted(replicas) or partition.leader_id < 0:
+                raise NotYetError(str(partition))
+            logs = {i: stored_bytes(cluster[i].partition_dir(topic, index)) for i in replicas}
+            if len(set(logs.values())) > 1:
+                sizes = {i: len(log) for i, log in logs.items()}
+                raise NotYetError(f"partition {index} differs, with sizes {sizes}")
+        return True
+
+    wait_for(replicated, f"the replicas of {topic} to agree")
