@@ -85,15 +85,6 @@ tm_str config_setting_text(const config_setting *setting, const void *values, tm
     TM_UNREACHABLE();
 }
 
-static const char *list_choices(const char *const *choices, tm_arena *arena) {
-    const char *text = choices[0];
-    for (size_t i = 1; choices[i] != NULL; i++) {
-        const char *joint = choices[i + 1] == NULL ? " or " : ", ";
-        text = tm_arena_format(arena, "%s%s%s", text, joint, choices[i]).data;
-    }
-    return text;
-}
-
 const char *config_setting_allowed(const config_setting *setting, int64_t scale, tm_arena *arena) {
     range allowed = range_of(setting, scale);
     switch (setting->type) {
@@ -104,7 +95,7 @@ const char *config_setting_allowed(const config_setting *setting, int64_t scale,
                                setting->zero_is_off ? "0, or " : "", allowed.min, allowed.max)
             .data;
     case CONFIG_STRING:
-        return setting->choices != NULL ? list_choices(setting->choices, arena) : "text";
+        return setting->choices != NULL ? config_list_choices(setting->choices, arena) : "text";
     case CONFIG_LIST: return "a list with commas";
     }
     TM_UNREACHABLE();

@@ -84,6 +84,15 @@ const char *config_quote(tm_arena *arena, tm_str text) {
     return quoted.data;
 }
 
+const char *config_list_choices(const char *const *choices, tm_arena *arena) {
+    const char *text = choices[0];
+    for (size_t i = 1; choices[i] != NULL; i++) {
+        const char *joint = choices[i + 1] == NULL ? " or " : ", ";
+        text = tm_arena_format(arena, "%s%s%s", text, joint, choices[i]).data;
+    }
+    return text;
+}
+
 /* Case and the kind of separator are the commonest slips, and cost nothing. */
 static int fold(char letter) {
     return letter == '_' || letter == '-' ? '.' : tolower((unsigned char)letter);

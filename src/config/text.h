@@ -18,6 +18,9 @@ TM_MUST_USE bool config_parse_integer(tm_str text, int64_t min, int64_t max, int
 /* The text in quotation marks, shortened and safe to print. */
 const char *config_quote(tm_arena *arena, tm_str text);
 
+/* "a, b or c", from a list that ends with NULL. */
+const char *config_list_choices(const char *const *choices, tm_arena *arena);
+
 /* Finds what a mistyped name was meant to be: set `typed`, then offer each known name. */
 typedef struct {
     tm_str typed;

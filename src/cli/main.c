@@ -1,0 +1,47 @@
+#include <errno.h>
+
+#include "cli/commands.h"
+
+static tm_rc print_version(TM_UNUSED cli_args *args, TM_UNUSED tm_error *err) {
+    puts("tidemark " TM_VERSION);
+    return TM_OK;
+}
+
+static const cli_command version = {
+    .name = "version", .summary = "Prints the version.", .run = print_version};
+
+static const cli_command tidemark = {
+    .name = "tidemark",
+    .summary = "A replicated commit log that speaks the Kafka protocol.",
+    .subcommands = CLI_COMMANDS(&cli_serve, &version),
+};
+
+static tm_rc run(cli_texts words, cli_args *args, tm_error *err) {
+    if (words.count == 1 && strcmp(words.items[0], "--version") == 0) words.items = &version.name;
+    TM_TRY(cli_parse(&tidemark, words, args, err));
+    if (args->wants_help) {
+        cli_print_help(args, stdout);
+    } else if (args->command->run == NULL) {
+        cli_print_help(args, stderr);
+        args->exit_status = CLI_EXIT_USAGE;
+    } else {
+        TM_TRY(args->command->run(args, err));
+    }
+    if (fflush(stdout) == 0 && !ferror(stdout)) return TM_OK;
+    return tm_fail_errno(err, errno, "could not write to standard output");
+}
+
+int main(int argc, const char **argv) {
+    cli_args args = {0};
+    tm_error err = {0};
+    tm_rc rc = run((cli_texts){argv + 1, (size_t)argc - 1}, &args, &err);
+    int status = args.exit_status;
+    if (rc != TM_OK) {
+        (void)fflush(stdout);
+        fprintf(stderr, "tidemark: %s\n", err.message);
+        if (err.hint[0] != '\0') fprintf(stderr, "%s\n", err.hint);
+        if (status == 0) status = rc == TM_INVALID ? CLI_EXIT_USAGE : CLI_EXIT_FAILED;
+    }
+    cli_args_free(&args);
+    return status;
+}

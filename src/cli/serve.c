@@ -1,0 +1,54 @@
+#include "base/logger.h"
+#include "cli/commands.h"
+#include "config/describe.h"
+#include "config/properties.h"
+#include "server/server.h"
+
+static const cli_option override_option = {"override", .value = "NAME=VALUE", .repeats = true,
+                                           .help = "A setting that wins over the file."};
+static const cli_option check_option = {
+    "check", .help = "Prints every setting in effect, and does not start the node."};
+
+static void print_settings(const config_server *config, tm_arena *arena) {
+    config_entries entries = config_describe_server(config, arena);
+    tm_buf text = {0};
+    TM_EACH (entry, entries.items, entries.count) {
+        if (entry->value.data != NULL) config_properties_format(&text, entry->name, entry->value);
+    }
+    (void)fwrite(text.data, 1, text.size, stdout);
+    tm_buf_free(&text);
+}
+
+static tm_rc run(cli_args *args, tm_error *err) {
+    const char *path = args->operands.count > 0 ? args->operands.items[0] : NULL;
+    cli_texts overrides = cli_all(args, &override_option);
+    config_server *config = NULL;
+    if (config_server_load(path, overrides.items, overrides.count, &config, err) != TM_OK) {
+        args->exit_status = CLI_EXIT_USAGE;
+        return err->code;
+    }
+    TM_EACH (warning, config->warnings, config->warning_count)
+        fprintf(stderr, "tidemark: warning: %s\n", *warning);
+    if (cli_has(args, &check_option)) {
+        print_settings(config, &args->arena);
+    } else {
+        tm_log_set_level((tm_log_level)config->logger_level);
+        args->exit_status = server_run(config);
+    }
+    config_server_free(config);
+    return TM_OK;
+}
+
+const cli_command cli_serve = {
+    .name = "serve",
+    .operands = "[FILE]",
+    .operand_max = 1,
+    .summary = "Runs one node.",
+    .details = "FILE is a Kafka server.properties. With none, the node is a cluster of its own on "
+               "127.0.0.1:9092, with its data in ./tidemark-data. Ctrl-C or SIGTERM hands its "
+               "partitions over and stops it.",
+    .examples = CLI_TEXTS("tidemark serve", "tidemark serve server.properties --override node.id=2",
+                          "tidemark serve server.properties --check"),
+    .options = CLI_OPTIONS(&override_option, &check_option),
+    .run = run,
+};
