@@ -4,7 +4,7 @@ TEST_JOBS ?= 4
 PYTEST := $(PYTHON) -m pytest -n $(TEST_JOBS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: test test-packages test-unit test-cluster test-sanitize test-asan test-tsan
+.PHONY: test test-packages sync-probe test-unit test-cluster test-sanitize test-asan test-tsan
 
 test: test-unit test-cluster ## Run the unit, simulator and cluster tests
 
@@ -16,18 +16,21 @@ test-unit: test-packages configure ## Run the unit tests and the simulator's fix
 	@ninja -C build unit_tests
 	cd build && $(CTEST)
 
-test-cluster: test-packages all venv ## Run the tests on real processes
+sync-probe: configure
+	@ninja -C build sync_probe
+
+test-cluster: test-packages all sync-probe venv ## Run the tests on real processes
 	$(PYTEST) tests/cluster $(PYTEST_ARGS)
 
 test-sanitize: test-asan test-tsan ## Run the tests under ASan, UBSan and TSan
 
-test-asan: test-packages venv
+test-asan: test-packages sync-probe venv
 	@cmake -S . -B build/asan -G Ninja -DTM_SANITIZE=address,undefined >/dev/null
 	@ninja -C build/asan all unit_tests
 	cd build/asan && $(CTEST)
 	TIDEMARK_BIN=build/asan/tidemark $(PYTEST) tests/cluster $(PYTEST_ARGS)
 
-test-tsan: test-packages venv
+test-tsan: test-packages sync-probe venv
 	@cmake -S . -B build/tsan -G Ninja -DTM_SANITIZE=thread >/dev/null
 	@ninja -C build/tsan
 	TIDEMARK_BIN=build/tsan/tidemark $(PYTEST) tests/cluster -m threads $(PYTEST_ARGS)

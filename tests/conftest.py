@@ -77,6 +77,22 @@ def new_cluster(request, tmp_path):
     return make
 
 
+@pytest.fixture
+def new_trio(new_cluster):
+    """Makes brokers 1 to 3, which a test may freeze or kill, and a controller of their own, 101.
+    Topic "t" is on all three, is led by 1, and has min.insync.replicas=2 unless told otherwise."""
+
+    def make(topic_settings=None, settings=None, before_start=lambda cluster: None):
+        cluster = new_cluster(STEADY | (settings or {}), controllers=1, start=False)
+        before_start(cluster)
+        cluster.start()
+        topic_settings = {"min.insync.replicas": 2} | (topic_settings or {})
+        cluster.client.create_topic("t", assignment=[[1, 2, 3]], settings=topic_settings)
+        return cluster
+
+    return make
+
+
 @pytest.fixture(scope="session")
 def session_cluster(request, tmp_path_factory):
     cluster = build_cluster(request.config, tmp_path_factory.mktemp("shared"), STEADY)

@@ -34,6 +34,8 @@ class Node:
         self.properties_path = directory / "server.properties"
         self.log_path = directory / "output.log"
         self.settings: dict[str, object] = {}  # Read at each start; None leaves a setting out.
+        self.prefix: list[str] = []  # These two add to the cluster's, at each start.
+        self.environment: dict[str, str] = {}
         self.frozen = False
         self._ports = Port(), Port()
         self.port, self.controller_port = (port.number for port in self._ports)
@@ -82,6 +84,10 @@ class Node:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) * 1024
 
+    def bytes_read(self) -> int:
+        """From files and sockets, in this run."""
+        return int(Path(f"/proc/{self.pid}/io").read_text().split()[1])
+
     def write_properties(self) -> None:
         lines = [f"{k}={setting_text(v)}\n" for k, v in self.settings.items() if v is not None]
         self.properties_path.write_text("".join(lines))
@@ -93,12 +99,12 @@ class Node:
         self._exit_seen = self.frozen = False
         with self.log_path.open("ab") as log:
             self._process = subprocess.Popen(
-                command,
+                [*self.prefix, *command],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 cwd=self.directory,
-                env=environment,
+                env={**environment, **self.environment},
             )
 
     def send_signal(self, number: signal.Signals) -> None:

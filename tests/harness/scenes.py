@@ -1,13 +1,15 @@
 """Settings and steps that many replication tests share. Each concerns partition 0 by default."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from harness.batches import build_batch, stored_batches, stored_bytes
-from harness.client import ALL, PRODUCE_VERSION, produce_fields
+from harness.batches import build_batch, segment_files, stored_batches, stored_bytes
+from harness.client import ALL, PRODUCE_VERSION, produce_answer, produce_fields
 from harness.cluster import Cluster
-from harness.protocol import Connection
+from harness.protocol import Connection, Error, Message
 from harness.tidemark_cluster import TidemarkCluster
-from harness.waiting import NotYetError, wait_for, wait_until_equal
+from harness.waiting import NotYetError, holds_for, wait_for, wait_until_equal
 
 # Only a test's own steps change a leader or an ISR, however loaded the machine is. A frozen broker
 # keeps its place; one that is killed is still fenced at once, since it refuses connections.
@@ -38,6 +40,33 @@ def start_produce(cluster: Cluster, broker: int, topic: str, value: bytes, acks:
     return connection
 
 
+def outcome(answer: Message) -> tuple[Error, int]:
+    return Error(answer.error_code), answer.base_offset
+
+
+def produce_once(
+    cluster: Cluster, broker: int, topic: str, value: bytes, acks: int, timeout_ms: int = 30_000
+) -> tuple[Error, int]:
+    """The error and the offset, with no retry."""
+    batch = build_batch([value])
+    return outcome(cluster.client.try_produce(broker, topic, batch, 0, acks, timeout_ms))
+
+
+def finish_produce(connection: Connection) -> tuple[Error, int]:
+    with connection:
+        return outcome(produce_answer(connection.receive()))
+
+
+def first_segment(cluster: Cluster, broker: int, topic: str) -> Path:
+    return segment_files(cluster[broker].partition_dir(topic))[0]
+
+
+def cut_log(cluster: Cluster, broker: int, topic: str, end: int) -> None:
+    """Takes the tail off a dead broker's only segment, as a power cut may."""
+    position = stored_batches(cluster[broker].partition_dir(topic))[end].position
+    os.truncate(first_segment(cluster, broker, topic), position)
+
+
 def stored_end(cluster: Cluster, broker: int, topic: str) -> int:
     batches = stored_batches(cluster[broker].partition_dir(topic))
     return batches[-1].end_offset if batches else 0
@@ -57,6 +86,15 @@ def wait_positions(
         return {int(i): end for i, end in state["log_end_offsets"].items()}, state["high_watermark"]
 
     wait_until_equal(positions, (dict(ends), high_watermark), "the LEOs and the HW")
+
+
+def wait_leader(cluster: Cluster, topic: str, broker: int) -> None:
+    wait_until_equal(lambda: cluster.client.leader(topic), broker, "the leader")
+
+
+def stays_offline(cluster: Cluster, topic: str, seconds: float) -> None:
+    wait_offline(cluster, topic)
+    holds_for(seconds, lambda: cluster.client.partition(topic).leader_id == -1, "nobody leads")
 
 
 def wait_offline(cluster: Cluster, topic: str) -> None:

@@ -1,0 +1,169 @@
+"""The settings that sync a log, seen at the system call, and what follows when a sync fails."""
+
+import time
+from contextlib import suppress
+
+import pytest
+
+from harness import holds_for, wait_for
+from harness.batches import build_batch
+from harness.client import ALL, produce_answer, produce_fields
+from harness.protocol import Error
+from harness.scenes import (
+    finish_produce,
+    first_segment,
+    numbered,
+    produce_once,
+    start_produce,
+    wait_leader,
+    wait_replicated,
+    wait_stored,
+    write_each,
+)
+from harness.sync_probe import SyncProbe
+
+BEFORE_ACK = {"log.flush.before.ack": True}
+SEGMENTS = "*/t-0/*.log"
+
+
+@pytest.fixture
+def probed_single(new_cluster):
+    def make(topic_settings=None, settings=None):
+        cluster = new_cluster(settings, brokers=1, start=False)
+        probe = SyncProbe(cluster[1])
+        cluster.start()
+        cluster.client.create_topic("t", settings=topic_settings)
+        return cluster, probe
+
+    return make
+
+
+@pytest.fixture
+def probed_trio(new_trio):
+    def make(settings):
+        probes = {}
+
+        def attach(cluster):
+            probes.update({node.id: SyncProbe(node) for node in cluster.brokers})
+
+        return new_trio(settings=settings, before_start=attach), probes
+
+    return make
+
+
+def test_by_default_a_log_is_synced_at_a_clean_stop_and_not_for_each_write(probed_single):
+    cluster, probe = probed_single()
+    write_each(cluster, "t", numbered(0, 20))
+    segment = first_segment(cluster, 1, "t")
+    assert not any(probe.sizes_synced(segment))
+    cluster.stop()
+    assert probe.is_synced(segment)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("slow", [1, 3], ids=["leader", "follower"])
+def test_acknowledgement_waits_for_the_sync_of_each_replica_that_counts(probed_trio, slow):
+    cluster, probes = probed_trio(BEFORE_ACK)
+    cluster.client.produce("t", [b"0"])
+    assert all(probe.is_synced(first_segment(cluster, i, "t")) for i, probe in probes.items())
+
+    probes[slow].hold(SEGMENTS)
+    everyone = start_produce(cluster, 1, "t", b"1", ALL)
+    probes[slow].wait_held()
+    wait_stored(cluster, 2, "t", 2)  # A leader feeds its followers while it syncs.
+    leader_only = start_produce(cluster, 1, "t", b"2", acks=1)
+    assert leader_only.has_answer(within_s=0.3 if slow == 1 else 30) == (slow != 1)
+    assert not everyone.has_answer(within_s=0.2)
+    assert cluster.client.offset("t") == 1
+
+    probes[slow].release()
+    assert finish_produce(everyone) == (Error.NONE, 1)
+    assert finish_produce(leader_only) == (Error.NONE, 2)
+
+
+def test_one_sync_serves_all_that_arrived_during_the_last(probed_single):
+    cluster, probe = probed_single(settings=BEFORE_ACK)
+    cluster.client.produce("t", [b"first"])
+    segment = first_segment(cluster, 1, "t")
+    before = len(probe.sizes_synced(segment))
+    probe.hold(SEGMENTS)
+    with cluster.client.connect() as connection:
+        for value in numbered(0, 30):
+            connection.send("Produce", 9, **produce_fields("t", build_batch([value])))
+        wait_stored(cluster, 1, "t", 31)
+        probe.release()
+        assert [produce_answer(connection.receive()).error_code for _ in range(30)] == [0] * 30
+    assert probe.is_synced(segment)
+    assert len(probe.sizes_synced(segment)) - before <= 2
+
+
+def test_with_flush_before_ack_two_of_three_carry_on_after_a_power_cut(probed_trio):
+    cluster, probes = probed_trio(BEFORE_ACK)
+    write_each(cluster, "t", numbered(0, 10))
+    cluster[101].freeze()
+    cluster.kill()
+    for broker, probe in probes.items():
+        probe.lose_power(cluster[broker].partition_dir("t"))
+    cluster.start(101, 2, 3)
+    assert cluster.client.produce("t", [b"10"]) == 10
+    assert cluster.client.values("t") == numbered(0, 11)
+
+
+def test_flush_messages_syncs_after_that_many_records_and_before_the_answer(probed_single):
+    cluster, probe = probed_single({"flush.messages": 3})
+    synced = []
+    for value in numbered(0, 7):
+        cluster.client.produce("t", [value])
+        synced.append(probe.is_synced(first_segment(cluster, 1, "t")))
+    assert synced == [False, False, True, False, False, True, False]
+
+
+def test_flush_ms_syncs_a_record_that_has_waited_that_long_and_then_rests(probed_single):
+    cluster, probe = probed_single({"flush.ms": 300})
+    cluster.client.produce("t", [b"first"])
+    segment = first_segment(cluster, 1, "t")
+    wait_for(lambda: probe.is_synced(segment), "a sync")
+
+    written_at = time.monotonic()
+    cluster.client.produce("t", [b"second"])
+    wait_for(lambda: probe.is_synced(segment), "a sync", timeout_s=30)  # A checkpoint takes 60.
+    assert time.monotonic() - written_at > 0.25
+    syncs = probe.sizes_synced(segment)
+    holds_for(0.7, lambda: probe.sizes_synced(segment) == syncs, "an idle log is not synced")
+
+
+def test_followers_honour_the_flush_settings_too(probed_trio):
+    cluster, probes = probed_trio({"log.flush.interval.messages": 1})
+    cluster.client.produce("t", [b"x"])
+    for broker, probe in probes.items():
+        segment = first_segment(cluster, broker, "t")
+        wait_for(lambda p=probe, s=segment: p.is_synced(s), "a sync", timeout_s=30)
+
+
+@pytest.mark.threads
+def test_failed_sync_is_never_acknowledged_and_ends_the_node_uncleanly(probed_trio):
+    cluster, probes = probed_trio(BEFORE_ACK)
+    cluster.client.produce("t", [b"kept"])
+    segment = first_segment(cluster, 1, "t")
+    syncs = probes[1].sizes_synced(segment)
+    probes[1].fail_once(SEGMENTS)
+    with suppress(ConnectionError):
+        assert produce_once(cluster, 1, "t", b"doubtful", acks=1)[0] != Error.NONE
+    assert cluster[1].wait_exit() == 1
+    assert segment.name in cluster[1].log() and "Input/output error" in cluster[1].log()
+    assert probes[1].sizes_synced(segment) == syncs
+
+    wait_leader(cluster, "t", 2)
+    cluster.start(1)
+    assert 'last_stop="unclean"' in cluster[1].log(this_run=True)
+    wait_replicated(cluster, "t")
+    assert cluster.client.values("t")[0] == b"kept"
+
+
+def test_stop_whose_sync_fails_is_not_called_clean(probed_single):
+    cluster, probe = probed_single()
+    cluster.client.produce("t", [b"x"])
+    probe.fail_once(SEGMENTS)
+    assert cluster[1].terminate() == 1
+    cluster.start()
+    assert 'last_stop="unclean"' in cluster[1].log(this_run=True)
