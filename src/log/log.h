@@ -99,6 +99,7 @@ typedef struct {
     int64_t base_offset, end_offset, timestamp; /* Of the stored batch, for a duplicate. */
     int32_t expected_sequence;                  /* For LOG_SEQUENCE_OUT_OF_ORDER. */
     int16_t current_epoch;                      /* For LOG_SEQUENCE_OLD_EPOCH. */
+    bool unknown_producer;                      /* The log holds no state for its producer. */
 } log_sequence_check;
 
 /* What a leader asks before log_append. `batch` has been validated. */

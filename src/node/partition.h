@@ -1,0 +1,89 @@
+/* This node's replica of one partition, as requests use it. Each call takes the partition's lock,
+ * and gives Kafka's error for a replica that does not lead. */
+#pragma once
+
+#include "log/log.h"
+#include "node/lane.h"
+#include "replica/leader.h"
+
+enum { NODE_ANY_EPOCH = -1 };
+
+/* A reference keeps the object, not the replica: after deletion every call fails. */
+node_partition *node_partition_ref(node_partition *p);
+void node_partition_unref(node_partition *p);
+
+/* ---- Writing ---- */
+
+/* The writes of one request. `task` is posted when `unanswered` falls to zero. */
+typedef struct {
+    tm_loop *loop;
+    tm_task task;
+    atomic_int unanswered;
+} node_write_group;
+
+typedef struct {
+    node_write_group *group;
+    int32_t acks;
+    int32_t leader_epoch; /* The only epoch to write in, or NODE_ANY_EPOCH. */
+    bool known_producer;  /* Refuse a producer with no state here, unless it starts at zero. */
+
+    /* The outcome; while the write waits, `error` is REQUEST_TIMED_OUT. */
+    wire_error error;
+    char reason[160]; /* For the client, or empty. */
+    int64_t base_offset, timestamp, log_start_offset;
+
+    /* The rest is the partition's. */
+    node_partition *partition;
+    replica_waiter waiter;
+    bool waiting;
+} node_write;
+
+/* The topic's settings, if this replica leads. */
+TM_MUST_USE bool node_partition_leads(node_partition *p, config_topic *config);
+/* Appends a validated batch and starts the wait that its acks ask for. False if nothing was done
+ * because writes are held for now: see node_hold. */
+TM_MUST_USE bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
+                                      const wire_batch *batch);
+/* Ends the wait, if there was one. Only then may the outcome be read and the write freed. */
+void node_write_end(node_write *write);
+
+/* ---- Reading, below the HW ---- */
+
+typedef struct {
+    int32_t leader_epoch; /* As the client knows it, or NODE_ANY_EPOCH. */
+    int32_t last_epoch;   /* Of the last batch that the client read, or NODE_ANY_EPOCH. */
+    int64_t offset;
+    size_t bytes_max;
+    bool at_least_one;
+} node_read_request;
+
+typedef struct {
+    tm_region region; /* The caller releases region.file. */
+    int64_t next_offset, high_watermark, log_start_offset;
+    meta_log_end diverged; /* Where the client's log left ours, or epoch -1. */
+} node_read;
+
+/* OFFSET_NOT_AVAILABLE means that a new leader will know its HW in a moment. */
+TM_MUST_USE wire_error node_partition_read(node_partition *p, tm_loop *loop,
+                                           const node_read_request *request, node_read *out);
+
+enum { NODE_LATEST_TIME = -1, NODE_EARLIEST_TIME = -2, NODE_LARGEST_TIME = -3 };
+
+TM_MUST_USE wire_error node_partition_find_offset(node_partition *p, tm_loop *loop,
+                                                  int32_t leader_epoch, int64_t timestamp,
+                                                  log_record_time *out);
+/* Where the newest epoch up to `epoch` ends, as OffsetForLeaderEpoch tells it. */
+TM_MUST_USE wire_error node_partition_find_epoch_end(node_partition *p, int32_t leader_epoch,
+                                                     int32_t epoch, meta_log_end *out);
+
+/* ---- Watching it replicate ---- */
+
+typedef struct {
+    int32_t leader_epoch;
+    int64_t log_start_offset, high_watermark, log_end_offset;
+    bool leads; /* Only then is the rest set. */
+    meta_partition state;
+    int64_t positions[META_REPLICAS_MAX]; /* By slot; REPLICA_NO_POSITION if unknown. */
+} node_partition_status;
+
+TM_MUST_USE bool node_partition_describe(node_partition *p, node_partition_status *out);

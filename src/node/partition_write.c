@@ -1,0 +1,151 @@
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "node/keeper.h"
+#include "node/partition_state.h"
+
+static TM_PRINTF(3, 4) wire_error
+    refuse(node_write *write, wire_error error, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(write->reason, sizeof write->reason, format, args);
+    va_end(args);
+    return error;
+}
+
+bool node_partition_leads(node_partition *p, config_topic *config) {
+    partition_lock(p);
+    bool leads = p->role == PARTITION_LEADER;
+    *config = p->config;
+    partition_unlock(p);
+    return leads;
+}
+
+static wire_error check_acks(node_partition *p, node_write *write, replica_time time) {
+    const replica_leader *leader = p->leader;
+    write->waiter.acks = write->acks;
+    wire_error error = replica_admit(p->leader, &write->waiter.acks, time);
+    if (error == WIRE_NONE) return error;
+    if (error == WIRE_INVALID_REQUIRED_ACKS) {
+        return refuse(write, error,
+                      "acks is %d, but must be all, or from 0 to the replication factor, %d.",
+                      write->acks, leader->state.replica_count);
+    }
+    return refuse(write, error,
+                  "The write needs %" PRId64
+                  " replicas in sync, but %d of %d are (min.insync.replicas is %d).",
+                  tm_max(write->waiter.acks, leader->options.min_insync),
+                  meta_slots_count(leader->healthy), leader->state.replica_count,
+                  leader->options.min_insync);
+}
+
+static wire_error append(node_partition *p, node_write *write, uint8_t *bytes,
+                         const wire_batch *batch, replica_time time) {
+    tm_loop *loop = write->group->loop;
+    tm_error err;
+    if (!log_dir_admit(p->dir, batch->size)) {
+        keeper_check_space(p->node->keeper);
+        return refuse(write, WIRE_KAFKA_STORAGE_ERROR, "The disk of broker %d is full.",
+                      p->node->config->node_id);
+    }
+    write->base_offset = log_end(p->log).offset;
+    if (log_append(p->log, bytes, batch->size, tm_loop_wall_ms(loop), &err) != TM_OK) {
+        partition_disk_failed(p, loop, &err);
+        return refuse(write, WIRE_KAFKA_STORAGE_ERROR, "Broker %d could not write to its disk.",
+                      p->node->config->node_id);
+    }
+    write->timestamp = batch->max_timestamp;
+    write->waiter.end = log_end(p->log).offset;
+    replica_appended(p->leader, write->waiter.end, time.now_ms);
+    partition_announce(p, NODE_APPENDED);
+    return WIRE_NONE;
+}
+
+static wire_error append_once(node_partition *p, node_write *write, uint8_t *bytes,
+                              const wire_batch *batch, replica_time time) {
+    log_sequence_check check = log_check_sequence(p->log, (tm_bytes){bytes, batch->size},
+                                                  tm_loop_wall_ms(write->group->loop));
+    switch (check.verdict) {
+    case LOG_SEQUENCE_NEW:
+        if (write->known_producer && check.unknown_producer && batch->base_sequence > 0) {
+            return refuse(
+                write, WIRE_NOT_LEADER_OR_FOLLOWER,
+                "This producer's first batch was refused, and must come again before this one.");
+        }
+        return append(p, write, bytes, batch, time);
+    case LOG_SEQUENCE_DUPLICATE:
+        write->base_offset = check.base_offset;
+        write->timestamp = check.timestamp;
+        write->waiter.end = check.end_offset;
+        return WIRE_NONE;
+    case LOG_SEQUENCE_OUT_OF_ORDER:
+        return refuse(write, WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER,
+                      "Producer %" PRId64 " sent sequence %d, but %d is next.", batch->producer_id,
+                      batch->base_sequence, check.expected_sequence);
+    case LOG_SEQUENCE_OLD_EPOCH:
+        return refuse(write, WIRE_INVALID_PRODUCER_EPOCH,
+                      "Producer %" PRId64 " sent epoch %d, but has reached epoch %d.",
+                      batch->producer_id, batch->producer_epoch, check.current_epoch);
+    case LOG_SEQUENCE_TOO_MANY_PRODUCERS:
+        return refuse(write, WIRE_THROTTLING_QUOTA_EXCEEDED,
+                      "Too many producers are writing to this partition.");
+    }
+    TM_UNREACHABLE();
+}
+
+static wire_error admit_and_append(node_partition *p, node_write *write, uint8_t *bytes,
+                                   const wire_batch *batch, replica_time time) {
+    write->log_start_offset = log_start_offset(p->log);
+    wire_error error = check_acks(p, write, time);
+    if (error == WIRE_NONE) error = append_once(p, write, bytes, batch, time);
+    if (error != WIRE_NONE || write->acks == 0) return error;
+
+    write->partition = node_partition_ref(p);
+    write->waiting = true;
+    write->group->unanswered++;
+    replica_wait(p->leader, &write->waiter);
+    return WIRE_REQUEST_TIMED_OUT;
+}
+
+bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
+                          const wire_batch *batch) {
+    node *n = p->node;
+    tm_loop *loop = write->group->loop;
+    partition_lock(p);
+    replica_time time = node_time(n, loop);
+    bool leads = p->role == PARTITION_LEADER &&
+                 (write->leader_epoch == NODE_ANY_EPOCH || write->leader_epoch == p->leader_epoch);
+    bool held =
+        leads && (p->leader->phase != REPLICA_SERVING || node_doubts_metadata(n, time.now_ms));
+    if (!held && (!leads || n->sealed || n->failed)) {
+        write->error = WIRE_NOT_LEADER_OR_FOLLOWER;
+    } else if (!held) {
+        write->error = admit_and_append(p, write, bytes, batch, time);
+        partition_settle(p, loop);
+    }
+    partition_unlock(p);
+    return !held;
+}
+
+void partition_answer_writes(replica_waiter *answered) {
+    for (replica_waiter *waiter = answered; waiter != NULL; waiter = waiter->next) {
+        node_write *write = TM_CONTAINER_OF(waiter, node_write, waiter);
+        node_write_group *group = write->group;
+        write->error = waiter->result;
+        write->waiting = false;
+        /* The group outlives this call, since ending the write takes the lock that we hold. */
+        if (--group->unanswered == 0) tm_loop_post(group->loop, &group->task);
+    }
+}
+
+void node_write_end(node_write *write) {
+    node_partition *p = write->partition;
+    if (p == NULL) return;
+    partition_lock(p);
+    if (write->waiting) replica_stop_waiting(p->leader, &write->waiter);
+    write->waiting = false;
+    partition_unlock(p);
+    write->partition = NULL;
+    node_partition_unref(p);
+}

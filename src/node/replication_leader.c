@@ -1,0 +1,104 @@
+#include "node/replication.h"
+
+/* Whether the follower's log is a prefix of ours that we can continue; if not, says how to cut it.
+ * The cut is by epoch and never to the HW, which may lag behind what was acknowledged (R4). */
+static bool matches(const node_partition *p, meta_log_end theirs,
+                    wire_replica_data_partition *reply) {
+    int64_t start = log_start_offset(p->log);
+    meta_log_end shared = log_epoch_end(p->log, theirs.epoch);
+    if (tm_min(theirs.offset, shared.offset) < start || (shared.epoch < 0 && start > 0)) {
+        reply->action = REPLICATION_RESTART;
+        reply->cut_epoch = log_marker_at(p->log, start).epoch;
+        reply->cut_offset = start;
+        return false;
+    }
+    if (shared.epoch == theirs.epoch && theirs.offset <= shared.offset) return true;
+    reply->action = REPLICATION_CUT;
+    reply->cut_epoch = shared.epoch;
+    reply->cut_offset = shared.offset;
+    return false;
+}
+
+static void add_markers(const node_partition *p, int32_t after_epoch, int64_t end, tm_arena *arena,
+                        wire_replica_data_partition *reply) {
+    log_markers markers = log_markers_after(p->log, after_epoch, end);
+    if (markers.count == 0) return;
+    reply->markers = WIRE_NEW(arena, wire_replica_data_marker, markers.count);
+    TM_EACH (marker, markers.items, markers.count) {
+        reply->markers[reply->markers_count++] =
+            (wire_replica_data_marker){marker->epoch, marker->start};
+    }
+}
+
+static void add_records(node_partition *p, tm_loop *loop, meta_log_end theirs, size_t bytes_max,
+                        tm_arena *arena, wire_replica_data_partition *reply) {
+    int64_t end = log_end(p->log).offset;
+    log_slice slice = {.next_offset = theirs.offset};
+    tm_error err;
+    if (theirs.offset < end &&
+        log_read(p->log, (log_read_request){theirs.offset, end, bytes_max, true}, &slice, &err) !=
+            TM_OK) {
+        /* The reply stays empty, and the follower asks again after a while. */
+        partition_disk_failed(p, loop, &err);
+        if (err.code == TM_CORRUPT) partition_check_batch(p, loop, theirs.offset);
+        return;
+    }
+    reply->records.region = slice.region;
+    add_markers(p, theirs.epoch, slice.next_offset, arena, reply);
+}
+
+static replication_outcome serve(node_partition *p, tm_loop *loop, replication_request *request,
+                                 size_t bytes_max, bool send_marks, tm_arena *arena,
+                                 wire_replica_data_partition *reply) {
+    const wire_replica_fetch_partition *fetch = &request->fetch;
+    meta_log_end theirs = {fetch->end_epoch, fetch->end_offset};
+    if (p->log == NULL || p->leader_epoch > fetch->leader_epoch) return REPLICATION_OBSOLETE;
+    if (p->role != PARTITION_LEADER || p->leader_epoch < fetch->leader_epoch)
+        return REPLICATION_TOO_EARLY;
+    if (meta_partition_slot(&p->leader->state, request->broker) < 0) return REPLICATION_TOO_EARLY;
+    if (request->answered) return REPLICATION_QUIET;
+    if (!matches(p, theirs, reply)) return REPLICATION_REPLY;
+
+    int64_t now_ms = tm_loop_now_ms(loop);
+    if (request->fresh) {
+        request->fresh = false;
+        if (!replica_fetched(p->leader, request->broker, fetch->broker_epoch, theirs, now_ms))
+            return REPLICATION_OBSOLETE;
+        partition_settle(p, loop);
+        if (fetch->corrupt) partition_check_batch(p, loop, theirs.offset);
+    }
+    reply->high_watermark = p->high_watermark;
+    reply->log_start_offset = log_start_offset(p->log);
+    if (meta_log_end_compare(theirs, log_end(p->log)) < 0) {
+        reply->action = REPLICATION_APPEND;
+        add_records(p, loop, theirs, bytes_max, arena, reply);
+        replica_served(p->leader, request->broker, now_ms);
+        return REPLICATION_REPLY;
+    }
+    if (reply->high_watermark == request->sent_high_watermark &&
+        reply->log_start_offset == request->sent_log_start)
+        return REPLICATION_QUIET;
+    return send_marks ? REPLICATION_REPLY : REPLICATION_MARKS;
+}
+
+replication_outcome replication_serve(node_partition *p, tm_loop *loop,
+                                      replication_request *request, size_t bytes_max,
+                                      bool send_marks, tm_arena *arena,
+                                      wire_replica_data_partition *reply) {
+    const wire_replica_fetch_partition *fetch = &request->fetch;
+    *reply = wire_replica_data_partition_defaults;
+    reply->topic_id = fetch->topic_id;
+    reply->partition = fetch->partition;
+    reply->leader_epoch = fetch->leader_epoch;
+    reply->end_epoch = fetch->end_epoch;
+    reply->end_offset = fetch->end_offset;
+    partition_lock(p);
+    replication_outcome outcome = serve(p, loop, request, bytes_max, send_marks, arena, reply);
+    partition_unlock(p);
+    if (outcome == REPLICATION_REPLY) {
+        request->answered = reply->action != REPLICATION_NONE;
+        request->sent_high_watermark = reply->high_watermark;
+        request->sent_log_start = reply->log_start_offset;
+    }
+    return outcome;
+}
