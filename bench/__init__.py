@@ -1,0 +1,1 @@
+"""tidemark beside Apache Kafka, in one run (docs/benchmarks.md)."""

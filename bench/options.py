@@ -1,0 +1,46 @@
+"""How much work a run does."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+MIB, GIB = 1 << 20, 1 << 30
+
+
+@dataclass(frozen=True)
+class Options:
+    repeats: int = 3
+    slow_repeat_s: float = 8  # A start or a fault is repeated only until it has taken this long.
+    pass_bytes: int = 256 * MIB
+    pause_s: float = 2  # After deleting data.
+    warm_up_bytes: int = 5 * GIB  # At least this much, and then until level...
+    warm_up_s: float = 150  # ...but no longer than this.
+    rate: int = 1000
+    paced_s: float = 3
+    many_partitions: int = 1000
+    consumers: int = 100
+    patience_s: float = 2  # How long clients are awaited once the brokers have recovered.
+    steady_s: float = 600
+    kafka_session_ms: int = 1500
+    limit_s: float = 1000  # Rows that the run has no time for are reported as failed.
+    row_limit_s: float = 240
+
+    def slow_repeats(self) -> Iterator[int]:
+        deadline = time.monotonic() + self.slow_repeat_s
+        for repeat in range(self.repeats):
+            if repeat > 0 and time.monotonic() > deadline:
+                return
+            yield repeat
+
+
+QUICK = Options(
+    repeats=1,
+    pass_bytes=8 * MIB,
+    pause_s=0,
+    warm_up_s=0,
+    rate=500,
+    paced_s=1,
+    many_partitions=60,
+    consumers=6,
+    steady_s=10,
+)

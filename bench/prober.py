@@ -1,0 +1,121 @@
+"""Writes to every partition over raw sockets, to see a failover as the brokers make it.
+
+Each broker has its own thread, which asks that broker what it leads and writes there. So a frozen
+broker holds up nothing else, and no client time-out or back-off is in the figure.
+"""
+
+import struct
+import threading
+import time
+from collections.abc import Iterable
+from typing import Self
+
+from bench.clients import Topic
+from harness import Cluster, Node
+from harness.batches import build_batch
+from harness.protocol import Connection, encode_request, frame
+
+_ANSWER = struct.Struct(">ihqq")  # Of Produce version 3: partition, error, offset, append time.
+_SOCKET_TIMEOUT_S = 5
+
+
+class Stalls:
+    """For each partition, the longest time without an acknowledged write."""
+
+    def __init__(self, partitions: int) -> None:
+        self.acknowledged = 0
+        self._last_sent = [0.0] * partitions
+        self._last_answered = [0.0] * partitions
+        self._longest_s = [0.0] * partitions
+        self._lock = threading.Lock()
+
+    def note(self, partitions: list[int], sent_at: float, answered_at: float) -> None:
+        with self._lock:
+            self.acknowledged += len(partitions)
+            for p in partitions:
+                self._longest_s[p] = max(self._longest_s[p], answered_at - self._last_answered[p])
+                self._last_answered[p] = max(self._last_answered[p], answered_at)
+                self._last_sent[p] = max(self._last_sent[p], sent_at)
+
+    def restart_clock(self, now: float) -> None:
+        with self._lock:
+            self._longest_s = [0.0] * len(self._longest_s)
+            self._last_answered = [now] * len(self._last_answered)
+
+    def all_written_since(self, instant: float) -> bool:
+        """By requests sent after it: an answer already on its way proves nothing."""
+        with self._lock:
+            return min(self._last_sent) > instant
+
+    def longest_s(self, partitions: Iterable[int]) -> float:
+        with self._lock:
+            return max(self._longest_s[p] for p in partitions)
+
+
+class Prober:
+    def __init__(self, cluster: Cluster, topic: Topic) -> None:
+        self.stalls = Stalls(topic.partitions)
+        self._topic = topic
+        # A round over many partitions is real work for the brokers, so those come less often.
+        self._interval_s = min(max(0.01, topic.partitions / 10_000), 0.1)
+        self._batch = build_batch([b"probe"])
+        self._stop = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._probe, args=[node], daemon=True)
+            for node in cluster.brokers
+        ]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _probe(self, node: Node) -> None:
+        while not self._stop.is_set():
+            try:
+                with Connection(node.host, node.port, _SOCKET_TIMEOUT_S) as connection:
+                    self._probe_until_stopped(node, connection)
+            except OSError:
+                self._stop.wait(self._interval_s)
+
+    def _probe_until_stopped(self, node: Node, connection: Connection) -> None:
+        name = self._topic.name
+        wanted = {"topics": [{"name": name}], "allow_auto_topic_creation": False}
+        metadata_request = frame(encode_request("Metadata", 4, **wanted))
+        known, produce_request = b"", b""
+        while not self._stop.is_set():
+            began = time.monotonic()
+            connection.socket.sendall(metadata_request)
+            partitions = connection.receive_frame().partition(name.encode())[2]
+            if partitions != known:  # Decoding is slow, so do it only on a change.
+                known = partitions
+                listed = connection.call("Metadata", 4, **wanted).topics[0].partitions
+                led = [p.partition_index for p in listed if p.leader_id == node.id]
+                produce_request = self._produce_request(led) if led else b""
+            if produce_request:
+                self._write(connection, produce_request)
+            self._stop.wait(began + self._interval_s - time.monotonic())
+
+    def _produce_request(self, partitions: list[int]) -> bytes:
+        data = [{"index": partition, "records": self._batch} for partition in partitions]
+        fields = {"transactional_id": None, "acks": -1}
+        topics = [{"name": self._topic.name, "partition_data": data}]
+        timeout_ms = round(self._interval_s * 5000)
+        return frame(
+            encode_request("Produce", 3, timeout_ms=timeout_ms, topic_data=topics, **fields)
+        )
+
+    def _write(self, connection: Connection, request: bytes) -> None:
+        sent_at = time.monotonic()
+        connection.socket.sendall(request)
+        response = connection.receive_frame()
+        answered_at = time.monotonic()
+        # Between the count of partitions and the throttle time.
+        answers = response.partition(self._topic.name.encode())[2][4:-4]
+        written = [p for p, error, _, _ in _ANSWER.iter_unpack(answers) if error == 0]
+        self.stalls.note(written, sent_at, answered_at)

@@ -1,0 +1,20 @@
+"""A row: one thing to measure, in the same way on every system."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from bench.options import Options
+from bench.results import Sample
+from bench.testbed import Testbed
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    measure: Callable[[Testbed], Iterable[Sample]]  # Samples of one metric are its repeats.
+    warm: bool = True  # Whether the cluster is warmed up first.
+    tuned_kafka: bool = False  # Whether Kafka's failover timers bear on it.
+    default: bool = True
+    # Time that the row is told to take, which is added to the time limits.
+    fixed_s: Callable[[Options], float] = lambda _: 0

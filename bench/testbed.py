@@ -1,0 +1,165 @@
+"""One system's cluster, kept warm from row to row, and the means to load and check it."""
+
+import itertools
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.clients import Generator, Topic
+from bench.options import Options
+from bench.results import BenchError
+from bench.systems import System
+from bench.usage import Cpu, cpu_now
+from harness import Cluster, wait_for
+from harness.client import LATEST, succeeded
+from harness.node import Settings
+
+PARTITIONS = 6
+RECOVERY_TIMEOUT_S = 90
+
+
+class Testbed:
+    def __init__(self, system: System, options: Options, directory: Path) -> None:
+        self.system = system
+        self.options = options
+        self.client_versions: dict[str, str] = {}
+        self.warm = False
+        self._directory = directory
+        self._numbers = itertools.count()
+        self._cluster: Cluster | None = None
+        self._topics: list[Topic] = []
+        self._generators: list[Generator] = []
+
+    @property
+    def cluster(self) -> Cluster:
+        """Started on first use."""
+        if self._cluster is None:
+            self.replace_cluster().start()
+        assert self._cluster is not None
+        return self._cluster
+
+    def replace_cluster(self) -> Cluster:
+        """A new cluster with no data, which the caller starts."""
+        self.close()
+        self._cluster = self.system.new_cluster(self._directory / f"cluster{next(self._numbers)}")
+        return self._cluster
+
+    def producer(self, kind: str, settings: Settings) -> Generator:
+        return self._generator(kind, "producer", settings)
+
+    def consumer(self, kind: str, settings: Settings) -> Generator:
+        return self._generator(kind, "consumer", settings)
+
+    def topic(
+        self,
+        partitions: int = PARTITIONS,
+        settings: Settings | None = None,
+        replicas: Sequence[int] = (1, 2, 3),
+    ) -> Topic:
+        """Leaders rotate through `replicas`, so that both systems get the same placement."""
+        topic = Topic(f"bench-{next(self._numbers)}", partitions)
+        order = list(replicas)
+        assignment = [order[p % 3 :] + order[: p % 3] for p in range(partitions)]
+        self.cluster.client.create_topic(topic.name, assignment=assignment, settings=settings)
+        self._topics.append(topic)
+        return topic
+
+    def wide_topic(self) -> Topic:
+        """Kept from row to row, since it is slow to create and to delete."""
+        partitions = self.options.many_partitions
+        if [topic.partitions for topic in self._topics] != [partitions]:
+            self.clear()
+            self.topic(partitions)
+        return self._topics[0]
+
+    def cpu(self) -> Cpu:
+        return cpu_now(node.pid for node in self.cluster.nodes.values())
+
+    def stored(self, topic: Topic) -> int:
+        """How many records are below the high watermarks."""
+        client = self.cluster.client
+
+        def ends() -> list[int]:
+            return [
+                succeeded(answer)[0].offset
+                for leader, partitions in client.wait_leaders(topic.name).items()
+                for answer in client.try_list_offsets(leader, topic.name, LATEST, partitions)
+            ]
+
+        return sum(wait_for(ends, f"the end offsets of {topic.name}"))
+
+    def verify(self, topic: Topic, acknowledged: int) -> None:
+        """Exactly what was acknowledged is stored, and no replica was spared the work."""
+        stored = 0
+
+        def caught_up() -> bool:  # Under acks=n the high watermark follows the answer.
+            nonlocal stored
+            stored = self.stored(topic)
+            return stored >= acknowledged
+
+        wait_for(caught_up, f"{topic.name} to show the {acknowledged} records acknowledged")
+        if stored != acknowledged:
+            raise BenchError(f"{acknowledged} records were acknowledged, but {stored} are stored")
+        if any(len(p.isr_nodes) < 3 for p in self.cluster.client.partitions(topic.name)):
+            raise BenchError(f"a replica of {topic.name} fell out of sync")
+
+    def delete(self, topics: Sequence[Topic]) -> None:
+        """Returns when their files are gone."""
+        for topic in topics:
+            self._delete(topic)
+            self._topics.remove(topic)
+        directories = [node.data_dir for node in self.cluster.brokers]
+        wait_for(
+            lambda: not any(any(d.glob(f"{t.name}-*")) for d in directories for t in topics),
+            "deleted topics to leave the disk",
+            RECOVERY_TIMEOUT_S,
+        )
+
+    def clear(self) -> None:
+        if self._topics:
+            self.delete(list(self._topics))
+
+    def rest(self) -> None:
+        """The cost of a page of cache depends on how lately it was freed: make that equal."""
+        self.clear()
+        os.sync()
+        time.sleep(self.options.pause_s)
+
+    def end_row(self) -> None:
+        self._close_generators()
+        if self._cluster is not None and (problems := self._cluster.problems()):
+            raise BenchError("; ".join(problems))
+
+    def abandon_row(self) -> None:
+        """Keeps a cluster that is whole, since warming another takes minutes."""
+        self._close_generators()
+        if self._cluster and (
+            self._cluster.problems() or len(self._cluster.client.reachable()) < 3
+        ):
+            self.close()
+
+    def close(self) -> None:
+        """Keeps the logs and deletes the data."""
+        self._close_generators()
+        if self._cluster is not None:
+            self._cluster.close()
+            for node in self._cluster.nodes.values():
+                shutil.rmtree(node.data_dir, ignore_errors=True)
+        self._cluster, self._topics, self.warm = None, [], False
+
+    def _delete(self, topic: Topic) -> None:
+        client = self.cluster.client
+        wait_for(lambda: succeeded(client.try_delete_topic(topic.name)), f"{topic.name} to go")
+
+    def _generator(self, kind: str, role: str, settings: Settings) -> Generator:
+        settings = {"bootstrap.servers": self.cluster.bootstrap, **settings}
+        generator = Generator(kind, role, settings, self._directory / "clients.log")
+        self._generators.append(generator)
+        self.client_versions[kind] = generator.await_version()
+        return generator
+
+    def _close_generators(self) -> None:
+        while self._generators:
+            self._generators.pop().close()

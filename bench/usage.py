@@ -1,0 +1,33 @@
+"""CPU time and memory, as the kernel accounts for them."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Cpu:
+    brokers_s: float
+    machine_s: float
+
+    def __sub__(self, earlier: "Cpu") -> "Cpu":
+        return Cpu(self.brokers_s - earlier.brokers_s, self.machine_s - earlier.machine_s)
+
+
+def cpu_now(pids: Iterable[int]) -> Cpu:
+    user, nice, system, _idle, _iowait, irq, softirq = map(
+        int, Path("/proc/stat").read_text().split()[1:8]
+    )
+    machine_s = (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+    return Cpu(sum(time.clock_gettime(_cpu_clock(pid)) for pid in pids), machine_s)
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _cpu_clock(pid: int) -> int:
+    """As clock_getcpuclockid(3), which Python lacks: all threads, to the nanosecond."""
+    return (~pid << 3) | 2

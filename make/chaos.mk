@@ -1,0 +1,19 @@
+# As in: make chaos FAULTS=100 SEED=7 OPTIONS='--flush --kinds wipe freeze'
+FAULTS ?= 500
+CHAOS := $(PYTHON) -m chaos $(if $(SEED),--seed $(SEED)) $(OPTIONS)
+
+.PHONY: chaos chaos-short chaos-packages test-chaos-checker
+
+chaos: all venv chaos-packages ## Strike a real cluster with faults, as root (FAULTS=, SEED=, OPTIONS=)
+	$(CHAOS) --faults $(FAULTS)
+
+chaos-short: all venv chaos-packages ## A minute of chaos; says so and passes where it cannot run
+	$(CHAOS) --faults 47 --skip-if-unable $(if $(SEED),,--seed 1)
+
+chaos-packages:
+	@$(INSTALL) chaos
+
+test: test-chaos-checker
+
+test-chaos-checker: venv
+	$(PYTHON) -m pytest tests/chaos
