@@ -17,10 +17,13 @@ PATIENCE_S = 1.0
 class Writer:
     """Writes idempotent batches of one record to each partition in turn, retrying each."""
 
-    def __init__(self, client: Client, topic: str, acks: int = ALL, padding: int = 0) -> None:
+    def __init__(
+        self, client: Client, topic: str, acks: int = ALL, padding: int = 0, pause_s: float = 0.002
+    ) -> None:
         self.errors: set[int] = set()
         self._client, self._topic, self._acks = client, topic, acks
         self._padding = bytes(padding)
+        self._pause_s = pause_s
         self._producer_id = client.new_producer_id()
         self._leaders = [partition.leader_id for partition in client.partitions(topic)]
         self._rounds = 0
@@ -60,7 +63,7 @@ class Writer:
         return b"%d%s" % (sequence, self._padding)
 
     def _write(self) -> None:
-        while not self._stopping.wait(0.002):
+        while not self._stopping.wait(self._pause_s):
             for partition in range(len(self._leaders)):
                 self._write_one(partition, self._rounds)
             self._rounds += 1

@@ -1,0 +1,20 @@
+# The client matrix. Each client comes from its own registry, at the version pinned in
+# requirements.txt, package.json, tests/clients/go/go.mod or tests/harness/pom.xml.
+.PHONY: test-clients client-drivers node-modules
+
+test-clients: test-packages all venv client-drivers ## Run seven Kafka clients against the broker
+	$(PYTEST) tests/clients $(PYTEST_ARGS)
+
+client-drivers: build/clients/Driver.class build/clients/go-driver node-modules
+
+build/clients/Driver.class: tests/clients/java/Driver.java build/kafka/.installed
+	javac -Xlint:all,-path -proc:none -Werror -cp 'build/kafka/lib/*' -d $(@D) $<
+
+build/clients/go-driver: $(wildcard tests/clients/go/*)
+	scripts/go.sh go -C tests/clients/go build -buildvcs=false -o $(CURDIR)/$@ .
+
+node-modules: node_modules/.package-lock.json
+
+node_modules/.package-lock.json: package-lock.json
+	@$(INSTALL) node
+	npm ci --silent --no-audit --no-fund --ignore-scripts

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"log"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+type saramaClient struct{ brokers []string }
+
+func saramaConfig() *sarama.Config {
+	config := sarama.NewConfig()
+	config.Version = sarama.MaxVersion
+	config.Consumer.Offsets.Initial = sarama.OffsetOldest
+	config.Consumer.Offsets.AutoCommit.Interval = 200 * time.Millisecond
+	config.Consumer.Group.Heartbeat.Interval = 200 * time.Millisecond
+	config.Consumer.Group.Rebalance.Retry.Backoff = 200 * time.Millisecond
+	config.Consumer.Retry.Backoff = 200 * time.Millisecond
+	return config
+}
+
+func (c saramaClient) produce(topic, codec string) error {
+	config := saramaConfig()
+	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Producer.Idempotent = true
+	config.Producer.Retry.Max = 100
+	config.Net.MaxOpenRequests = 1
+	if err := config.Producer.Compression.UnmarshalText([]byte(codec)); err != nil {
+		return err
+	}
+	producer, err := sarama.NewAsyncProducer(c.brokers, config)
+	if err != nil {
+		return err
+	}
+	go func() {
+		for key, value := range input() {
+			producer.Input() <- &sarama.ProducerMessage{
+				Topic: topic, Key: sarama.ByteEncoder(key), Value: sarama.ByteEncoder(value),
+			}
+		}
+		producer.AsyncClose()
+	}()
+	for failure := range producer.Errors() {
+		return failure
+	}
+	return nil
+}
+
+func (c saramaClient) consume(ctx context.Context, topic string) error {
+	consumer, err := sarama.NewConsumer(c.brokers, saramaConfig())
+	if err != nil {
+		return err
+	}
+	partitions, err := consumer.Partitions(topic)
+	if err != nil {
+		return err
+	}
+	for _, partition := range partitions {
+		reader, err := consumer.ConsumePartition(topic, partition, sarama.OffsetOldest)
+		if err != nil {
+			return err
+		}
+		go func() {
+			for m := range reader.Messages() {
+				printRecord(m.Partition, m.Offset, m.Key, m.Value)
+			}
+		}()
+	}
+	<-ctx.Done()
+	return nil
+}
+
+type printingHandler struct{}
+
+func (printingHandler) Setup(sarama.ConsumerGroupSession) error   { return nil }
+func (printingHandler) Cleanup(sarama.ConsumerGroupSession) error { return nil }
+
+func (printingHandler) ConsumeClaim(s sarama.ConsumerGroupSession, c sarama.ConsumerGroupClaim) error {
+	for m := range c.Messages() {
+		printRecord(m.Partition, m.Offset, m.Key, m.Value)
+		s.MarkMessage(m, "")
+	}
+	return nil
+}
+
+func (c saramaClient) consumeInGroup(ctx context.Context, topic, group, _ string) error {
+	member, err := sarama.NewConsumerGroup(c.brokers, group, saramaConfig())
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		if err := member.Consume(ctx, []string{topic}, printingHandler{}); err != nil {
+			log.Println(err)
+		}
+	}
+	return member.Close()
+}

@@ -1,0 +1,95 @@
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Properties;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.WakeupException;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+
+/** Drives the Java client. The commands are described in drivers.py. */
+public final class Driver {
+    private Driver() {}
+
+    public static void main(String[] args) throws Exception {
+        Properties settings = new Properties();
+        settings.put("bootstrap.servers", args[1]);
+        settings.put("auto.offset.reset", "earliest");
+        switch (args[0]) {
+            case "produce" -> produce(settings, args[2], args[3]);
+            case "consume" -> consume(settings, args[2]);
+            case "group" -> consumeInGroup(settings, args[2], args[3], args[4]);
+            default -> throw new IllegalArgumentException("unknown command " + args[0]);
+        }
+    }
+
+    private static void produce(Properties settings, String topic, String codec)
+            throws IOException, ExecutionException, InterruptedException {
+        settings.put("compression.type", codec);
+        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        var text = new StringSerializer();
+        List<Future<RecordMetadata>> answers = new ArrayList<>();
+        try (var producer = new KafkaProducer<>(settings, text, text)) {
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                String[] fields = line.split(" ", 2);
+                answers.add(producer.send(new ProducerRecord<>(topic, fields[0], fields[1])));
+            }
+        }
+        for (Future<RecordMetadata> answer : answers) answer.get();
+    }
+
+    private static void consume(Properties settings, String topic) {
+        var text = new StringDeserializer();
+        var consumer = new KafkaConsumer<>(settings, text, text);
+        consumer.assign(consumer.partitionsFor(topic).stream()
+                .map(partition -> new TopicPartition(topic, partition.partition()))
+                .toList());
+        printUntilStopped(consumer);
+    }
+
+    private static void consumeInGroup(
+            Properties settings, String topic, String group, String protocol) {
+        settings.put("group.id", group);
+        settings.put("group.protocol", protocol);
+        settings.put("auto.commit.interval.ms", "200");
+        if (protocol.equals("classic")) settings.put("heartbeat.interval.ms", "200");
+        var text = new StringDeserializer();
+        var consumer = new KafkaConsumer<>(settings, text, text);
+        consumer.subscribe(List.of(topic));
+        printUntilStopped(consumer);
+    }
+
+    private static void printUntilStopped(KafkaConsumer<String, String> consumer) {
+        Thread polling = Thread.currentThread();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            consumer.wakeup();
+            try {
+                polling.join();
+            } catch (InterruptedException interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }));
+        try (consumer) {
+            while (true) {
+                for (ConsumerRecord<String, String> r : consumer.poll(Duration.ofMillis(200))) {
+                    String key = r.key() == null ? "" : r.key();
+                    System.out.println(
+                            r.partition() + " " + r.offset() + " " + key + " " + r.value());
+                }
+            }
+        } catch (WakeupException stopped) {
+            System.out.flush();
+        }
+    }
+}

@@ -1,0 +1,44 @@
+// Drives kafkajs. The commands are described in drivers.py.
+import { createInterface } from "node:readline";
+import kafkajs from "kafkajs";
+
+const { CompressionTypes, Kafka, Partitioners, logLevel } = kafkajs;
+const RECORDS_PER_SEND = 100;
+
+const [command, bootstrap, topic, ...rest] = process.argv.slice(2);
+const kafka = new Kafka({
+  brokers: bootstrap.split(","),
+  logLevel: logLevel.WARN,
+  logCreator: () => (entry) => console.error(entry.log),
+  retry: { initialRetryTime: 100, maxRetryTime: 500, retries: 50 },
+});
+
+async function produce(codec) {
+  const compression = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP }[codec];
+  const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
+  await producer.connect();
+  const messages = [];
+  const send = () => producer.send({ topic, compression, messages: messages.splice(0) });
+  for await (const line of createInterface({ input: process.stdin })) {
+    const [key, value] = line.split(" ");
+    if (messages.length === RECORDS_PER_SEND) await send();
+    messages.push({ key, value });
+  }
+  await send();
+  await producer.disconnect();
+}
+
+async function consumeInGroup(groupId) {
+  const consumer = kafka.consumer({ groupId, heartbeatInterval: 200, maxWaitTimeInMs: 200 });
+  process.once("SIGTERM", () => consumer.disconnect().then(() => process.exit()));
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({
+    eachMessage: async ({ partition, message }) =>
+      console.log(`${partition} ${message.offset} ${message.key ?? ""} ${message.value}`),
+  });
+}
+
+// kafkajs can consume only as a member of a group.
+const commands = { produce, consume: () => consumeInGroup(topic), group: consumeInGroup };
+await commands[command](...rest);

@@ -1,0 +1,51 @@
+"""Drives confluent-kafka, and so a recent librdkafka."""
+
+import sys
+
+from common import print_record, read_input, stop_signal
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+
+def produce(bootstrap, topic, codec):
+    errors = []
+    settings = {"compression.type": codec, "enable.idempotence": True}
+    producer = Producer({"bootstrap.servers": bootstrap, **settings})
+    for key, value in read_input():
+        producer.produce(topic, value, key, on_delivery=lambda error, _: errors.append(error))
+    producer.flush()
+    sys.exit(next((str(error) for error in errors if error), 0))
+
+
+def new_consumer(bootstrap, settings):
+    return Consumer({"bootstrap.servers": bootstrap, "auto.offset.reset": "earliest", **settings})
+
+
+def consume(bootstrap, topic):
+    consumer = new_consumer(bootstrap, {"group.id": "unused", "enable.auto.commit": False})
+    partitions = consumer.list_topics(topic).topics[topic].partitions
+    consumer.assign([TopicPartition(topic, partition, 0) for partition in partitions])
+    print_until_stopped(consumer)
+
+
+def group(bootstrap, topic, name, protocol):
+    settings = {"group.id": name, "group.protocol": protocol, "auto.commit.interval.ms": 200}
+    if protocol == "classic":
+        settings["heartbeat.interval.ms"] = 200
+    consumer = new_consumer(bootstrap, settings)
+    consumer.subscribe([topic])
+    print_until_stopped(consumer)
+
+
+def print_until_stopped(consumer):
+    stop = stop_signal()
+    while not stop.is_set():
+        for message in consumer.consume(500, 0.1):
+            if message.error():
+                print(message.error(), file=sys.stderr)
+            else:
+                print_record(message.partition(), message.offset(), message.key(), message.value())
+    consumer.close()
+
+
+if __name__ == "__main__":
+    {"produce": produce, "consume": consume, "group": group}[sys.argv[1]](*sys.argv[2:])

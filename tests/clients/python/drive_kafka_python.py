@@ -1,0 +1,44 @@
+"""Drives kafka-python."""
+
+import sys
+
+from common import print_record, read_input, stop_signal
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+
+def produce(servers, topic, codec):
+    compression = None if codec == "none" else codec
+    producer = KafkaProducer(bootstrap_servers=servers, compression_type=compression, linger_ms=5)
+    answers = [producer.send(topic, value, key) for key, value in read_input()]
+    for answer in answers:
+        answer.get()
+    producer.close()
+
+
+def consume(servers, topic):
+    consumer = KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")
+    consumer.assign([TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)])
+    print_until_stopped(consumer)
+
+
+def group(servers, topic, name, _protocol):
+    quick = {"heartbeat_interval_ms": 200, "auto_commit_interval_ms": 200}
+    print_until_stopped(
+        KafkaConsumer(
+            topic, bootstrap_servers=servers, group_id=name, auto_offset_reset="earliest", **quick
+        )
+    )
+
+
+def print_until_stopped(consumer):
+    stop = stop_signal()
+    while not stop.is_set():
+        for records in consumer.poll(timeout_ms=200).values():
+            for record in records:
+                print_record(record.partition, record.offset, record.key, record.value)
+    consumer.close()
+
+
+if __name__ == "__main__":
+    command = {"produce": produce, "consume": consume, "group": group}[sys.argv[1]]
+    command(sys.argv[2].split(","), *sys.argv[3:])
