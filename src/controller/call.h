@@ -24,3 +24,8 @@ typedef struct {
      */
     bool fit_to_cluster;
 } controller_request;
+
+/* Appends the response in which every part of the request fails with that Kafka error. False, with
+ * nothing appended, if the request does not decode. Safe on any thread. */
+TM_MUST_USE bool controller_request_refuse(const controller_request *request, int16_t error_code,
+                                           const char *message, tm_frame *response);

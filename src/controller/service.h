@@ -2,6 +2,7 @@
  * leads, decides changes and streams them to the brokers. Used on the control loop only. */
 #pragma once
 
+#include "base/error.h"
 #include "base/loop.h"
 #include "config/server.h"
 #include "controller/counters.h"
@@ -23,8 +24,12 @@ void controller_service_accept(controller_service *service, tm_link *link, tm_by
  * a later turn, when this node does not lead, or after 500 ms if nobody takes over. */
 void controller_service_step_aside(controller_service *service, tm_callback *done, void *context);
 
-/* Calls `changed` whenever quorum_leader or quorum_votes may have changed. */
+/* Calls `changed` whenever quorum_leader, quorum_votes or the failure below may have changed. */
 void controller_service_watch(controller_service *service, tm_callback *changed, void *context);
+
+/* NULL, or why a committed entry cannot be applied. The service has then stopped: end the process.
+ */
+const tm_error *controller_service_failure(const controller_service *service);
 
 bool controller_service_leads(const controller_service *service);
 /* The committed image, valid until the loop's next turn unless referenced. */

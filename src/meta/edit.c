@@ -165,3 +165,16 @@ void meta_image_remove_topic(meta_image *draft, const meta_topic *topic) {
     meta_tree_remove(&draft->by_name, meta_order_by_name, topic);
     meta_tree_remove(&draft->by_id, meta_order_by_id, &key);
 }
+
+bool meta_partition_is_sound(const meta_partition *partition) {
+    int32_t count = partition->replica_count;
+    if (count < 1 || count > META_REPLICAS_MAX) return false;
+    for (int slot = 0; slot < count; slot++) {
+        if (meta_partition_slot(partition, partition->replicas[slot].broker) != slot) return false;
+    }
+    return (partition->isr | partition->elr) >> count == 0 && partition->isr != 0 &&
+           (partition->isr & partition->elr) == 0 && partition->quorum >= 0 &&
+           partition->quorum <= count &&
+           (partition->leader == META_NO_BROKER ||
+            meta_slots_have(partition->isr, meta_partition_slot(partition, partition->leader)));
+}

@@ -22,3 +22,6 @@ void meta_topic_discard(meta_topic *topic);
 /* Takes the topic. Any other of that name or id must be an earlier state of it. */
 void meta_image_put_topic(meta_image *draft, meta_topic *topic);
 void meta_image_remove_topic(meta_image *draft, const meta_topic *topic);
+
+/* Whether the state keeps I1. Every partition of an image does. */
+bool meta_partition_is_sound(const meta_partition *partition);

@@ -44,6 +44,7 @@ typedef struct {
     const config_pair *configs; /* Overrides only. */
     size_t config_count;
     int64_t creator; /* Lets a repeated creation recognise its own result. */
+    int64_t created_index;
 
     /* The rest is this module's. */
     struct meta_node *partitions;

@@ -1,0 +1,120 @@
+#include "controller/open_call.h"
+#include "wire/gen/create_topics.h"
+#include "wire/gen/delete_topics.h"
+#include "wire/gen/elect_leaders.h"
+#include "wire/gen/producer_ids.h"
+#include "wire/wire.h"
+
+enum { PRODUCER_ID_BLOCK = 1000 };
+
+typedef struct controller_call_row {
+    controller_call_kind kind;
+    const wire_type *request, *response; /* No `request` for an empty one. */
+    bool (*run)(controller *c, controller_call *call);
+    void (*refuse)(controller_call *call, int16_t error_code, tm_str message);
+} controller_call_row;
+
+static bool producer_ids_run(controller *c, controller_call *call) {
+    wire_producer_ids_response *response = call->response;
+    response->first = c->image->next_producer_id;
+    response->count = PRODUCER_ID_BLOCK;
+    c->image->next_producer_id += PRODUCER_ID_BLOCK;
+    return true;
+}
+
+static void producer_ids_refuse(controller_call *call, int16_t error_code,
+                                tm_str message TM_UNUSED) {
+    ((wire_producer_ids_response *)call->response)->error_code = error_code;
+}
+
+static const controller_call_row rows[] = {
+    {CONTROLLER_CREATE_TOPICS, &wire_create_topics_request_type, &wire_create_topics_response_type,
+     controller_create_topics_run, controller_create_topics_refuse},
+    {CONTROLLER_DELETE_TOPICS, &wire_delete_topics_request_type, &wire_delete_topics_response_type,
+     controller_delete_topics_run, controller_delete_topics_refuse},
+    {CONTROLLER_ELECT_LEADERS, &wire_elect_leaders_request_type, &wire_elect_leaders_response_type,
+     controller_elect_leaders_run, controller_elect_leaders_refuse},
+    {CONTROLLER_PRODUCER_IDS, NULL, &wire_producer_ids_response_type, producer_ids_run,
+     producer_ids_refuse},
+};
+
+/* The request's strings point into `body`. */
+static bool decode(controller_call *call, int kind, tm_bytes body) {
+    TM_EACH (row, rows, TM_COUNT(rows)) {
+        if ((int)row->kind == kind) call->row = row;
+    }
+    const controller_call_row *row = call->row;
+    if (row == NULL || call->version < row->response->version_min ||
+        call->version > row->response->version_max) {
+        return false;
+    }
+    call->response = wire_new(&call->arena, row->response, 1);
+    if (row->request == NULL) return true;
+    call->request = wire_new(&call->arena, row->request, 1);
+    tm_error err;
+    return wire_decode(row->request, call->version, body, &call->arena, call->request, &err) ==
+           TM_OK;
+}
+
+controller_call *controller_call_open(const wire_controller_call *message, int64_t now_ms) {
+    if (message->body.size > CONTROLLER_REQUEST_BYTES_MAX) return NULL;
+    controller_call *call = TM_NEW(controller_call);
+    *call = (controller_call){
+        .id = message->id,
+        .version = message->version,
+        .fit_to_cluster = message->fit_to_cluster,
+        .repeated_since = message->repeated_since,
+        .started_ms = now_ms,
+        .deadline_ms = now_ms + message->timeout_ms,
+        .size = message->body.size,
+    };
+    tm_bytes body = {tm_arena_copy(&call->arena, message->body.data, call->size), call->size};
+    if (decode(call, message->kind, body)) return call;
+    controller_call_free(call);
+    return NULL;
+}
+
+bool controller_call_run(controller *c, controller_call *call, tm_frame *response) {
+    bool done = call->row->run(c, call);
+    call->runs++;
+    if (done) wire_encode(call->row->response, call->version, call->response, response);
+    return done;
+}
+
+void controller_call_free(controller_call *call) {
+    tm_arena_free(&call->arena);
+    free(call);
+}
+
+bool controller_request_refuse(const controller_request *request, int16_t error_code,
+                               const char *message, tm_frame *response) {
+    controller_call call = {.version = request->version};
+    bool decoded = decode(&call, (int)request->kind, request->body);
+    if (decoded) {
+        call.row->refuse(&call, error_code, tm_str_of(message));
+        wire_encode(call.row->response, call.version, call.response, response);
+    }
+    tm_arena_free(&call.arena);
+    return decoded;
+}
+
+static int compare_keys(const void *a, const void *b) {
+    const tm_str *left = *(const tm_str *const *)a, *right = *(const tm_str *const *)b;
+    if (left->size != right->size) return left->size < right->size ? -1 : 1;
+    int sign = left->size > 0 ? memcmp(left->data, right->data, left->size) : 0;
+    return sign != 0 ? sign : (left > right) - (left < right);
+}
+
+controller_repeat *controller_find_repeats(const tm_str *keys, int32_t count, tm_arena *arena) {
+    controller_repeat *marks = TM_ARENA_NEW(arena, controller_repeat, count);
+    const tm_str **sorted = TM_ARENA_NEW(arena, const tm_str *, count);
+    for (int32_t at = 0; at < count; at++) sorted[at] = &keys[at];
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_keys);
+    for (int32_t at = 1; at < count; at++) {
+        if (!tm_str_equal(*sorted[at - 1], *sorted[at])) continue;
+        controller_repeat *previous = &marks[sorted[at - 1] - keys];
+        if (*previous == CONTROLLER_UNIQUE) *previous = CONTROLLER_REPEATED;
+        marks[sorted[at] - keys] = CONTROLLER_REPETITION;
+    }
+    return marks;
+}

@@ -1,0 +1,42 @@
+/* A forwarded request while the controller works on it. */
+#pragma once
+
+#include "controller/call.h"
+#include "controller/state.h"
+#include "wire/gen/controller.h"
+
+enum { CONTROLLER_CALL_TOPICS_MAX = 10000, CONTROLLER_CALL_PARTITIONS_MAX = 10000 };
+
+typedef struct controller_call {
+    const struct controller_call_row *row;
+    int64_t id;
+    int16_t version;
+    bool fit_to_cluster;
+    int64_t repeated_since; /* The sender's index when it first asked, or -1 if this is that. */
+    int64_t started_ms, deadline_ms;
+    size_t size;              /* Of the encoded request. */
+    int32_t runs;             /* Before this one. */
+    void *request, *response; /* The kind's wire structs. */
+    tm_arena arena;
+    struct controller_call *prev, *next; /* The owner's. */
+} controller_call;
+
+/* Copies the message. NULL if its request does not decode. */
+controller_call *controller_call_open(const wire_controller_call *message, int64_t now_ms);
+/* True, with the response appended, when it is decided. Otherwise run it again later. */
+bool controller_call_run(controller *c, controller_call *call, tm_frame *response);
+void controller_call_free(controller_call *call);
+
+/* The rows of the table. A `run` returns whether the response is complete, which it is at the
+ * deadline; a `refuse` fails every part of the request. */
+bool controller_create_topics_run(controller *c, controller_call *call);
+void controller_create_topics_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_delete_topics_run(controller *c, controller_call *call);
+void controller_delete_topics_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_elect_leaders_run(controller *c, controller_call *call);
+void controller_elect_leaders_refuse(controller_call *call, int16_t error_code, tm_str message);
+
+/* Marks each item whose key another has too: the first of them as CONTROLLER_REPEATED, and the rest
+ * as CONTROLLER_REPETITION. */
+typedef enum { CONTROLLER_UNIQUE, CONTROLLER_REPEATED, CONTROLLER_REPETITION } controller_repeat;
+controller_repeat *controller_find_repeats(const tm_str *keys, int32_t count, tm_arena *arena);
