@@ -59,9 +59,9 @@ static inline int meta_partition_slot(const meta_partition *partition, int32_t b
 }
 
 /* How many of these witnesses hold every promised record. */
-static inline int32_t meta_quorum_size(int32_t quorum, meta_slots witnesses) {
+static inline int32_t meta_quorum_size(int32_t least_acks, meta_slots witnesses) {
     int32_t count = meta_slots_count(witnesses);
-    return quorum == META_QUORUM_NONE || quorum > count ? count : quorum;
+    return least_acks == META_QUORUM_NONE || least_acks > count ? count : least_acks;
 }
 
 static inline int meta_log_end_compare(meta_log_end a, meta_log_end b) {

@@ -1,0 +1,151 @@
+#include "server/api/fetch_session.h"
+
+#include <utlist.h>
+
+#include "meta/topic_name.h"
+
+enum { NEW_SESSION_EPOCH = 0, NO_SESSION_EPOCH = -1, TOPIC_IDS_VERSION = 13 };
+
+void fetch_session_make_due(fetch_session *session, fetch_entry *entry) {
+    if (entry->prev == NULL) DL_APPEND(session->due, entry);
+}
+
+void fetch_session_make_idle(fetch_session *session, fetch_entry *entry) {
+    if (entry->prev != NULL) DL_DELETE(session->due, entry);
+    entry->prev = entry->next = NULL;
+}
+
+void fetch_session_collect_changes(fetch_session *session) {
+    for (node_watch *watch; (watch = node_watcher_take(&session->watcher, NULL)) != NULL;) {
+        fetch_session_make_due(session, TM_CONTAINER_OF(watch, fetch_entry, watch));
+    }
+}
+
+static void drop(fetch_session *session, fetch_entry *entry) {
+    fetch_session_make_idle(session, entry);
+    node_watch_detach(&entry->watch);
+    tm_file_unref(entry->read.region.file);
+    HASH_DEL(session->entries, entry);
+    free(entry);
+}
+
+void fetch_session_free(fetch_session *session) {
+    if (session == NULL) return;
+    while (session->entries != NULL) drop(session, session->entries);
+    node_watcher_destroy(&session->watcher);
+    if (session->id != 0) session->shared->fetch_sessions--;
+    free(session);
+}
+
+static void on_change(void *context) {
+    fetch_session *session = context;
+    if (session->parked != NULL) session->wake(session->parked);
+}
+
+static fetch_session *new_session(server_request *request, bool lasting) {
+    server_connection *connection = request->connection;
+    fetch_session *session = TM_NEW(fetch_session);
+    session->shared = connection->lane->shared;
+    session->uses_topic_ids = request->header.version >= TOPIC_IDS_VERSION;
+    node_watcher_init(&session->watcher, request->lane->loop, on_change, session);
+    if (!lasting) return session;
+    if (session->shared->fetch_sessions++ >=
+        request->lane->config->max_incremental_fetch_session_cache_slots) {
+        session->shared->fetch_sessions--;
+        return session;
+    }
+    session->id = (int32_t)(tm_loop_random(request->lane->loop) % INT32_MAX) + 1;
+    connection->fetch_session = session;
+    return session;
+}
+
+static void close_session(server_connection *connection) {
+    fetch_session_free(connection->fetch_session);
+    connection->fetch_session = NULL;
+}
+
+/* The partition, then the topic's id or name. One byte too many keeps a bad name bad. */
+typedef struct {
+    uint8_t bytes[sizeof(int32_t) + META_TOPIC_NAME_MAX + 1];
+    size_t size;
+} entry_key;
+
+static fetch_entry *find(fetch_session *session, tm_str name, tm_uuid id, int32_t partition,
+                         entry_key *key) {
+    tm_bytes topic = session->uses_topic_ids ? (tm_bytes){id.bytes, sizeof id.bytes}
+                                             : (tm_bytes){(const uint8_t *)name.data, name.size};
+    key->size = tm_min_size(sizeof key->bytes, sizeof partition + topic.size);
+    memcpy(key->bytes, &partition, sizeof partition);
+    if (topic.size > 0)
+        memcpy(key->bytes + sizeof partition, topic.data, key->size - sizeof partition);
+    fetch_entry *entry = NULL;
+    HASH_FIND(hh, session->entries, key->bytes, key->size, entry);
+    return entry;
+}
+
+static fetch_entry *add(fetch_session *session, const wire_fetch_request_topic *topic,
+                        int32_t partition, const entry_key *key) {
+    fetch_entry *entry = tm_alloc(1, sizeof *entry + key->size);
+    memcpy(entry->key, key->bytes, key->size);
+    entry->topic_id = topic->topic_id;
+    entry->topic_name = (tm_str){(const char *)entry->key + sizeof partition,
+                                 session->uses_topic_ids ? 0 : key->size - sizeof partition};
+    entry->partition = partition;
+    entry->sent_high_watermark = entry->sent_log_start = -1;
+    entry->watch = (node_watch){.watcher = &session->watcher, .events = NODE_HIGH_WATERMARK_MOVED};
+    HASH_ADD_KEYPTR(hh, session->entries, entry->key, key->size, entry);
+    return entry;
+}
+
+static bool apply(fetch_session *session, const wire_fetch_request *body, bool full) {
+    entry_key key;
+    TM_EACH (topic, body->topics, body->topics_count) {
+        TM_EACH (partition, topic->partitions, topic->partitions_count) {
+            fetch_entry *entry =
+                find(session, topic->topic, topic->topic_id, partition->partition, &key);
+            if (entry == NULL && HASH_COUNT(session->entries) >= META_PARTITIONS_MAX) return false;
+            if (entry == NULL) entry = add(session, topic, partition->partition, &key);
+            entry->wanted = (node_read_request){
+                .leader_epoch = partition->current_leader_epoch,
+                .last_epoch = partition->last_fetched_epoch,
+                .offset = partition->fetch_offset,
+                .bytes_max = (size_t)tm_max(0, partition->partition_max_bytes),
+            };
+            fetch_session_make_due(session, entry);
+        }
+    }
+    TM_EACH (topic, body->forgotten_topics_data, full ? 0 : body->forgotten_topics_data_count) {
+        TM_EACH (partition, topic->partitions, topic->partitions_count) {
+            fetch_entry *entry = find(session, topic->topic, topic->topic_id, *partition, &key);
+            if (entry != NULL) drop(session, entry);
+        }
+    }
+    return true;
+}
+
+wire_error fetch_session_open(server_request *request, fetch_session **out, bool *full) {
+    const wire_fetch_request *body = request->body;
+    server_connection *connection = request->connection;
+    fetch_session *session = connection->fetch_session;
+    bool named = session != NULL && session->id == body->session_id;
+    *full = body->session_epoch == NEW_SESSION_EPOCH || body->session_epoch == NO_SESSION_EPOCH;
+    if (*full) {
+        if (named || body->session_epoch == NEW_SESSION_EPOCH) close_session(connection);
+        session = new_session(request,
+                              body->session_epoch == NEW_SESSION_EPOCH && body->topics_count > 0);
+    } else if (!named) {
+        return WIRE_FETCH_SESSION_ID_NOT_FOUND;
+    } else if (body->session_epoch != session->next_epoch) {
+        return WIRE_INVALID_FETCH_SESSION_EPOCH;
+    } else if (session->uses_topic_ids != (request->header.version >= TOPIC_IDS_VERSION)) {
+        return WIRE_FETCH_SESSION_TOPIC_ID_ERROR;
+    }
+    session->next_epoch = session->next_epoch % INT32_MAX + 1;
+    if (apply(session, body, *full)) {
+        *out = session;
+        return WIRE_NONE;
+    }
+    if (session == connection->fetch_session) connection->fetch_session = NULL;
+    fetch_session_free(session);
+    return WIRE_INVALID_REQUEST;
+}

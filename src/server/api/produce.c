@@ -1,0 +1,245 @@
+#include "wire/gen/produce.h"
+
+#include "meta/topic_name.h"
+#include "server/api/table.h"
+#include "server/api/target.h"
+#include "server/connection.h"
+
+enum {
+    HOLD_POLL_MS = 100,
+    UNREPLICATED_TIMEOUT_MS_MIN = 10 * 1000, /* Kafka ignores the timeout of acks=0 and acks=1. */
+    REFUSED_PRODUCER_MS = 10 * 1000,
+};
+
+typedef struct {
+    wire_produce_response_topic *topic;
+    wire_produce_response_partition *answer;
+    tm_bytes records;
+    bool stamps_time;
+    node_write write;
+} produce_item;
+
+typedef struct {
+    server_request *request;
+    node_write_group group; /* Counts one more while items remain to be tried. */
+    wire_produce_response response;
+    produce_item *items;
+    size_t count, tried;
+    int32_t acks;
+    int64_t deadline_ms;
+    bool owns_records;
+} produce_state;
+
+static void end_writes(server_request *request) {
+    produce_state *state = request->state;
+    TM_EACH (item, state->items, state->tried) node_write_end(&item->write);
+    tm_loop_cancel(state->group.loop, &state->group.task);
+}
+
+static void fill_answer(produce_state *state, const produce_item *item, api_endpoints *endpoints) {
+    server_request *request = state->request;
+    const node_write *write = &item->write;
+    wire_produce_response_partition *answer = item->answer;
+    wire_error error = write->error;
+    if (error == WIRE_KAFKA_STORAGE_ERROR && request->header.version < 4)
+        error = WIRE_NOT_LEADER_OR_FOLLOWER;
+    answer->error_code = (int16_t)error;
+    answer->base_offset = error == WIRE_NONE ? write->base_offset : -1;
+    answer->log_start_offset = write->log_start_offset;
+    if (error == WIRE_NONE) {
+        if (item->stamps_time) answer->log_append_time_ms = write->timestamp;
+        return;
+    }
+    if (write->reason[0] != '\0') answer->error_message = tm_str_of(write->reason);
+    api_hint_leader(request, meta_image_topic(request->lane->image, item->topic->name),
+                    answer->index, error, &answer->current_leader, endpoints);
+}
+
+static void finish(server_request *request) {
+    produce_state *state = request->state;
+    api_endpoints endpoints = {0};
+    bool failed = false;
+    end_writes(request);
+    request->release = NULL;
+    TM_EACH (item, state->items, state->count) {
+        fill_answer(state, item, &endpoints);
+        failed |= item->write.error != WIRE_NONE;
+    }
+    state->response.node_endpoints = endpoints.items;
+    state->response.node_endpoints_count = endpoints.count;
+    if (state->acks != 0) {
+        server_respond(request, &state->response);
+    } else if (failed) {
+        server_hang_up(request); /* The only way to make the client refresh its metadata. */
+    } else {
+        server_respond_nothing(request);
+    }
+}
+
+static void on_answered(void *context) {
+    finish(((produce_state *)context)->request);
+}
+
+static wire_error refuse(node_write *write, wire_error error, const char *reason) {
+    size_t size = tm_min_size(strlen(reason), sizeof write->reason - 1);
+    memcpy(write->reason, reason, size);
+    write->reason[size] = '\0';
+    return error;
+}
+
+static wire_error check_batch(server_request *request, produce_item *item,
+                              const config_topic *config, wire_batch *batch) {
+    uint8_t *bytes = (uint8_t *)item->records.data; /* The link lets us change its frames. */
+    wire_batch_rules rules = {
+        .batch_bytes_max = (size_t)config->max_message_bytes,
+        .refuse_zstd = request->header.version < 7,
+    };
+    wire_batch_refusal why;
+    wire_error error =
+        wire_batch_validate(request->lane->scratch, bytes, item->records.size, &rules, batch, &why);
+    if (error != WIRE_NONE) {
+        if (why.record_index >= 0) {
+            item->answer->record_errors = WIRE_NEW(&request->arena, wire_produce_record_error, 1);
+            item->answer->record_errors[0] = (wire_produce_record_error){
+                why.record_index, tm_arena_str(&request->arena, tm_str_of(why.message))};
+            item->answer->record_errors_count = 1;
+        }
+        return refuse(&item->write, error, why.message);
+    }
+    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0)
+        return refuse(&item->write, WIRE_INVALID_TXN_STATE,
+                      "This broker does not support transactions.");
+    item->stamps_time = config->message_timestamp_type == CONFIG_LOG_APPEND_TIME;
+    if (item->stamps_time)
+        wire_batch_set_log_append_time(bytes, batch, tm_loop_wall_ms(request->lane->loop));
+    return WIRE_NONE;
+}
+
+/* A partition takes any sequence from a producer that it does not know. So if a first batch is
+ * refused for a passing reason, those pipelined behind it must be too, or it could never be
+ * written.
+ */
+static void note_refused_first_batch(server_request *request, const produce_item *item) {
+    wire_error error = item->write.error;
+    wire_batch batch;
+    bool passing = error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
+                   error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_NOT_ENOUGH_REPLICAS ||
+                   error == WIRE_KAFKA_STORAGE_ERROR || error == WIRE_THROTTLING_QUOTA_EXCEEDED;
+    if (!passing || wire_batch_parse(item->records, &batch) != WIRE_BATCH_OK) return;
+    if (batch.producer_id < 0 || batch.base_sequence != 0) return;
+    request->connection->refused_producer_id = batch.producer_id;
+    request->connection->refused_producer_until_ms = server_now_ms(request) + REFUSED_PRODUCER_MS;
+}
+
+/* False if the item must be tried again later. Otherwise its write may be waiting, and then only
+ * the partition may touch the outcome. */
+static bool try_item(server_request *request, produce_item *item) {
+    const server_connection *connection = request->connection;
+    const meta_topic *topic = meta_image_topic(request->lane->image, item->topic->name);
+    node_write *write = &item->write;
+    api_target target;
+    config_topic config;
+    wire_batch batch;
+    wire_error error = api_find_target(request, topic, item->answer->index, &target);
+    if (error == WIRE_NONE && !node_partition_leads(target.replica, &config))
+        error = WIRE_NOT_LEADER_OR_FOLLOWER;
+    if (error != WIRE_NONE && target.about_to_lead) return false;
+    if (write->acks < REPLICA_ACKS_ALL)
+        error = refuse(write, WIRE_INVALID_REQUIRED_ACKS,
+                       "acks must be all (-1), or from 0 to the replication factor.");
+    if (target.state != NULL && meta_topic_is_internal(topic->name))
+        error = refuse(write, WIRE_INVALID_TOPIC_EXCEPTION,
+                       "Clients may not write to an internal topic.");
+    if (error == WIRE_NONE) error = check_batch(request, item, &config, &batch);
+    if (error != WIRE_NONE) {
+        write->error = error;
+    } else {
+        write->known_producer = connection->refused_producer_until_ms != 0 &&
+                                batch.producer_id == connection->refused_producer_id &&
+                                server_now_ms(request) < connection->refused_producer_until_ms;
+        if (!node_partition_write(target.replica, write, (uint8_t *)item->records.data, &batch))
+            return false;
+    }
+    if (write->partition == NULL) note_refused_first_batch(request, item);
+    return true;
+}
+
+static void try_items(server_request *request);
+
+/* Later requests wait as well, so that the batches of a partition stay in order. */
+static void hold(server_request *request) {
+    produce_state *state = request->state;
+    int64_t now_ms = server_now_ms(request);
+    if (now_ms >= state->deadline_ms) {
+        finish(request);
+        return;
+    }
+    for (size_t i = state->tried; i < state->count && !state->owns_records; i++) {
+        tm_bytes *records = &state->items[i].records;
+        if (records->data != NULL)
+            records->data = tm_arena_copy(&request->arena, records->data, records->size);
+    }
+    state->owns_records = request->blocks = true;
+    server_wait_for_node(request, tm_min(state->deadline_ms, now_ms + HOLD_POLL_MS), try_items);
+}
+
+static void try_items(server_request *request) {
+    produce_state *state = request->state;
+    for (; state->tried < state->count; state->tried++) {
+        if (try_item(request, &state->items[state->tried])) continue;
+        hold(request);
+        return;
+    }
+    server_unblock(request);
+    if (--state->group.unanswered == 0) {
+        finish(request);
+    } else {
+        server_wait_until(request, state->deadline_ms, finish);
+    }
+}
+
+static void list_items(produce_state *state, const wire_produce_request *body) {
+    tm_arena *arena = &state->request->arena;
+    size_t count = 0;
+    TM_EACH (topic, body->topic_data, body->topic_data_count)
+        count += (size_t)topic->partition_data_count;
+    state->items = TM_ARENA_NEW(arena, produce_item, count);
+    state->response.responses =
+        WIRE_NEW(arena, wire_produce_response_topic, body->topic_data_count);
+    TM_EACH (topic, body->topic_data, body->topic_data_count) {
+        wire_produce_response_topic *answers =
+            &state->response.responses[state->response.responses_count++];
+        answers->name = tm_arena_str(arena, topic->name);
+        answers->partition_responses =
+            WIRE_NEW(arena, wire_produce_response_partition, topic->partition_data_count);
+        TM_EACH (partition, topic->partition_data, topic->partition_data_count) {
+            produce_item *item = &state->items[state->count++];
+            item->topic = answers;
+            item->answer = &answers->partition_responses[answers->partition_responses_count++];
+            item->answer->index = partition->index;
+            item->records = partition->records.bytes;
+            item->write.group = &state->group;
+            item->write.acks = body->acks;
+            item->write.leader_epoch = NODE_ANY_EPOCH;
+            item->write.error = WIRE_REQUEST_TIMED_OUT;
+            item->write.log_start_offset = -1;
+        }
+    }
+}
+
+void api_produce(server_request *request) {
+    const wire_produce_request *body = request->body;
+    produce_state *state = TM_ARENA_NEW(&request->arena, produce_state, 1);
+    int64_t timeout_ms = tm_max(
+        body->timeout_ms, body->acks == 0 || body->acks == 1 ? UNREPLICATED_TIMEOUT_MS_MIN : 0);
+    state->request = request;
+    state->group =
+        (node_write_group){request->lane->loop, {.run = on_answered, .context = state}, 1};
+    state->response = wire_produce_response_defaults;
+    state->acks = body->acks;
+    state->deadline_ms = server_now_ms(request) + timeout_ms;
+    request->state = state;
+    request->release = end_writes;
+    list_items(state, body);
+    try_items(request);
+}

@@ -1,0 +1,69 @@
+#include "server/api/table.h"
+
+#include "wire/gen/api_versions.h"
+#include "wire/gen/create_topics.h"
+#include "wire/gen/delete_topics.h"
+#include "wire/gen/describe_cluster.h"
+#include "wire/gen/describe_configs.h"
+#include "wire/gen/describe_replicas.h"
+#include "wire/gen/elect_leaders.h"
+#include "wire/gen/fetch.h"
+#include "wire/gen/find_coordinator.h"
+#include "wire/gen/init_producer_id.h"
+#include "wire/gen/list_offsets.h"
+#include "wire/gen/metadata.h"
+#include "wire/gen/offset_for_leader_epoch.h"
+#include "wire/gen/produce.h"
+
+enum { REPLICAS_WAIT_MS = 250 };
+
+/* In order of key. */
+static const api_spec specs[] = {
+    /* librdkafka before 2.11.1 compresses only if it sees version 0, so Kafka 4 lists it too. */
+    {&wire_produce_api, api_produce, .pipelined = true, .listed_from_zero = true},
+    {&wire_fetch_api, api_fetch},
+    {&wire_list_offsets_api, api_list_offsets, .needs_replicas = true},
+    {&wire_metadata_api, api_metadata},
+    {&wire_find_coordinator_api, api_find_coordinator},
+    {&wire_api_versions_api, api_api_versions, .any_version = true},
+    {&wire_create_topics_api, api_create_topics},
+    {&wire_delete_topics_api, api_delete_topics},
+    {&wire_init_producer_id_api, api_init_producer_id},
+    {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
+    {&wire_describe_configs_api, api_describe_configs},
+    {&wire_elect_leaders_api, api_elect_leaders},
+    {&wire_describe_cluster_api, api_describe_cluster},
+    {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},
+};
+
+const api_spec *api_find(int16_t key) {
+    TM_EACH (spec, specs, TM_COUNT(specs)) {
+        if (spec->wire->key == key) return spec;
+    }
+    return NULL;
+}
+
+const api_spec *api_all(size_t *count) {
+    *count = TM_COUNT(specs);
+    return specs;
+}
+
+static void start_once_replicas_are_current(server_request *request) {
+    int64_t deadline_ms = *(const int64_t *)request->state;
+    if (node_lane_is_ahead(request->lane) && server_now_ms(request) < deadline_ms) {
+        server_wait_for_node(request, deadline_ms, start_once_replicas_are_current);
+        return;
+    }
+    request->state = NULL;
+    request->api->handle(request);
+}
+
+void api_start(server_request *request) {
+    if (!request->api->needs_replicas) {
+        request->api->handle(request);
+        return;
+    }
+    int64_t deadline_ms = server_now_ms(request) + REPLICAS_WAIT_MS;
+    request->state = tm_arena_copy(&request->arena, &deadline_ms, sizeof deadline_ms);
+    start_once_replicas_are_current(request);
+}

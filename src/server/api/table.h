@@ -1,0 +1,23 @@
+/* The APIs that clients may call. One row drives both dispatch and ApiVersions. */
+#pragma once
+
+#include "server/request.h"
+
+typedef struct api_spec {
+    const wire_api *wire;
+    server_request_step *handle;
+    bool pipelined;      /* It starts while earlier requests wait, and its bytes are not copied. */
+    bool needs_replicas; /* It first gives the replicas a moment to catch up with the metadata. */
+    bool any_version;    /* A version that is not served reaches the handler too, with no body. */
+    bool unlisted;       /* Our own, which ApiVersions leaves out. */
+    bool listed_from_zero; /* Listed from version 0, though the oldest are refused. */
+} api_spec;
+
+const api_spec *api_find(int16_t key);
+const api_spec *api_all(size_t *count);
+void api_start(server_request *request);
+
+server_request_step api_produce, api_fetch, api_list_offsets, api_offset_for_leader_epoch;
+server_request_step api_api_versions, api_metadata, api_describe_cluster, api_describe_configs;
+server_request_step api_create_topics, api_delete_topics, api_elect_leaders;
+server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;

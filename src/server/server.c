@@ -1,0 +1,283 @@
+#include "server/server.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/logger.h"
+#include "net/address.h"
+#include "net/listener.h"
+#include "quorum/engine.h"
+#include "server/core.h"
+
+enum {
+    DATA_LOOP_STUCK_MS = 5 * 1000,
+    KEEPER_STUCK_MS = 60 * 1000, /* It waits for the disk, as when creating many partitions. */
+    PAUSE_MS = 1000,
+    /* Clients of a starting node wait this long in the kernel; then they are sent elsewhere. */
+    STARTING_WAIT_MS = 1000,
+    DESCRIPTORS_MAX = 1 << 20,
+    URGENT_WORKERS = 16, /* Syncs that run together share the file system's commit. */
+};
+
+typedef struct server server;
+
+typedef struct {
+    server *server;
+    const config_listener *config;
+    net_listener *socket;
+} server_listener;
+
+struct server {
+    const config_server *config;
+    tm_fs *fs;
+    net_workers *workers;
+    net_loop *control, *keeper;
+    TM_VEC(net_loop *) data;
+    TM_VEC(tm_loop *) data_bases;
+    server_listener listeners[CONFIG_LISTENERS_MAX];
+    uint16_t ports[CONFIG_LISTENERS_MAX];
+    server_core *core;
+    quorum_engine *engine;
+    atomic_bool ready;
+    bool accepting, stopping;
+    tm_timer accept_clients;
+    int64_t health_asked_ms, awake_since_ms;
+};
+
+static void log_failure(const char *what, const tm_error *err) {
+    if (err->hint[0] != '\0') {
+        TM_LOG_ERROR(what, TM_STR("cause", err->message), TM_STR("hint", err->hint));
+    } else {
+        TM_LOG_ERROR(what, TM_STR("cause", err->message));
+    }
+}
+
+static void on_fatal(void *context TM_UNUSED, const tm_error *err) {
+    log_failure("cannot go on", err);
+    _exit(EXIT_FAILURE);
+}
+
+static bool is_stuck(const server *s, net_loop *loop, int64_t now_ms, int64_t limit_ms) {
+    return tm_max(net_loop_busy_since_ms(loop), s->awake_since_ms) <= now_ms - limit_ms;
+}
+
+static bool is_healthy(void *context) {
+    server *s = context;
+    int64_t now_ms = tm_loop_now_ms(net_loop_base(s->control));
+    /* A pause of the whole process is no loop's fault (R33). */
+    if (now_ms - s->health_asked_ms > s->config->broker_heartbeat_interval_ms + PAUSE_MS)
+        s->awake_since_ms = now_ms;
+    s->health_asked_ms = now_ms;
+    bool stuck = s->ready && is_stuck(s, s->keeper, now_ms, KEEPER_STUCK_MS);
+    TM_EACH (loop, s->data.items, s->data.count)
+        stuck |= is_stuck(s, *loop, now_ms, DATA_LOOP_STUCK_MS);
+    if (stuck) TM_LOG_ERROR("an event loop is stuck, so this broker has stopped heartbeating");
+    return !stuck;
+}
+
+static void on_accept(void *context, size_t loop, tm_link *link) {
+    const server_listener *listener = context;
+    server *s = listener->server;
+    if (listener->config->is_controller) {
+        server_core_accept_peer(s->core, link);
+    } else if (s->ready) {
+        server_core_accept_client(s->core, listener->config, loop, link);
+    } else {
+        tm_link_close(link);
+    }
+}
+
+static void accept_clients(void *context) {
+    server *s = context;
+    if (s->accepting) return;
+    s->accepting = true;
+    TM_EACH (listener, s->listeners, s->config->listener_count) {
+        if (listener->config->is_controller) continue;
+        net_listener_start(listener->socket, s->control, s->data.items, s->data.count, on_accept,
+                           listener);
+    }
+}
+
+static void on_ready(void *context) {
+    server *s = context;
+    s->ready = true;
+    accept_clients(s);
+    tm_buf addresses = {0};
+    for (size_t i = 0; i < s->config->listener_count; i++) {
+        const config_listener *listener = &s->config->listeners[i];
+        char *address = net_address_join(listener->advertised_host, listener->advertised_port != 0
+                                                                        ? listener->advertised_port
+                                                                        : s->ports[i]);
+        tm_buf_format(&addresses, "%s%s://%s", i > 0 ? "," : "", listener->name, address);
+        free(address);
+    }
+    TM_LOG_INFO("ready", TM_I64("node", s->config->node_id),
+                TM_STR("listeners", (const char *)addresses.data));
+    tm_buf_free(&addresses);
+}
+
+static void on_stopped(void *context) {
+    net_loop_stop(((server *)context)->control);
+}
+
+static void on_signal(void *context) {
+    server *s = context;
+    if (!s->stopping) TM_LOG_INFO("stopping");
+    s->stopping = true;
+    server_core_stop(s->core);
+}
+
+static bool claim_for_quorum(void *context, tm_link *link, tm_bytes frame) {
+    server *s = context;
+    if (!quorum_engine_claims(frame.data, frame.size)) return false;
+    quorum_engine_accept(s->engine, link, frame.data, frame.size);
+    return true;
+}
+
+/* Half of the descriptors are for files, and the rest for connections. */
+static int raise_descriptor_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max < DESCRIPTORS_MAX ? limit.rlim_max : DESCRIPTORS_MAX,
+                            limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
+    return limit.rlim_cur < DESCRIPTORS_MAX ? (int)limit.rlim_cur : DESCRIPTORS_MAX;
+}
+
+static tm_rc open_loops(server *s, tm_error *err) {
+    s->workers = net_workers_new(s->config->num_io_threads, URGENT_WORKERS);
+    TM_TRY(net_loop_new("control", s->workers, &s->control, err));
+    TM_TRY(net_loop_new("keeper", s->workers, &s->keeper, err));
+    for (int i = 0; i < (s->config->is_broker ? s->config->num_network_threads : 1); i++) {
+        char name[24];
+        (void)snprintf(name, sizeof name, "data-%d", i);
+        net_loop *loop = NULL;
+        TM_TRY(net_loop_new(name, s->workers, &loop, err));
+        TM_VEC_PUSH(&s->data, loop);
+        TM_VEC_PUSH(&s->data_bases, net_loop_base(loop));
+    }
+    return TM_OK;
+}
+
+static tm_rc bind_listeners(server *s, tm_error *err) {
+    for (size_t i = 0; i < s->config->listener_count; i++) {
+        const config_listener *config = &s->config->listeners[i];
+        server_listener *listener = &s->listeners[i];
+        *listener = (server_listener){.server = s, .config = config};
+        if (net_listener_open(config->host, config->port, &listener->socket, err) != TM_OK)
+            return tm_wrap(err, "listener %s", config->name);
+        s->ports[i] = net_listener_port(listener->socket);
+    }
+    return TM_OK;
+}
+
+static tm_rc open_quorum(server *s, tm_error *err) {
+    const config_server *config = s->config;
+    quorum_voter voters[CONFIG_VOTERS_MAX];
+    for (size_t i = 0; i < config->voter_count; i++) {
+        const config_voter *voter = &config->voters[i];
+        uint16_t bound = s->ports[config->controller_listener - config->listeners];
+        voters[i] = (quorum_voter){voter->id, voter->host, voter->port != 0 ? voter->port : bound};
+    }
+    char *directory = tm_format("%s/__cluster_metadata", config->metadata_log_dir);
+    quorum_engine_options options = {
+        .directory = directory,
+        .node_id = config->node_id,
+        .voters = voters,
+        .voter_count = config->voter_count,
+        .cluster_id = node_stored_cluster_id(server_core_node(s->core)),
+        .election_timeout_ms = config->controller_quorum_election_timeout_ms,
+        .snapshot_entries = config->metadata_log_max_entries_between_snapshots,
+        .on_failure = on_fatal,
+        .context = s,
+    };
+    tm_rc rc = quorum_engine_open(s->control, &options, &s->engine, err);
+    free(directory);
+    return rc;
+}
+
+static void watch_signals(server *s) {
+    struct sigaction hang_up = {0};
+    net_loop_on_signal(s->control, SIGTERM, on_signal, s);
+    net_loop_on_signal(s->control, SIGINT, on_signal, s);
+    sigaction(SIGHUP, NULL, &hang_up);
+    if (hang_up.sa_handler != SIG_IGN)
+        net_loop_on_signal(s->control, SIGHUP, on_signal, s); /* Unless under nohup. */
+    (void)signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like a full disk. */
+}
+
+static tm_rc start(server *s, tm_error *err) {
+    static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy};
+    s->fs = tm_fs_posix_new(raise_descriptor_limit() / 2);
+    TM_TRY(open_loops(s, err));
+    watch_signals(s);
+    TM_TRY(bind_listeners(s, err));
+    tm_loop *control = net_loop_base(s->control);
+    node_options options = {
+        .config = s->config,
+        .bound_ports = s->ports,
+        .fs = s->fs,
+        .control = control,
+        .keeper = net_loop_base(s->keeper),
+        .data_loops = s->data_bases.items,
+        .data_loop_count = s->data_bases.count,
+        .handler = &handler,
+        .context = s,
+    };
+    TM_TRY(server_core_open(&options, &s->core, err));
+    if (s->config->is_controller) TM_TRY(open_quorum(s, err));
+    server_core_start(s->core, s->engine != NULL ? quorum_engine_quorum(s->engine) : NULL,
+                      claim_for_quorum);
+
+    TM_EACH (listener, s->listeners, s->config->listener_count) {
+        if (listener->config->is_controller)
+            net_listener_start(listener->socket, s->control, &s->control, 1, on_accept, listener);
+    }
+    s->accept_clients = (tm_timer){.run = accept_clients, .context = s};
+    tm_loop_schedule(control, &s->accept_clients, tm_loop_now_ms(control) + STARTING_WAIT_MS);
+    TM_TRY(net_loop_start(s->keeper, err));
+    TM_EACH (loop, s->data.items, s->data.count) TM_TRY(net_loop_start(*loop, err));
+    return TM_OK;
+}
+
+static void halt(net_loop *loop) {
+    if (loop == NULL) return;
+    net_loop_stop(loop);
+    net_loop_join(loop);
+}
+
+static void end(server *s) {
+    halt(s->keeper);
+    TM_EACH (loop, s->data.items, s->data.count) halt(*loop);
+    net_workers_free(s->workers);
+    TM_EACH (listener, s->listeners, s->config->listener_count) {
+        if (listener->socket != NULL) net_listener_free(listener->socket);
+    }
+    if (s->core != NULL) server_core_free(s->core);
+    if (s->engine != NULL) quorum_engine_close(s->engine);
+    TM_EACH (loop, s->data.items, s->data.count) net_loop_free(*loop);
+    net_loop_free(s->keeper);
+    net_loop_free(s->control);
+    tm_fs_posix_free(s->fs);
+    TM_VEC_FREE(&s->data);
+    TM_VEC_FREE(&s->data_bases);
+}
+
+int server_run(const config_server *config) {
+    server s = {.config = config};
+    tm_error err;
+    tm_log_set_level((tm_log_level)config->logger_level);
+    TM_LOG_INFO("starting", TM_I64("node", config->node_id), TM_STR("version", TM_VERSION),
+                TM_I64("pid", getpid()));
+    tm_rc rc = start(&s, &err);
+    if (rc == TM_OK) {
+        net_loop_run(s.control);
+    } else {
+        log_failure("could not start", &err);
+    }
+    end(&s);
+    if (rc == TM_OK) TM_LOG_INFO("stopped");
+    return rc == TM_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}

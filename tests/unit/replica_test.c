@@ -1,0 +1,267 @@
+/* The leader's rules, one at a time. The simulator tests them together with elections. */
+#include "replica/leader.h"
+#include "support/test.h"
+
+enum { A, B, C, EPOCH = 7, BROKER_EPOCH = 3, LAG_MS = 10000, SILENCE_MS = 1400 };
+enum { AB = 1 << A | 1 << B, ABC = AB | 1 << C, WAITING = WIRE_REQUEST_TIMED_OUT };
+
+typedef struct {
+    replica_leader leader;
+    meta_partition state;
+    replica_broker brokers[META_REPLICAS_MAX];
+    replica_time time;
+    replica_effects effects;
+} scene;
+
+static void settle(scene *s) {
+    s->effects = replica_settle(&s->leader, s->time);
+}
+
+static void update(scene *s) {
+    replica_update(&s->leader, &s->state, s->brokers, s->time.now_ms);
+    settle(s);
+}
+
+static void fetch(scene *s, int32_t broker, int64_t end) {
+    assert_true(replica_fetched(&s->leader, broker, s->brokers[broker].epoch,
+                                (meta_log_end){EPOCH, end}, s->time.now_ms));
+    settle(s);
+}
+
+/* A leads; every member of the ISR holds the three records there are. */
+static void lead(scene *s, meta_slots isr, int32_t least_acks) {
+    *s = (scene){.state = {.leader = A,
+                           .leader_epoch = EPOCH,
+                           .partition_epoch = 1,
+                           .isr = isr,
+                           .quorum = least_acks,
+                           .replica_count = 3}};
+    for (int32_t id = A; id <= C; id++) {
+        s->state.replicas[id] = (meta_replica){id, BROKER_EPOCH};
+        s->brokers[id] = (replica_broker){.epoch = BROKER_EPOCH, .link_lost_ms = TM_NEVER};
+    }
+    replica_lead(&s->leader, A, &s->state, s->brokers, 3, 3, 0);
+    s->leader.options =
+        (replica_options){.min_insync = 2, .lag_ms_max = LAG_MS, .silence_ms_max = SILENCE_MS};
+    replica_stored(&s->leader, 3);
+    for (int32_t id = B; id <= C; id++) {
+        if (meta_slots_have(isr, id)) fetch(s, id, 3);
+    }
+}
+
+/* Appends one record. Returns the refusal, if any; the outcome appears in the waiter. */
+static wire_error produce(scene *s, int32_t acks, replica_waiter *waiter) {
+    *waiter =
+        (replica_waiter){.acks = acks, .end = s->leader.log_end + 1, .result = (wire_error)WAITING};
+    wire_error error = replica_admit(&s->leader, &waiter->acks, s->time);
+    if (error != WIRE_NONE) return error;
+    replica_appended(&s->leader, waiter->end, s->time.now_ms);
+    replica_stored(&s->leader, waiter->end);
+    if (acks != 0) replica_wait(&s->leader, waiter);
+    settle(s);
+    return WIRE_NONE;
+}
+
+static void append(scene *s, int count) {
+    replica_waiter unused;
+    for (int i = 0; i < count; i++) assert_int_equal(produce(s, 0, &unused), WIRE_NONE);
+}
+
+static void commit_proposal(scene *s) {
+    const meta_proposal *proposal = &s->leader.proposal;
+    assert_true(s->leader.pending);
+    s->state.partition_epoch++;
+    s->state.isr = proposal->isr;
+    s->state.elr = proposal->elr;
+    s->state.quorum = proposal->quorum;
+    for (int slot = A; slot <= C; slot++) s->state.replicas[slot].stamp = proposal->stamps[slot];
+    update(s);
+}
+
+TEST(the_high_watermark_is_the_least_log_end_in_the_isr) {
+    scene s;
+    lead(&s, ABC, META_QUORUM_NONE);
+    append(&s, 2);
+    fetch(&s, B, 5);
+    fetch(&s, C, 4);
+    assert_int_equal(s.leader.high_watermark, 4);
+    fetch(&s, C, 5);
+    assert_int_equal(s.leader.high_watermark, 5);
+}
+
+TEST(acks_all_waits_for_the_whole_isr_though_the_minimum_is_met) {
+    scene s;
+    replica_waiter write;
+    lead(&s, ABC, META_QUORUM_NONE);
+    assert_int_equal(produce(&s, REPLICA_ACKS_ALL, &write), WIRE_NONE);
+    fetch(&s, B, 4);
+    assert_int_equal(write.result, WAITING);
+    fetch(&s, C, 4);
+    assert_int_equal(write.result, WIRE_NONE);
+}
+
+TEST(below_the_minimum_only_acks_0_and_1_succeed_and_stay_invisible) {
+    scene s;
+    replica_waiter write;
+    lead(&s, 1 << A, META_QUORUM_NONE);
+    assert_int_equal(produce(&s, REPLICA_ACKS_ALL, &write), WIRE_NOT_ENOUGH_REPLICAS);
+    assert_int_equal(produce(&s, 1, &write), WIRE_NONE);
+    assert_int_equal(write.result, WIRE_NONE);
+    assert_int_equal(s.leader.high_watermark, 3);
+    s.leader.options.available_first = true;
+    settle(&s);
+    assert_int_equal(s.leader.high_watermark, 4);
+}
+
+TEST(a_follower_without_this_epochs_marker_counts_for_nothing) {
+    scene s;
+    lead(&s, 1 << A, META_QUORUM_NONE);
+    assert_true(replica_fetched(&s.leader, B, BROKER_EPOCH, (meta_log_end){EPOCH - 1, 3}, 0));
+    settle(&s);
+    assert_false(s.leader.pending);
+    fetch(&s, B, 3);
+    assert_true(s.effects.proposed);
+    assert_int_equal(s.leader.proposal.isr, AB);
+}
+
+TEST(a_fetch_from_an_earlier_process_is_refused) {
+    scene s;
+    lead(&s, ABC, META_QUORUM_NONE);
+    assert_false(replica_fetched(&s.leader, B, BROKER_EPOCH - 1, (meta_log_end){EPOCH, 3}, 0));
+}
+
+TEST(acks_2_is_answered_early_only_once_the_controller_knows) {
+    scene s;
+    replica_waiter write;
+    lead(&s, ABC, META_QUORUM_NONE);
+    assert_int_equal(produce(&s, 2, &write), WIRE_NONE);
+    fetch(&s, B, 4);
+    assert_int_equal(write.result, WAITING);
+    assert_int_equal(s.leader.proposal.quorum, 2);
+    commit_proposal(&s);
+    assert_int_equal(write.result, WIRE_NONE);
+    assert_int_equal(s.leader.high_watermark, 3);
+}
+
+TEST(the_quorum_rises_again_after_five_minutes_without_acks_n) {
+    scene s;
+    lead(&s, ABC, 2);
+    s.time.now_ms = 5 * 60 * 1000 - 1;
+    settle(&s);
+    assert_false(s.leader.pending);
+    s.time.now_ms = s.effects.due_ms;
+    settle(&s);
+    assert_true(s.effects.proposed);
+    assert_int_equal(s.leader.proposal.quorum, META_QUORUM_NONE);
+}
+
+TEST(a_holder_leaves_only_once_another_has_what_it_acknowledged) {
+    scene s;
+    replica_waiter write;
+    lead(&s, ABC, 2);
+    assert_int_equal(produce(&s, 2, &write), WIRE_NONE);
+    fetch(&s, C, 4);
+    assert_int_equal(write.result, WIRE_NONE);
+    s.brokers[C].fenced = true;
+    update(&s);
+    assert_false(s.leader.pending);
+    fetch(&s, B, 4);
+    assert_true(s.effects.proposed);
+    assert_int_equal(s.leader.proposal.isr, AB);
+}
+
+TEST(the_high_watermark_waits_for_a_member_that_is_only_proposed) {
+    scene s;
+    lead(&s, AB, META_QUORUM_NONE);
+    fetch(&s, C, 3);
+    assert_int_equal(s.leader.proposal.isr, ABC);
+    append(&s, 1);
+    fetch(&s, B, 4);
+    assert_int_equal(s.leader.high_watermark, 3);
+    s.state.partition_epoch++; /* The controller refused it. */
+    s.brokers[C].fenced = true;
+    update(&s);
+    assert_int_equal(s.leader.high_watermark, 4);
+}
+
+static void
+a_lagging_follower_leaves_on_time_but_not_for_the_leaders_pause(void **state TM_UNUSED) {
+    scene s;
+    lead(&s, ABC, META_QUORUM_NONE);
+    append(&s, 1);
+    fetch(&s, B, 4);
+    assert_int_equal(s.effects.due_ms, LAG_MS);
+    s.time = (replica_time){.now_ms = LAG_MS, .awake_since_ms = 4000};
+    settle(&s);
+    assert_false(s.leader.pending);
+    s.time.now_ms = LAG_MS + 4000;
+    settle(&s);
+    assert_int_equal(s.leader.proposal.isr, AB);
+}
+
+TEST(a_waiting_write_fails_when_too_few_are_left) {
+    scene s;
+    replica_waiter write;
+    lead(&s, ABC, META_QUORUM_NONE);
+    assert_int_equal(produce(&s, 4, &write), WIRE_INVALID_REQUIRED_ACKS);
+    assert_int_equal(produce(&s, 3, &write), WIRE_NONE);
+    s.brokers[C].link_lost_ms = 0;
+    s.time.now_ms = SILENCE_MS;
+    update(&s);
+    assert_int_equal(write.result, WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+    assert_int_equal(produce(&s, 3, &write), WIRE_NOT_ENOUGH_REPLICAS);
+}
+
+TEST(the_last_to_leave_stays_eligible) {
+    scene s;
+    lead(&s, AB, META_QUORUM_NONE);
+    s.brokers[B].fenced = true;
+    update(&s);
+    assert_int_equal(s.leader.proposal.isr, 1 << A);
+    assert_int_equal(s.leader.proposal.elr, 1 << B);
+}
+
+TEST(a_hand_over_waits_for_the_whole_log_to_be_copied) {
+    scene s;
+    lead(&s, ABC, META_QUORUM_NONE);
+    append(&s, 1);
+    replica_hand_over(&s.leader, B);
+    fetch(&s, B, 4);
+    assert_int_equal(s.leader.phase, REPLICA_DRAINING);
+    fetch(&s, C, 4);
+    assert_int_equal(s.leader.phase, REPLICA_HANDING_OVER);
+    assert_int_equal(s.leader.proposal.successor, B);
+}
+
+TEST(a_hand_over_to_a_replica_that_stays_behind_is_called_off) {
+    scene s;
+    lead(&s, ABC, META_QUORUM_NONE);
+    append(&s, 1);
+    replica_hand_over(&s.leader, B);
+    settle(&s);
+    assert_in_range(s.effects.due_ms, 1, 499);
+    s.time.now_ms = s.effects.due_ms;
+    settle(&s);
+    assert_true(s.effects.resumed);
+    assert_false(s.leader.pending);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_high_watermark_is_the_least_log_end_in_the_isr),
+        cmocka_unit_test(acks_all_waits_for_the_whole_isr_though_the_minimum_is_met),
+        cmocka_unit_test(below_the_minimum_only_acks_0_and_1_succeed_and_stay_invisible),
+        cmocka_unit_test(a_follower_without_this_epochs_marker_counts_for_nothing),
+        cmocka_unit_test(a_fetch_from_an_earlier_process_is_refused),
+        cmocka_unit_test(acks_2_is_answered_early_only_once_the_controller_knows),
+        cmocka_unit_test(the_quorum_rises_again_after_five_minutes_without_acks_n),
+        cmocka_unit_test(a_holder_leaves_only_once_another_has_what_it_acknowledged),
+        cmocka_unit_test(the_high_watermark_waits_for_a_member_that_is_only_proposed),
+        cmocka_unit_test(a_lagging_follower_leaves_on_time_but_not_for_the_leaders_pause),
+        cmocka_unit_test(a_waiting_write_fails_when_too_few_are_left),
+        cmocka_unit_test(the_last_to_leave_stays_eligible),
+        cmocka_unit_test(a_hand_over_waits_for_the_whole_log_to_be_copied),
+        cmocka_unit_test(a_hand_over_to_a_replica_that_stays_behind_is_called_off),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
