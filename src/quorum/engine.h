@@ -25,9 +25,9 @@ typedef struct {
     const quorum_voter *voters; /* This node among them; the same ids on every voter. */
     size_t voter_count;
     /* The cluster that this node's other data belongs to, or zero. No other cluster is joined, and
-     * a cluster that this node is the first to lead gets this id. */
+     * a cluster that this node helps to found gets this id. */
     tm_uuid cluster_id;
-    int32_t election_timeout_ms; /* Of silence from the leader; 250. */
+    int32_t election_timeout_ms; /* Of silence from the leader; 400. */
     int32_t snapshot_entries;    /* Between snapshots; 1024. */
     /* The quorum cannot go on, and calls no handler again. The process should end. */
     void (*on_failure)(void *context, const tm_error *err);

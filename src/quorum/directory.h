@@ -1,0 +1,27 @@
+/* A voter's directory: `lock`, `identity` (who this member is and which cluster it is in),
+ * `reserve` (disk space for when there is no other) and `raft/`, which is the library's. */
+#pragma once
+
+#include "base/fs.h"
+#include "quorum/founding.h"
+
+enum { QUORUM_RESERVE_BYTES = 4 << 20, QUORUM_SEGMENT_BYTES = 256 << 10 };
+
+typedef struct {
+    tm_fs *fs;
+    char *path, *log_path, *identity_path, *reserve_path;
+    tm_file *lock;
+    bool has_reserve;
+} quorum_directory;
+
+/* Leaves the log fit for the library to open. `self` comes with a new member id, which an empty
+ * directory stores; any other replaces it, and sets the founding. Close even after a failure. */
+TM_MUST_USE tm_rc quorum_directory_open(quorum_directory *dir, tm_fs *fs, const char *path,
+                                        quorum_status *self, tm_error *err);
+void quorum_directory_close(quorum_directory *dir);
+TM_MUST_USE tm_rc quorum_directory_store(quorum_directory *dir, const quorum_status *self,
+                                         tm_error *err);
+
+/* Whether so many bytes, and the library's next segments, fit. Spends the reserve if need be. */
+bool quorum_directory_make_room(quorum_directory *dir, size_t bytes);
+void quorum_directory_refill_reserve(quorum_directory *dir); /* If there is plenty of room. */

@@ -1,0 +1,82 @@
+#include "quorum/founding.h"
+
+bool quorum_founding_equal(const quorum_founding *a, const quorum_founding *b) {
+    return tm_uuid_equal(a->cluster_id, b->cluster_id) && a->member_count == b->member_count &&
+           memcmp(a->members, b->members, (size_t)a->member_count * sizeof a->members[0]) == 0;
+}
+
+bool quorum_founding_includes(const quorum_founding *founding, raft_id member) {
+    TM_EACH (founder, founding->members, founding->member_count) {
+        if (*founder == member) return true;
+    }
+    return false;
+}
+
+bool quorum_founding_has_voters(const quorum_founding *founding, const quorum_status *status) {
+    if (founding->member_count != status->voter_count) return false;
+    for (int32_t i = 0; i < status->voter_count; i++) {
+        if (quorum_member_node(founding->members[i]) != status->voters[i]) return false;
+    }
+    return true;
+}
+
+wire_quorum_founding quorum_founding_to_wire(const quorum_founding *founding) {
+    return (wire_quorum_founding){.cluster_id = founding->cluster_id,
+                                  .members = (uint64_t *)founding->members,
+                                  .members_count = founding->member_count};
+}
+
+bool quorum_founding_from_wire(const wire_quorum_founding *wire, quorum_founding *out) {
+    if (wire->members_count > QUORUM_VOTERS_MAX) return false;
+    *out = (quorum_founding){.cluster_id = wire->cluster_id, .member_count = wire->members_count};
+    for (int32_t i = 0; i < wire->members_count; i++) {
+        if (wire->members[i] == 0) return false;
+        out->members[i] = wire->members[i];
+    }
+    return quorum_is_founded(out) != tm_uuid_is_zero(out->cluster_id);
+}
+
+static tm_uuid cluster_of(const quorum_status *status) {
+    return quorum_is_founded(&status->founding) ? status->founding.cluster_id
+                                                : status->data_cluster_id;
+}
+
+static bool are_different_clusters(tm_uuid a, tm_uuid b) {
+    return !tm_uuid_is_zero(a) && !tm_uuid_is_zero(b) && !tm_uuid_equal(a, b);
+}
+
+const char *quorum_status_conflict(const quorum_status *self, const quorum_status *other) {
+    bool other_is_founded = quorum_is_founded(&other->founding);
+    if (self->voter_count != other->voter_count ||
+        memcmp(self->voters, other->voters, (size_t)self->voter_count * sizeof(int32_t)) != 0 ||
+        (other_is_founded && !quorum_founding_has_voters(&other->founding, self)))
+        return "its controller.quorum.voters lists other node ids";
+    if (are_different_clusters(cluster_of(self), cluster_of(other)))
+        return "its data belongs to another cluster";
+    if (quorum_is_founded(&self->founding) && other_is_founded &&
+        !quorum_founding_equal(&self->founding, &other->founding))
+        return "its metadata log was founded separately";
+    return NULL;
+}
+
+bool quorum_founding_decide(const quorum_status *self, const quorum_status *others,
+                            tm_uuid fresh_cluster_id, quorum_founding *out) {
+    bool may_found = quorum_member_node(self->member) == self->voters[0];
+    quorum_founding made = {self->data_cluster_id, {self->member}, 1};
+    TM_EACH (other, others, self->voter_count - 1) {
+        if (other->member == 0 || quorum_status_conflict(self, other) != NULL) {
+            may_found = false;
+            continue;
+        }
+        if (quorum_is_founded(&other->founding)) {
+            *out = other->founding;
+            return true;
+        }
+        if (are_different_clusters(made.cluster_id, other->data_cluster_id)) may_found = false;
+        if (tm_uuid_is_zero(made.cluster_id)) made.cluster_id = other->data_cluster_id;
+        made.members[made.member_count++] = other->member;
+    }
+    if (tm_uuid_is_zero(made.cluster_id)) made.cluster_id = fresh_cluster_id;
+    if (may_found) *out = made;
+    return may_found;
+}

@@ -1,0 +1,40 @@
+/* What a voter says of itself, and the rule by which empty voters found or join a cluster. Pure. */
+#pragma once
+
+#include "quorum/engine.h"
+#include "quorum/library.h"
+#include "wire/gen/quorum.h"
+
+/* Chosen once, by one voter, and never changed. */
+typedef struct {
+    tm_uuid cluster_id;
+    uint64_t members[QUORUM_VOTERS_MAX];
+    int32_t member_count; /* Zero until the cluster is founded. */
+} quorum_founding;
+
+typedef struct {
+    raft_id member;                    /* Zero for a voter that has not been heard. */
+    int32_t voters[QUORUM_VOTERS_MAX]; /* Ascending. */
+    int32_t voter_count;
+    tm_uuid data_cluster_id;
+    quorum_founding founding;
+    bool can_lead;
+} quorum_status;
+
+static inline bool quorum_is_founded(const quorum_founding *founding) {
+    return founding->member_count > 0;
+}
+bool quorum_founding_equal(const quorum_founding *a, const quorum_founding *b);
+bool quorum_founding_includes(const quorum_founding *founding, raft_id member);
+bool quorum_founding_has_voters(const quorum_founding *founding, const quorum_status *status);
+wire_quorum_founding quorum_founding_to_wire(const quorum_founding *founding); /* A view. */
+TM_MUST_USE bool quorum_founding_from_wire(const wire_quorum_founding *wire, quorum_founding *out);
+
+/* Why the two can never be in one quorum, or NULL. */
+const char *quorum_status_conflict(const quorum_status *self, const quorum_status *other);
+
+/* For a voter without a founding; `others` are the rest, in order. It takes up the founding that
+ * any of them has. Otherwise the lowest voter makes one, once all have said that they are empty.
+ * False means wait. */
+bool quorum_founding_decide(const quorum_status *self, const quorum_status *others,
+                            tm_uuid fresh_cluster_id, quorum_founding *out);

@@ -1,0 +1,211 @@
+/* The links between voters. Each dials every other and sends on that link; only hellos come back on
+ * it. Raft repeats what is lost, so a message that cannot leave now is dropped. */
+#include "base/logger.h"
+#include "quorum/messages.h"
+#include "quorum/state.h"
+#include "wire/peer.h"
+
+enum {
+    REDIAL_MS_MIN = 10,
+    REDIAL_MS_MAX = 500,
+    /* After a partition heals, a new connection is quicker than TCP's backed-off retries. */
+    UNANSWERED_MS_MAX = 3000,
+    BACKLOG_BYTES_MAX = 4 << 20,
+};
+
+static quorum_peer *find_peer(quorum_engine *engine, int32_t node) {
+    TM_EACH (peer, engine->peers, engine->peer_count) {
+        if (peer->node == node) return peer;
+    }
+    return NULL;
+}
+
+static bool is_of_our_cluster(const quorum_engine *engine, const quorum_status *other) {
+    return engine->running && quorum_founding_equal(&engine->self.founding, &other->founding);
+}
+
+bool quorum_peer_is_fellow(const quorum_peer *peer) {
+    return peer->conflict == NULL && is_of_our_cluster(peer->engine, &peer->status);
+}
+
+static void log_refusal(const tm_link *link, const char *cause) {
+    TM_LOG_WARN("closed a connection of the metadata quorum", TM_STR("peer", link->peer),
+                TM_STR("cause", cause));
+}
+
+static void forget_outgoing(quorum_peer *peer) {
+    tm_loop *loop = peer->engine->loop;
+    peer->outgoing = NULL;
+    peer->status = (quorum_status){0};
+    tm_loop_schedule(loop, &peer->redial, tm_loop_now_ms(loop) + peer->redial_after_ms);
+    peer->redial_after_ms = tm_min(tm_max(2 * peer->redial_after_ms, REDIAL_MS_MIN), REDIAL_MS_MAX);
+}
+
+static void close_outgoing(quorum_peer *peer) {
+    if (peer->outgoing != NULL) tm_link_close(peer->outgoing);
+    forget_outgoing(peer);
+}
+
+static void on_outgoing_closed(void *context, tm_link_end why) {
+    quorum_peer *peer = context;
+    forget_outgoing(peer);
+    if (why == TM_LINK_REFUSED) quorum_election_suspect(peer->engine, peer->node);
+}
+
+static void on_answer(void *context, uint8_t *frame, size_t size) {
+    quorum_peer *peer = context;
+    quorum_engine *engine = peer->engine;
+    tm_error err;
+    quorum_status status;
+    tm_rc rc = quorum_read_hello((tm_bytes){frame, size}, &status, &err);
+    if (rc == TM_OK && quorum_member_node(status.member) != peer->node) {
+        rc = tm_fail(&err, TM_INVALID, "node %d answers at the address of voter %d",
+                     quorum_member_node(status.member), peer->node);
+    }
+    if (rc != TM_OK) {
+        log_refusal(peer->outgoing, err.message);
+        close_outgoing(peer);
+        return;
+    }
+    bool was_fellow = quorum_peer_is_fellow(peer);
+    peer->status = status;
+    peer->answered_ms = quorum_running_ms(engine);
+    peer->redial_after_ms = 0;
+    const char *conflict = quorum_status_conflict(&engine->self, &status);
+    if (conflict != NULL && conflict != peer->conflict)
+        TM_LOG_WARN("ignoring a voter", TM_I64("node", peer->node), TM_STR("cause", conflict));
+    peer->conflict = conflict;
+    if (!was_fellow && quorum_peer_is_fellow(peer)) quorum_election_hasten(engine);
+    quorum_wake(engine);
+}
+
+static void dial(void *context) {
+    static const tm_link_handler handler = {.on_frame = on_answer, .on_close = on_outgoing_closed};
+    quorum_peer *peer = context;
+    quorum_engine *engine = peer->engine;
+    tm_loop_schedule(engine->loop, &peer->redial, TM_NEVER);
+    peer->answered_ms = quorum_running_ms(engine);
+    peer->outgoing = tm_loop_connect(engine->loop, peer->host, peer->port, &handler, peer,
+                                     QUORUM_HELLO_BYTES_MAX);
+    quorum_send_hello(peer->outgoing, &engine->self);
+}
+
+static void on_incoming_closed(void *context, tm_link_end why) {
+    quorum_peer *peer = context;
+    if (why == TM_LINK_BAD_FRAME) log_refusal(peer->incoming, "a frame exceeds the limit");
+    peer->incoming = NULL;
+    tm_buf_free(&peer->snapshot_parts);
+}
+
+static void close_incoming(quorum_peer *peer) {
+    if (peer->incoming != NULL) tm_link_close(peer->incoming);
+    on_incoming_closed(peer, TM_LINK_LOST);
+}
+
+static tm_rc take_frame(quorum_peer *peer, tm_bytes frame, tm_error *err) {
+    quorum_engine *engine = peer->engine;
+    if (wire_peer_key(frame) == WIRE_KEY_QUORUM_HELLO) {
+        raft_id member = peer->sender.member;
+        TM_TRY(quorum_read_hello(frame, &peer->sender, err));
+        if (peer->sender.member == member) return TM_OK;
+        return tm_fail(err, TM_INVALID, "the sender changed its member id");
+    }
+    if (!quorum_is_founded(&peer->sender.founding))
+        return tm_fail(err, TM_INVALID, "a message came from a voter that has no cluster");
+    struct raft_message message;
+    raft_id to = 0;
+    TM_TRY(quorum_read_message(frame, &peer->snapshot_parts, &message, &to, err));
+    if (message.type == 0) return TM_OK;
+    message.server_id = peer->sender.member;
+    if (!engine->halted && to == engine->self.member && is_of_our_cluster(engine, &peer->sender)) {
+        quorum_receive(engine, &message);
+    } else {
+        quorum_message_discard(&message);
+    }
+    return TM_OK;
+}
+
+static void on_frame(void *context, uint8_t *frame, size_t size) {
+    quorum_peer *peer = context;
+    peer->owed_hello = true;
+    peer->heard_ms = quorum_running_ms(peer->engine);
+    tm_error err;
+    if (take_frame(peer, (tm_bytes){frame, size}, &err) == TM_OK) return;
+    log_refusal(peer->incoming, err.message);
+    close_incoming(peer);
+}
+
+void quorum_engine_accept(quorum_engine *engine, tm_link *link, const uint8_t *first_frame,
+                          size_t size) {
+    static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_incoming_closed};
+    tm_error err;
+    quorum_status sender;
+    quorum_peer *peer = NULL;
+    if (quorum_read_hello((tm_bytes){first_frame, size}, &sender, &err) == TM_OK) {
+        int32_t node = quorum_member_node(sender.member);
+        peer = find_peer(engine, node);
+        if (peer == NULL) {
+            tm_fail(&err, TM_INVALID, "node %d is not one of the other voters", node);
+            quorum_send_hello(link, &engine->self); /* So that it can say what is wrong. */
+        }
+    }
+    if (peer == NULL) log_refusal(link, err.message);
+    if (peer == NULL || engine->halted) {
+        tm_link_close(link);
+        return;
+    }
+    close_incoming(peer);
+    peer->incoming = link;
+    peer->sender = sender;
+    link->handler = &handler;
+    link->context = peer;
+    link->frame_bytes_max = QUORUM_FRAME_BYTES_MAX;
+    quorum_send_hello(link, &engine->self);
+    if (engine->started && peer->outgoing == NULL) dial(peer);
+}
+
+void quorum_peers_send(quorum_engine *engine, const struct raft_message *message) {
+    quorum_peer *peer = find_peer(engine, quorum_member_node(message->server_id));
+    if (peer == NULL || peer->outgoing == NULL || peer->conflict != NULL) return;
+    bool is_bulk = message->type == RAFT_INSTALL_SNAPSHOT ||
+                   (message->type == RAFT_APPEND_ENTRIES && message->append_entries.n_entries > 0);
+    size_t backlog_max = is_bulk ? QUORUM_PART_BYTES : BACKLOG_BYTES_MAX;
+    if (peer->outgoing->backlog <= backlog_max) quorum_send_message(peer->outgoing, message);
+}
+
+static void send_hello(quorum_engine *engine, tm_link *link) {
+    if (link != NULL && link->backlog <= BACKLOG_BYTES_MAX) quorum_send_hello(link, &engine->self);
+}
+
+void quorum_peers_announce(quorum_engine *engine) {
+    TM_EACH (peer, engine->peers, engine->peer_count) {
+        send_hello(engine, peer->outgoing);
+        send_hello(engine, peer->incoming);
+    }
+}
+
+void quorum_peers_keep_alive(quorum_engine *engine) {
+    int64_t now = quorum_running_ms(engine);
+    TM_EACH (peer, engine->peers, engine->peer_count) {
+        if (peer->outgoing != NULL && now - peer->answered_ms > UNANSWERED_MS_MAX)
+            close_outgoing(peer);
+        send_hello(engine, peer->outgoing);
+        if (peer->owed_hello) send_hello(engine, peer->incoming);
+        peer->owed_hello = false;
+    }
+}
+
+void quorum_peers_start(quorum_engine *engine) {
+    TM_EACH (peer, engine->peers, engine->peer_count) {
+        peer->redial = (tm_timer){.run = dial, .context = peer};
+        dial(peer);
+    }
+}
+
+void quorum_peers_close(quorum_engine *engine) {
+    TM_EACH (peer, engine->peers, engine->peer_count) {
+        close_incoming(peer);
+        close_outgoing(peer);
+        tm_loop_schedule(engine->loop, &peer->redial, TM_NEVER);
+    }
+}

@@ -1,0 +1,160 @@
+/* What the parts of the engine share, and nothing outside src/quorum uses.
+ *
+ * The library is stepped by messages, ticks and finished writes. Each step posts `advance`, which
+ * looks at the outcome and makes the next request: so the library is never called from inside
+ * itself, nor a handler from inside a quorum function. */
+#pragma once
+
+#include <uv.h>
+
+#include "quorum/directory.h"
+
+typedef struct {
+    quorum_engine *engine;
+    int32_t node;
+    char *host;
+    uint16_t port;
+
+    /* We send on a link that we made, and believe who a voter is only from the answers there. */
+    tm_link *outgoing;
+    quorum_status status;
+    int64_t answered_ms;
+    tm_timer redial;
+    int64_t redial_after_ms;
+    const char *conflict; /* As last logged. */
+
+    tm_link *incoming;
+    quorum_status sender;
+    bool owed_hello;
+    int64_t heard_ms;
+    tm_buf snapshot_parts;
+} quorum_peer;
+
+typedef struct {
+    struct raft_io io;    /* With our functions in place of some of the library's... */
+    struct raft_io stock; /* ...which are kept here. */
+    struct raft_uv_transport transport;
+    struct raft_tracer tracer;
+    raft_io_tick_cb tick;
+    raft_io_recv_cb receive;
+    raft_term stored_term;
+    raft_term loaded_snapshot_term;
+    bool storing_snapshot;
+    atomic_bool write_failed;
+} quorum_disk;
+
+typedef struct {
+    struct raft_fsm fsm;
+    uint64_t hash; /* Of every entry so far. */
+    size_t snapshot_bytes, bytes_since_snapshot;
+    unsigned snapshot_entries;
+    int64_t snapshot_retry_ms;
+} quorum_machine;
+
+typedef struct {
+    int64_t timeout_ms, tick_ms;
+    int64_t running_ms; /* Time, but for pauses of this process. Fields in *_ms count this. */
+    int64_t read_at_loop_ms;
+    int64_t skipped_ms; /* How far the library's clock is ahead. */
+    tm_timer stand;
+    int32_t followed; /* The last other leader. */
+    int64_t followed_ms, followed_loop_ms;
+    bool followed_is_lost;
+} quorum_election;
+
+typedef enum { PROPOSAL_NONE, PROPOSAL_WAITING, PROPOSAL_SUBMITTED, PROPOSAL_APPLIED } proposal_stage;
+
+typedef struct {
+    raft_term term; /* In which the barrier was submitted, or zero. */
+    struct raft_barrier barrier;
+    bool announced; /* Between on_lead and on_resign. */
+    proposal_stage stage;
+    struct raft_buffer entry;
+    struct raft_apply apply;
+    struct raft_change change;
+    bool changing;
+    struct raft_transfer transfer;
+    bool transferring, stepping_aside;
+    int64_t transfer_again_ms;
+} quorum_leadership;
+
+struct quorum_engine {
+    quorum base;
+    tm_loop *loop;
+    void (*on_failure)(void *context, const tm_error *err);
+    void *failure_context;
+
+    quorum_status self;
+    quorum_peer peers[QUORUM_VOTERS_MAX - 1]; /* By node id. */
+    int32_t peer_count;
+    tm_fs *fs;
+    quorum_directory directory;
+    struct raft raft;
+    quorum_disk disk;
+    quorum_machine machine;
+    quorum_election election;
+    quorum_leadership leadership;
+
+    tm_task advance;
+    tm_timer tick;
+    int64_t chores_ms, wait_log_ms;
+    int32_t reported_leader;
+    bool reported_votes;
+
+    bool started; /* By its user. */
+    bool running; /* The library is. */
+    bool halted;  /* Failed or closed: nothing more is done, said or stored. */
+    tm_error failure;
+    uv_idle_t closer;
+};
+
+/* engine.c */
+void quorum_wake(quorum_engine *engine);
+/* Halts, and reports engine->failure from a later turn. */
+void quorum_fail(quorum_engine *engine, const tm_error *err);
+void quorum_fail_library(quorum_engine *engine, int status, const char *action);
+static inline const quorum_handler *quorum_listener(const quorum_engine *engine) {
+    return engine->halted ? NULL : engine->base.handler;
+}
+
+/* joining.c */
+void quorum_joining_advance(quorum_engine *engine);
+void quorum_joining_log_wait(quorum_engine *engine);
+
+/* peers.c */
+void quorum_peers_start(quorum_engine *engine);
+void quorum_peers_close(quorum_engine *engine);
+void quorum_peers_announce(quorum_engine *engine); /* After `self` has changed. */
+void quorum_peers_keep_alive(quorum_engine *engine);
+void quorum_peers_send(quorum_engine *engine, const struct raft_message *message);
+bool quorum_peer_is_fellow(const quorum_peer *peer); /* Reached, and of this cluster. */
+
+/* disk.c */
+TM_MUST_USE tm_rc quorum_disk_open(quorum_engine *engine, uv_loop_t *loop, tm_error *err);
+bool quorum_disk_can_append(quorum_engine *engine, size_t bytes);
+void quorum_disk_check(quorum_engine *engine); /* Fails the engine if a write has failed. */
+
+/* receive.c. Takes the message. */
+void quorum_receive(quorum_engine *engine, struct raft_message *message);
+
+/* machine.c */
+void quorum_machine_init(quorum_engine *engine, int32_t snapshot_entries);
+struct raft_buffer quorum_machine_wrap(const quorum_machine *machine, tm_bytes entry);
+
+/* election.c */
+void quorum_election_init(quorum_engine *engine, int32_t timeout_ms);
+int64_t quorum_running_ms(quorum_engine *engine);
+int32_t quorum_current_leader(quorum_engine *engine);
+void quorum_election_tick(quorum_engine *engine);
+void quorum_election_heard_leader(quorum_engine *engine, int32_t node);
+void quorum_election_suspect(quorum_engine *engine, int32_t node);
+void quorum_election_hasten(quorum_engine *engine); /* Stands soon, if nobody leads by then. */
+bool quorum_election_leader_is_lost(quorum_engine *engine);
+
+/* leadership.c */
+void quorum_leadership_advance(quorum_engine *engine);
+void quorum_leadership_propose(quorum_engine *engine, tm_bytes entry);
+void quorum_leadership_before_apply(quorum_engine *engine);
+
+/* repair.c. For a leader. */
+void quorum_repair_membership(quorum_engine *engine);
