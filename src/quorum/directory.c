@@ -11,6 +11,7 @@ enum {
     CRC_BYTES = 4,
     HEADER_BYTES = CRC_BYTES + 2,
     IDENTITY_BYTES_MAX = 4096,
+    START_RESERVE_BYTES = 16 << 10,
     MARGIN_BYTES = 4 * QUORUM_SEGMENT_BYTES,
 };
 
@@ -128,7 +129,8 @@ tm_rc quorum_directory_open(quorum_directory *dir, tm_fs *fs, const char *path, 
                               .path = tm_strdup(path),
                               .log_path = tm_format("%s/raft", path),
                               .identity_path = tm_format("%s/identity", path),
-                              .reserve_path = tm_format("%s/reserve", path)};
+                              .reserve_path = tm_format("%s/reserve", path),
+                              .start_reserve_path = tm_format("%s/start-reserve", path)};
     TM_TRY(tm_fs_make_directories(fs, path, err));
     TM_TRY(lock(dir, err));
     tm_fs_listing listing = {0};
@@ -136,6 +138,7 @@ tm_rc quorum_directory_open(quorum_directory *dir, tm_fs *fs, const char *path, 
     dir->has_reserve = tm_fs_listing_find(&listing, "reserve") != NULL;
     tm_fs_listing_free(&listing);
     quorum_directory_make_room(dir, 0);
+    TM_TRY(tm_fs_remove(fs, dir->start_reserve_path, err));
 
     TM_TRY(tm_fs_make_directories(fs, dir->log_path, err));
     TM_TRY(tm_fs_list(fs, dir->log_path, &listing, err));
@@ -151,6 +154,7 @@ void quorum_directory_close(quorum_directory *dir) {
     free(dir->log_path);
     free(dir->identity_path);
     free(dir->reserve_path);
+    free(dir->start_reserve_path);
 }
 
 static bool has_free(quorum_directory *dir, size_t bytes) {
@@ -176,4 +180,10 @@ void quorum_directory_refill_reserve(quorum_directory *dir) {
     if (dir->has_reserve || !has_free(dir, (size_t)2 * QUORUM_RESERVE_BYTES)) return;
     dir->has_reserve =
         tm_fs_allocate(dir->fs, dir->reserve_path, QUORUM_RESERVE_BYTES, &ignored) == TM_OK;
+}
+
+void quorum_directory_refill_start_reserve(quorum_directory *dir) {
+    tm_error err;
+    if (tm_fs_allocate(dir->fs, dir->start_reserve_path, START_RESERVE_BYTES, &err) != TM_OK)
+        TM_LOG_WARN("could not reserve space for the next start", TM_STR("cause", err.message));
 }

@@ -1,5 +1,6 @@
 /* A voter's directory: `lock`, `identity` (who this member is and which cluster it is in),
- * `reserve` (disk space for when there is no other) and `raft/`, which is the library's. */
+ * `reserve` and `start-reserve` (disk space for when there is no other) and `raft/`, which is the
+ * library's. */
 #pragma once
 
 #include "base/fs.h"
@@ -9,7 +10,7 @@ enum { QUORUM_RESERVE_BYTES = 4 << 20, QUORUM_SEGMENT_BYTES = 256 << 10 };
 
 typedef struct {
     tm_fs *fs;
-    char *path, *log_path, *identity_path, *reserve_path;
+    char *path, *log_path, *identity_path, *reserve_path, *start_reserve_path;
     tm_file *lock;
     bool has_reserve;
 } quorum_directory;
@@ -25,3 +26,5 @@ TM_MUST_USE tm_rc quorum_directory_store(quorum_directory *dir, const quorum_sta
 /* Whether so many bytes, and the library's next segments, fit. Spends the reserve if need be. */
 bool quorum_directory_make_room(quorum_directory *dir, size_t bytes);
 void quorum_directory_refill_reserve(quorum_directory *dir); /* If there is plenty of room. */
+/* Opening gave up a few blocks for the library's test of the disk. Takes them back after it. */
+void quorum_directory_refill_start_reserve(quorum_directory *dir);

@@ -70,7 +70,8 @@ static int append(struct raft_io *io, struct raft_io_append *request,
                   const struct raft_entry entries[], unsigned count, raft_io_append_cb done) {
     relay *through = relay_new(io, request);
     request->cb = done;
-    int status = engine_of(io)->disk.stock.append(io, &through->append, entries, count, on_appended);
+    int status =
+        engine_of(io)->disk.stock.append(io, &through->append, entries, count, on_appended);
     if (status != 0) free(through);
     return watch(io, status, "append to");
 }
@@ -98,7 +99,8 @@ static int store_snapshot(struct raft_io *io, unsigned trailing,
     disk->storing_snapshot = true;
     if (trailing == 0)
         TM_LOG_INFO("installing a metadata snapshot", TM_I64("index", snapshot->index));
-    int status = disk->stock.snapshot_put(io, trailing, &through->put, snapshot, on_snapshot_stored);
+    int status =
+        disk->stock.snapshot_put(io, trailing, &through->put, snapshot, on_snapshot_stored);
     if (status != 0) free(through);
     return watch(io, status, "store a snapshot of");
 }

@@ -161,8 +161,10 @@ static void list_voters(quorum_engine *engine, const quorum_engine_options *opti
         engine->self.voters[engine->self.voter_count++] = voter->id;
         if (voter->id == options->node_id) continue;
         TM_ASSERT(engine->peer_count < (int32_t)options->voter_count - 1);
-        engine->peers[engine->peer_count++] = (quorum_peer){
-            .engine = engine, .node = voter->id, .host = tm_strdup(voter->host), .port = voter->port};
+        engine->peers[engine->peer_count++] = (quorum_peer){.engine = engine,
+                                                            .node = voter->id,
+                                                            .host = tm_strdup(voter->host),
+                                                            .port = voter->port};
     }
 }
 
@@ -174,8 +176,10 @@ static tm_rc open_library(quorum_engine *engine, net_loop *loop, tm_error *err) 
     int status = raft_init(&engine->raft, &engine->disk.io, &engine->machine.fsm,
                            engine->self.member, address);
     free(address);
+    quorum_directory_refill_start_reserve(&engine->directory);
     if (status != 0) {
-        tm_fail(err, status == RAFT_NOSPACE ? TM_NO_SPACE : TM_IO, "%s", raft_errmsg(&engine->raft));
+        tm_fail(err, status == RAFT_NOSPACE ? TM_NO_SPACE : TM_IO, "%s",
+                raft_errmsg(&engine->raft));
         if (strstr(err->message, "io_setup") != NULL)
             tm_hint(err, "The metadata log needs kernel AIO: allow the io_setup system call, and "
                          "check fs.aio-max-nr.");

@@ -1,10 +1,9 @@
 /* The replicated metadata log as the controller sees it, real (quorum/engine.h) or simulated. It is
  * used on the control loop only. Node ids are Kafka's, from zero.
  *
- * No handler is called from inside one of these functions. The cluster id is agreed when the cluster is
- * founded, so it is known before any of apply, restore and
- * on_lead. A restarted node replays its snapshot, then the entries after it as it learns that they
- * are committed. */
+ * No handler is called from inside one of these functions. The cluster id is agreed when the
+ * cluster is founded, so it is known before any of apply, restore and on_lead. A restarted node
+ * replays its snapshot, then the entries after it as it learns that they are committed. */
 #pragma once
 
 #include "base/buf.h"

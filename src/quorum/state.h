@@ -62,7 +62,12 @@ typedef struct {
     bool followed_is_lost;
 } quorum_election;
 
-typedef enum { PROPOSAL_NONE, PROPOSAL_WAITING, PROPOSAL_SUBMITTED, PROPOSAL_APPLIED } proposal_stage;
+typedef enum {
+    PROPOSAL_NONE,
+    PROPOSAL_WAITING,
+    PROPOSAL_SUBMITTED,
+    PROPOSAL_APPLIED
+} proposal_stage;
 
 typedef struct {
     raft_term term; /* In which the barrier was submitted, or zero. */

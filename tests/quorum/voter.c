@@ -97,7 +97,8 @@ static void on_outcome(void *context, quorum_outcome outcome) {
     TM_ASSERT(self->leading && self->proposing);
     self->proposing = false;
     if (outcome == QUORUM_COMMITTED) {
-        TM_ASSERT(tm_load_be64(self->entries.data + self->entries.size - self->size) == self->value);
+        TM_ASSERT(tm_load_be64(self->entries.data + self->entries.size - self->size) ==
+                  self->value);
         self->value++;
         if (--self->values_left > 0) {
             propose_next(self);
@@ -192,7 +193,8 @@ static int32_t number(const char *text) {
 }
 
 static tm_rc serve(voter *self, int argc, char **argv, net_listener **listener, tm_error *err) {
-    static const quorum_handler handler = {apply, snapshot, restore, on_lead, on_resign, on_outcome};
+    static const quorum_handler handler = {apply,   snapshot,  restore,
+                                           on_lead, on_resign, on_outcome};
     quorum_voter voters[QUORUM_VOTERS_MAX];
     quorum_engine_options options = {.directory = argv[1],
                                      .node_id = number(argv[2]),

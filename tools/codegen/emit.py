@@ -23,6 +23,8 @@ def default_of(field: Field) -> str | None:
         return None
     if field.struct:
         value = defaults_of(field.struct)
+        if value == "{0}":
+            return None
     elif field.type_name == "string":
         value = '{"", 0}'
     elif field.type_name == "bytes":
