@@ -33,7 +33,8 @@ typedef struct {
     tm_uuid topic_id;
     log_config config;
     int64_t now_ms;
-    int64_t known_end; /* For opening: a log that ends below this offset is damaged. */
+    int64_t known_end;    /* For opening: a log that ends below this offset is damaged. */
+    bool stopped_cleanly; /* For opening: everything in its files has been synced. */
 } log_options;
 
 /* Makes the directory and an empty log at offset 0, with no marker. Durable at the first flush. */
