@@ -16,7 +16,8 @@ add_compile_options(-g -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wstrict-
                     -Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong)
 add_link_options(-pie -Wl,-z,relro,-z,now -Wl,--as-needed)
 if(TM_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${TM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-O1 -g1 -fsanitize=${TM_SANITIZE}
+                      -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TM_SANITIZE})
 else()
   add_compile_options(-O2 -D_FORTIFY_SOURCE=2)

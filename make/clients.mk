@@ -1,6 +1,6 @@
 # The client matrix. Each client comes from its own registry, at the version pinned in
 # requirements.txt, package.json, tests/clients/go/go.mod or tests/harness/pom.xml.
-.PHONY: test-clients client-drivers node-modules
+.PHONY: test-clients client-drivers go-modules node-modules
 
 test-clients: test-packages all venv client-drivers ## Run seven Kafka clients against the broker
 	$(PYTEST) tests/clients $(PYTEST_ARGS)
@@ -12,6 +12,9 @@ build/clients/Driver.class: tests/clients/java/Driver.java build/kafka/.installe
 
 build/clients/go-driver: $(wildcard tests/clients/go/*)
 	scripts/go.sh go -C tests/clients/go build -buildvcs=false -o $(CURDIR)/$@ .
+
+go-modules:
+	scripts/go.sh go -C tests/clients/go mod download
 
 node-modules: node_modules/.package-lock.json
 

@@ -16,7 +16,7 @@ pick() {
 }
 
 clang_tidy() {
-    ninja -C build tidemark_core >/dev/null || return # For the generated headers.
+    ninja -C build codec >/dev/null || return # For the generated headers.
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
         { grep -vE '^[0-9]+ warnings? generated\.$' || true; }
 }
