@@ -3,4 +3,5 @@
 
 #include "cli/command.h"
 
-extern const cli_command cli_serve;
+extern const cli_command cli_serve, cli_cluster, cli_produce, cli_consume;
+extern const cli_command cli_topic_create, cli_topic_list, cli_topic_describe, cli_topic_delete;

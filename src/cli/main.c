@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "cli/commands.h"
+#include "cli/output.h"
 
 static tm_rc print_version(TM_UNUSED cli_args *args, TM_UNUSED tm_error *err) {
     puts("tidemark " TM_VERSION);
@@ -10,10 +11,20 @@ static tm_rc print_version(TM_UNUSED cli_args *args, TM_UNUSED tm_error *err) {
 static const cli_command version = {
     .name = "version", .summary = "Prints the version.", .run = print_version};
 
+static const cli_command topic = {
+    .name = "topic",
+    .summary = "Creates, lists, describes and deletes topics.",
+    .subcommands =
+        CLI_COMMANDS(&cli_topic_create, &cli_topic_list, &cli_topic_describe, &cli_topic_delete),
+};
+
 static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
-    .subcommands = CLI_COMMANDS(&cli_serve, &version),
+    .subcommands =
+        CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume, &version),
+    .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
+                          "tidemark consume greetings --until-end"),
 };
 
 static tm_rc run(cli_texts words, cli_args *args, tm_error *err) {
@@ -28,7 +39,7 @@ static tm_rc run(cli_texts words, cli_args *args, tm_error *err) {
         TM_TRY(args->command->run(args, err));
     }
     if (fflush(stdout) == 0 && !ferror(stdout)) return TM_OK;
-    return tm_fail_errno(err, errno, "could not write to standard output");
+    return cli_output_failed(args, errno, err);
 }
 
 int main(int argc, const char **argv) {

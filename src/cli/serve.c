@@ -1,5 +1,6 @@
 #include "base/logger.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "config/describe.h"
 #include "config/properties.h"
 #include "server/server.h"
@@ -27,8 +28,7 @@ static tm_rc run(cli_args *args, tm_error *err) {
         args->exit_status = CLI_EXIT_USAGE;
         return err->code;
     }
-    TM_EACH (warning, config->warnings, config->warning_count)
-        fprintf(stderr, "tidemark: warning: %s\n", *warning);
+    TM_EACH (warning, config->warnings, config->warning_count) cli_warn("%s", *warning);
     if (cli_has(args, &check_option)) {
         print_settings(config, &args->arena);
     } else {

@@ -1,0 +1,178 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/admin.h"
+#include "cli/commands.h"
+#include "cli/interrupt.h"
+#include "cli/local_plan.h"
+#include "cli/output.h"
+
+enum { START_MS = 120000, STOP_MS = 40000, ANSWER_MS = 500, STEP_US = 20000, WATCH_US = 100000 };
+
+/* clang-format off */
+static const cli_option nodes_option = {"nodes", 'n', "N", "3", .min = 1, .max = CLI_LOCAL_NODES_MAX,
+    .help = "How many brokers. The first five are also controllers."};
+static const cli_option dir_option = {"dir", .value = "DIR", .initial = "./tidemark-cluster",
+    .help = "Where the nodes keep their settings, output and data. It is kept for the next run."};
+static const cli_option port_option = {"port", 'p', "PORT", "9092", .min = 0,
+    .max = UINT16_MAX - CLI_CONTROLLER_PORT_GAP - CLI_LOCAL_NODES_MAX,
+    .help = "The first node's port; the others count up from it, and controllers are 100 higher. 0 takes any that are free."};
+static const cli_option override_option = {"override", .value = "NAME=VALUE", .repeats = true,
+    .help = "A setting of every node."};
+/* clang-format on */
+
+static bool sees_everyone(cli_admin *admin, const cli_local_plan *plan,
+                          const cli_local_node *node) {
+    wire_metadata_request request = {0};
+    cli_call call = {{node->id, "127.0.0.1", node->port}, &wire_metadata_api, 12, &request};
+    tm_error ignored;
+    return cli_admin_call(admin, &call, ANSWER_MS, &ignored) == TM_OK &&
+           ((const wire_metadata_response *)call.response)->brokers_count >= (int32_t)plan->count;
+}
+
+static tm_rc await_ready(cli_admin *admin, cli_local_plan *plan, tm_error *err) {
+    admin->deadline_ms = cli_now_ms() + START_MS;
+    for (size_t ready = 0; ready < plan->count && cli_interrupts() == 0;) {
+        TM_EACH (node, plan->nodes, plan->count) {
+            if (!cli_local_node_reap(node)) continue;
+            cli_local_node_show_log(node, admin->arena);
+            return tm_fail(err, TM_IO, "node %d %s as it started", node->id,
+                           cli_local_node_ending(node, admin->arena));
+        }
+        if (sees_everyone(admin, plan, &plan->nodes[ready])) {
+            ready++;
+        } else if (cli_now_ms() < admin->deadline_ms) {
+            usleep(STEP_US);
+        } else {
+            cli_local_node_show_log(&plan->nodes[ready], admin->arena);
+            return tm_fail(err, TM_IO, "the cluster did not form within %d s", START_MS / 1000);
+        }
+    }
+    return TM_OK;
+}
+
+static const char *address_of(const cli_local_node *node, tm_arena *arena) {
+    return tm_arena_format(arena, "127.0.0.1:%u", node->port).data;
+}
+
+static const char *bootstrap_of(const cli_local_plan *plan, tm_arena *arena) {
+    const char *list = address_of(plan->nodes, arena);
+    TM_EACH (node, plan->nodes + 1, plan->count - 1)
+        list = tm_arena_format(arena, "%s,%s", list, address_of(node, arena)).data;
+    return list;
+}
+
+static void print_json(const cli_local_plan *plan, tm_arena *arena) {
+    json_t *nodes = json_array();
+    TM_EACH (node, plan->nodes, plan->count) {
+        json_array_append_new(nodes, json_pack("{si si ss so so}", "id", node->id, "pid", node->pid,
+                                               "address", address_of(node, arena), "settings",
+                                               cli_json_text(tm_str_of(node->settings_path)), "log",
+                                               cli_json_text(tm_str_of(node->log_path))));
+    }
+    cli_json_print(
+        json_pack("{ss so}", "bootstrap_server", bootstrap_of(plan, arena), "nodes", nodes));
+}
+
+static void print_text(const cli_local_plan *plan, tm_arena *arena) {
+    cli_table table = cli_table_new(arena, CLI_TEXTS("NODE", "PID", "ADDRESS", "LOG"));
+    TM_EACH (node, plan->nodes, plan->count) {
+        cli_table_number(&table, node->id);
+        cli_table_number(&table, node->pid);
+        cli_table_text(&table, tm_str_of(address_of(node, arena)));
+        cli_table_text(&table, tm_str_of(node->log_path));
+    }
+    cli_table_print(&table);
+    const char *list = bootstrap_of(plan, arena);
+    printf("\nThe cluster is ready. Give any Kafka client bootstrap.servers=%s, or try:\n\n"
+           "  echo hello | tidemark produce greetings -b %s\n"
+           "  tidemark consume greetings -b %s\n"
+           "  tidemark topic describe greetings -b %s\n\n"
+           "Ctrl-C stops it.\n",
+           list, list, list, list);
+}
+
+static size_t count_running(const cli_local_plan *plan) {
+    size_t count = 0;
+    TM_EACH (node, plan->nodes, plan->count) count += node->pid != 0;
+    return count;
+}
+
+/* A node that ends stays down: watching the others cope is what a local cluster is for. */
+static tm_rc watch(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
+    while (cli_interrupts() == 0) {
+        TM_EACH (node, plan->nodes, plan->count) {
+            if (!cli_local_node_reap(node)) continue;
+            fprintf(stderr, "Node %d %s. To bring it back: tidemark serve %s\n", node->id,
+                    cli_local_node_ending(node, arena),
+                    cli_printable(arena, tm_str_of(node->settings_path)));
+        }
+        if (count_running(plan) == 0) return tm_fail(err, TM_IO, "every node has ended");
+        usleep(WATCH_US);
+    }
+    return TM_OK;
+}
+
+/* `was_ready` tells a failed stop from a node that had not yet begun to handle signals. */
+static tm_rc stop_nodes(cli_local_plan *plan, bool was_ready, tm_arena *arena, tm_error *err) {
+    int64_t end_ms = cli_now_ms() + STOP_MS;
+    tm_rc rc = TM_OK;
+    TM_EACH (node, plan->nodes, plan->count) {
+        cli_local_node_signal(node, SIGTERM);
+        cli_local_node_signal(node, SIGCONT);
+    }
+    while (count_running(plan) > 0) {
+        usleep(STEP_US);
+        TM_EACH (node, plan->nodes, plan->count) {
+            if (cli_interrupts() > 1 || cli_now_ms() > end_ms) cli_local_node_signal(node, SIGKILL);
+            if (!cli_local_node_reap(node) || node->wait_status == 0 || !was_ready) continue;
+            cli_local_node_show_log(node, arena);
+            rc = tm_fail(err, TM_IO, "node %d %s as it stopped", node->id,
+                         cli_local_node_ending(node, arena));
+        }
+    }
+    return rc;
+}
+
+static tm_rc start_nodes(cli_args *args, cli_local_plan *plan, tm_error *err) {
+    TM_EACH (node, plan->nodes, plan->count) TM_TRY(cli_local_node_start(node, &args->arena, err));
+    cli_admin admin;
+    tm_rc rc = cli_admin_open(args, &admin, err);
+    if (rc == TM_OK) rc = await_ready(&admin, plan, err);
+    cli_admin_close(&admin);
+    return rc;
+}
+
+static tm_rc run(cli_args *args, tm_error *err) {
+    tm_arena *arena = &args->arena;
+    cli_local_plan plan = {.directory = cli_text(args, &dir_option),
+                           .first_port = (uint16_t)cli_number(args, &port_option, 0),
+                           .overrides = cli_all(args, &override_option),
+                           .count = (size_t)cli_number(args, &nodes_option, 0)};
+    TM_TRY(cli_local_plan_write(&plan, arena, err));
+    cli_interrupts_catch();
+    tm_rc rc = start_nodes(args, &plan, err);
+    bool is_ready = rc == TM_OK && cli_interrupts() == 0;
+    if (is_ready) {
+        (cli_has(args, &cli_json_option) ? print_json : print_text)(&plan, arena);
+        (void)fflush(stdout);
+        rc = watch(&plan, arena, err);
+    }
+    tm_rc stopped = stop_nodes(&plan, is_ready, arena, err);
+    if (rc != TM_OK || stopped != TM_OK) return err->code;
+    fprintf(stderr, "Stopped. The data is in %s\n",
+            cli_printable(arena, tm_str_of(plan.directory)));
+    return TM_OK;
+}
+
+const cli_command cli_cluster = {
+    .name = "cluster",
+    .summary = "Runs a cluster of real processes on this machine, until Ctrl-C.",
+    .details = "It prints how to connect and each node's pid. Stop, freeze or kill a node to watch "
+               "the others take over.",
+    .examples = CLI_TEXTS("tidemark cluster",
+                          "tidemark cluster --nodes 5 --override min.insync.replicas=2"),
+    .options =
+        CLI_OPTIONS(&nodes_option, &dir_option, &port_option, &override_option, &cli_json_option),
+    .run = run,
+};

@@ -1,0 +1,36 @@
+/* Cuts a file or a pipe into records, without ever blocking for long. */
+#pragma once
+
+#include "base/buf.h"
+#include "cli/command.h"
+
+typedef struct {
+    /* Null for lines: in text, those may end with CRLF, and a byte order mark is dropped. Empty
+     * for one record that is the whole input. Otherwise every other byte is kept. */
+    tm_str delimiter;
+    size_t record_bytes_max;
+
+    const char *name; /* Safe to print. */
+    int64_t number;   /* Of the record last taken, from 1. */
+    int fd;
+    tm_buf buffer;
+    size_t start, searched; /* Of the next record, and how far its end has been looked for. */
+    bool at_end, is_binary;
+} cli_input;
+
+typedef enum {
+    CLI_INPUT_RECORD,
+    CLI_INPUT_EMPTY, /* Call cli_input_fill. */
+    CLI_INPUT_END,
+    CLI_INPUT_TOO_LONG, /* Record `number` is above record_bytes_max. */
+    CLI_INPUT_UTF16,
+} cli_input_step;
+
+/* NULL or "-" is standard input. */
+TM_MUST_USE tm_rc cli_input_open(cli_input *input, const char *path, tm_arena *arena,
+                                 tm_error *err);
+void cli_input_close(cli_input *input);
+/* The record lives until the next cli_input_fill. */
+cli_input_step cli_input_next(cli_input *input, tm_str *record);
+/* Reads what comes within `wait_ms`, or before a signal. */
+TM_MUST_USE tm_rc cli_input_fill(cli_input *input, int wait_ms, tm_error *err);

@@ -1,0 +1,19 @@
+/* Lays out a local cluster: its ports, its directory, and each node's settings. */
+#pragma once
+
+#include "cli/local_node.h"
+
+enum { CLI_LOCAL_NODES_MAX = 16, CLI_LOCAL_VOTERS_MAX = 5, CLI_CONTROLLER_PORT_GAP = 100 };
+
+typedef struct {
+    const char *directory; /* Made absolute by cli_local_plan_write. */
+    uint16_t first_port;   /* Zero for any that are free. */
+    cli_texts overrides;
+    size_t count;
+
+    cli_local_node nodes[CLI_LOCAL_NODES_MAX];
+    int lock; /* Holds the directory until the process ends. */
+} cli_local_plan;
+
+/* The caller sets the first group of fields. Nothing is written unless the settings are good. */
+TM_MUST_USE tm_rc cli_local_plan_write(cli_local_plan *plan, tm_arena *arena, tm_error *err);

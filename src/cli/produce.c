@@ -1,0 +1,300 @@
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "cli/sender.h"
+#include "cli/topic_settings.h"
+#include "config/text.h"
+#include "config/topic.h"
+
+enum {
+    ACKS_ALL = -1,
+    BATCH_BYTES = 1000 * 1000,
+    BYTES_MAX = 1000 * 1000 * 1000, /* librdkafka's limit. */
+    FRAMING_BYTES_MAX = 128,        /* What a batch adds to one record, without its headers. */
+    HEADER_FRAMING_BYTES_MAX = 10,
+    BUSY_WAIT_MS = 2,
+    IDLE_WAIT_MS = 200,
+};
+
+enum { JAVA, CRC32, FNV1A, RANDOM, ROUND_ROBIN };
+static const char *const librdkafka_partitioners[] = {[JAVA] = "murmur2_random",
+                                                      [CRC32] = "consistent_random",
+                                                      [FNV1A] = "fnv1a_random",
+                                                      [RANDOM] = "random",
+                                                      [ROUND_ROBIN] = "random"};
+
+/* clang-format off */
+static const cli_option acks_option = {"acks", 'a', "0|1|N|all", "all",
+    .help = "How many replicas must hold a record before it counts as written. Only all rules out duplicates after a retry."};
+static const cli_option sync_option = {"sync",
+    .help = "Waits for each record's acknowledgement before sending the next."};
+static const cli_option key_option = {"key", 'k', "KEY", .help = "The key of every record."};
+static const cli_option key_separator_option = {"key-separator", 'K', "TEXT",
+    .help = "What comes before the first TEXT in each line is its key. \\t is a tab."};
+static const cli_option header_option = {"header", 'H', "NAME=VALUE", .repeats = true,
+    .help = "A header of every record."};
+static const cli_option null_option = {"null", .value = "TEXT",
+    .help = "A key or value that is exactly TEXT is written as null."};
+static const cli_option delimiter_option = {"delimiter", 'd', "TEXT",
+    .help = "Ends each record, and every other byte is kept. Takes \\n, \\0 and \\xNN."};
+static const cli_option whole_option = {"whole", .help = "Writes the whole input as one record."};
+static const cli_option partition_option = {"partition", 'p', "N", .min = 0, .max = INT32_MAX,
+    .help = "Writes to this partition alone."};
+static const cli_option partitioner_option = {"partitioner", .value = "NAME", .initial = "java",
+    .choices = CLI_TEXTS("java", "crc32", "fnv1a", "random", "round-robin"),
+    .help = "How a record finds its partition. The first three hash its key, as the Java client, librdkafka and sarama do."};
+static const cli_option compression_option = {"compression", 'z', "CODEC", "none",
+    .choices = CLI_TEXTS("none", "gzip", "snappy", "lz4", "zstd"), .help = "Compresses batches."};
+static const cli_option batch_option = {"batch-size", .value = "BYTES", .min = 1, .max = BYTES_MAX,
+    .help = "The most in one batch. (default: 1000000, or the topic's max.message.bytes if less)"};
+static const cli_option linger_option = {"linger-ms", .value = "MS", .initial = "5", .min = 0, .max = 900000,
+    .help = "How long a batch waits to fill."};
+static const cli_option buffer_option = {"buffer-size", .value = "BYTES", .initial = "33554432", .min = 1024, .max = BYTES_MAX,
+    .help = "The most that may await acknowledgement. Reading pauses there."};
+static const cli_option report_option = {"report",
+    .help = "Prints the line number, partition and offset of each record once it is acknowledged."};
+static const cli_option timeout_option = {"timeout-ms", .value = "MS", .initial = "30000", .min = 1, .max = CLI_TIMEOUT_MS_MAX,
+    .help = "How long to keep trying with one record."};
+/* clang-format on */
+
+typedef struct {
+    cli_input input;
+    cli_sender sender;
+    int64_t acks;
+    tm_str key, key_separator, null;
+    int32_t partition;      /* Or RD_KAFKA_PARTITION_UA. */
+    int32_t rotation;       /* With round-robin, the number of partitions. */
+    size_t alone_bytes;     /* A record of this size might be refused, so the next waits for it. */
+    const char *size_limit; /* What sets input.record_bytes_max. */
+} producer;
+
+static tm_rc read_acks(cli_args *args, int64_t *acks, tm_error *err) {
+    const char *text = cli_text(args, &acks_option);
+    *acks = ACKS_ALL;
+    if (config_is_word(tm_str_of(text), "all") ||
+        config_parse_integer(tm_str_of(text), ACKS_ALL, CONFIG_REPLICAS_MAX, acks))
+        return TM_OK;
+    return cli_reject(args, &acks_option, text, "all, or a number of replicas from 0 to 16", err);
+}
+
+static tm_rc read_headers(cli_args *args, cli_sender *sender, tm_error *err) {
+    cli_texts pairs = cli_all(args, &header_option);
+    if (pairs.count > 0) sender->headers = rd_kafka_headers_new(pairs.count);
+    TM_EACH (pair, pairs.items, pairs.count) {
+        tm_str name;
+        tm_str value;
+        if (!config_split(tm_str_of(*pair), '=', &name, &value))
+            return cli_reject(args, &header_option, *pair, "NAME=VALUE", err);
+        rd_kafka_header_add(sender->headers, name.data, (ssize_t)name.size, value.data,
+                            (ssize_t)value.size);
+    }
+    return TM_OK;
+}
+
+static tm_rc read_separator(cli_args *args, const cli_option *option, tm_str *out, tm_error *err) {
+    TM_TRY(cli_separator(args, option, out, err));
+    if (out->data == NULL || out->size > 0) return TM_OK;
+    return cli_reject(args, option, "", "at least one byte", err);
+}
+
+static tm_rc read_options(cli_args *args, producer *p, tm_error *err) {
+    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&key_option, &key_separator_option), err));
+    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&delimiter_option, &whole_option), err));
+    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&partition_option, &partitioner_option), err));
+    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&sync_option, &linger_option), err));
+    TM_TRY(read_acks(args, &p->acks, err));
+    TM_TRY(read_headers(args, &p->sender, err));
+    TM_TRY(read_separator(args, &key_separator_option, &p->key_separator, err));
+    TM_TRY(read_separator(args, &delimiter_option, &p->input.delimiter, err));
+    if (cli_has(args, &whole_option)) p->input.delimiter = tm_str_of("");
+    p->key = tm_str_of(cli_text(args, &key_option));
+    p->null = tm_str_of(cli_text(args, &null_option));
+    p->partition = (int32_t)cli_number(args, &partition_option, RD_KAFKA_PARTITION_UA);
+    p->sender.unit = p->input.delimiter.data == NULL ? "line" : "record";
+    p->sender.reports = cli_has(args, &report_option);
+    return TM_OK;
+}
+
+static void set_size_limits(cli_args *args, producer *p, int64_t batch_bytes_max) {
+    int64_t extra = FRAMING_BYTES_MAX + (int64_t)p->key.size;
+    cli_texts headers = cli_all(args, &header_option);
+    TM_EACH (header, headers.items, headers.count)
+        extra += (int64_t)strlen(*header) + HEADER_FRAMING_BYTES_MAX;
+    p->alone_bytes = cli_has(args, &sync_option) ? 0 : (size_t)tm_max(batch_bytes_max - extra, 0);
+    int64_t buffer_bytes = cli_number(args, &buffer_option, 0);
+    bool may_shrink = cli_choice(args, &compression_option) != 0;
+    bool by_buffer = may_shrink || buffer_bytes < batch_bytes_max;
+    p->input.record_bytes_max = (size_t)(by_buffer ? buffer_bytes : batch_bytes_max);
+    p->size_limit = by_buffer ? "--buffer-size" : "the topic's max.message.bytes";
+}
+
+static rd_kafka_conf_t *configure(cli_admin *admin, const producer *p, int64_t batch_bytes) {
+    cli_args *args = admin->args;
+    rd_kafka_conf_t *conf = cli_client_configure(admin);
+    cli_client_set_number(conf, "acks", p->acks);
+    /* librdkafka is idempotent only with acks=all. Without that, a retry must not be overtaken. */
+    cli_client_set(conf, "enable.idempotence", p->acks == ACKS_ALL ? "true" : "false");
+    if (p->acks > 0) cli_client_set(conf, "max.in.flight", "1");
+    cli_client_set(conf, "retry.backoff.ms", "50");
+    cli_client_set(conf, "partitioner",
+                   librdkafka_partitioners[cli_choice(args, &partitioner_option)]);
+    if (cli_choice(args, &partitioner_option) == RANDOM)
+        cli_client_set(conf, "sticky.partitioning.linger.ms", "0");
+    cli_client_set(conf, "compression.codec",
+                   compression_option.choices[cli_choice(args, &compression_option)]);
+    cli_client_set_number(conf, "batch.size", batch_bytes);
+    cli_client_set_number(conf, "message.max.bytes", BYTES_MAX);
+    cli_client_set_number(conf, "linger.ms",
+                          cli_has(args, &sync_option) ? 0 : cli_number(args, &linger_option, 0));
+    cli_client_set_number(conf, "queue.buffering.max.kbytes",
+                          (cli_number(args, &buffer_option, 0) + 1023) / 1024);
+    cli_client_set_number(conf, "message.timeout.ms", cli_number(args, &timeout_option, 0));
+    return conf;
+}
+
+/* Finds at once what librdkafka would only report after its time-out, and without the cause. */
+static tm_rc connect_to_topic(cli_admin *admin, producer *p, tm_error *err) {
+    cli_args *args = admin->args;
+    const wire_metadata_response_topic *topic = NULL;
+    const cli_topic_settings *settings = NULL;
+    TM_TRY(cli_admin_topic(admin, p->sender.topic_name, true, &topic, err));
+    TM_TRY(cli_check_partition(topic, p->partition, err));
+    int32_t replicas = topic->partitions[tm_max(p->partition, 0)].replica_nodes_count;
+    if (p->acks > replicas) {
+        return tm_fail(err, TM_IO, "--acks is %" PRId64 ", but the topic has only %d replica%s",
+                       p->acks, replicas, cli_plural(replicas));
+    }
+    TM_TRY(cli_topic_settings_read(admin, p->sender.topic_name, &settings, err));
+    if (p->acks == ACKS_ALL || p->acks > 1) {
+        int64_t asked =
+            p->acks > 1 ? p->acks : cli_topic_settings_number(settings, "quorum.required.acks", 0);
+        p->sender.replicas_needed =
+            (int32_t)tm_max(asked, cli_topic_settings_number(settings, "min.insync.replicas", 1));
+    }
+    if (p->sender.replicas_needed > replicas) {
+        return tm_fail(err, TM_IO,
+                       "the topic's min.insync.replicas is %d, but it has only %d replica%s",
+                       p->sender.replicas_needed, replicas, cli_plural(replicas));
+    }
+    if (cli_choice(args, &partitioner_option) == ROUND_ROBIN) p->rotation = topic->partitions_count;
+    int64_t batch_bytes_max =
+        tm_max(cli_topic_settings_number(settings, "max.message.bytes", BATCH_BYTES), 1);
+    set_size_limits(args, p, batch_bytes_max);
+    int64_t batch_bytes = tm_min(cli_number(args, &batch_option, BATCH_BYTES), batch_bytes_max);
+    if (batch_bytes < cli_number(args, &batch_option, 0))
+        cli_warn("--batch-size is lowered to the topic's max.message.bytes, %" PRId64, batch_bytes);
+    return cli_sender_open(&p->sender, configure(admin, p, batch_bytes), err);
+}
+
+static tm_str unless_null(const producer *p, tm_str text) {
+    return p->null.data != NULL && tm_str_equal(text, p->null) ? (tm_str){0} : text;
+}
+
+static tm_rc send_record(producer *p, tm_str text, tm_error *err) {
+    cli_outgoing record = {p->input.number, p->partition, p->key, text};
+    tm_str separator = p->key_separator;
+    if (separator.size > 0) {
+        const char *at = memmem(text.data, text.size, separator.data, separator.size);
+        if (at == NULL) {
+            return tm_fail(err, TM_IO, "%s %" PRId64 " of %s has no %s to end its key",
+                           p->sender.unit, record.number, p->input.name,
+                           config_quote(p->sender.admin->arena, separator));
+        }
+        record.key = (tm_str){text.data, (size_t)(at - text.data)};
+        record.value = (tm_str){at + separator.size, text.size - record.key.size - separator.size};
+    }
+    record.key = unless_null(p, record.key);
+    record.value = unless_null(p, record.value);
+    if (p->rotation > 0) record.partition = (int32_t)((record.number - 1) % p->rotation);
+    TM_TRY(cli_sender_send(&p->sender, record, err));
+    if (text.size >= p->alone_bytes) cli_sender_drain(&p->sender);
+    return TM_OK;
+}
+
+static tm_rc send_input(producer *p, tm_error *err) {
+    cli_sender *sender = &p->sender;
+    while (sender->failed == 0 && cli_interrupts() == 0) {
+        tm_str text;
+        switch (cli_input_next(&p->input, &text)) {
+        case CLI_INPUT_RECORD: TM_TRY(send_record(p, text, err)); break;
+        case CLI_INPUT_EMPTY:
+            cli_sender_poll(sender, 0);
+            TM_TRY(cli_input_fill(
+                &p->input, sender->sent > sender->acknowledged ? BUSY_WAIT_MS : IDLE_WAIT_MS, err));
+            break;
+        case CLI_INPUT_END: return TM_OK;
+        case CLI_INPUT_TOO_LONG:
+            return tm_fail(err, TM_LIMIT, "%s %" PRId64 " of %s is longer than %s, %zu",
+                           sender->unit, p->input.number, p->input.name, p->size_limit,
+                           p->input.record_bytes_max);
+        case CLI_INPUT_UTF16:
+            tm_fail(err, TM_IO, "%s is UTF-16, which cannot be cut at newline bytes",
+                    p->input.name);
+            return tm_hint(err, "Convert it with `iconv -f UTF-16 -t UTF-8`, or use --whole.");
+        }
+    }
+    return TM_OK;
+}
+
+static tm_rc write_all(producer *p, tm_error *err) {
+    cli_sender *sender = &p->sender;
+    cli_interrupts_catch();
+    if (isatty(p->input.fd)) fputs("Each line is a record. Ctrl-D ends.\n", stderr);
+    tm_rc rc = send_input(p, err);
+    bool was_interrupted = cli_interrupts() > 0;
+    cli_sender_drain(sender);
+    if (was_interrupted || (cli_interrupts() > 0 && sender->failed > 0))
+        sender->admin->args->exit_status = cli_interrupt_status();
+    TM_TRY(cli_sender_verdict(sender, err));
+    const char *verb = p->acks == 0 ? "Sent" : "Wrote";
+    if (rc != TM_OK && sender->sent > 0) {
+        tm_hint(err, "%s the %" PRId64 " %s%s before it, and no more.", verb, sender->sent,
+                sender->unit, cli_plural(sender->sent));
+    } else if (rc == TM_OK && (was_interrupted || isatty(STDERR_FILENO))) {
+        fprintf(stderr, "%s%s %" PRId64 " record%s to %s.\n",
+                was_interrupted ? "Interrupted. " : "", verb, sender->sent,
+                cli_plural(sender->sent), sender->topic_name);
+    }
+    return rc;
+}
+
+static tm_rc produce(cli_admin *admin, tm_error *err) {
+    cli_args *args = admin->args;
+    const char *path = args->operands.count > 1 ? args->operands.items[1] : NULL;
+    producer p = {.sender = {.admin = admin, .topic_name = args->operands.items[0]}};
+    tm_rc rc = read_options(args, &p, err);
+    if (rc == TM_OK) rc = cli_input_open(&p.input, path, admin->arena, err);
+    if (rc == TM_OK) rc = connect_to_topic(admin, &p, err);
+    if (rc == TM_OK) rc = write_all(&p, err);
+    cli_sender_close(&p.sender);
+    cli_input_close(&p.input);
+    return rc;
+}
+
+static tm_rc run(cli_args *args, tm_error *err) {
+    return cli_with_admin(args, &timeout_option, produce, err);
+}
+
+const cli_command cli_produce = {
+    .name = "produce",
+    .operands = "TOPIC [FILE]",
+    .operand_min = 1,
+    .operand_max = 2,
+    .summary = "Writes each line of a file or of standard input as a record.",
+    .details = "It succeeds only if every record was acknowledged, and stops at the first that is "
+               "not. Text may have CRLF line ends and a byte order mark, which are dropped; "
+               "--delimiter '\\n' keeps every byte.",
+    .examples = CLI_TEXTS("echo hello | tidemark produce greetings",
+                          "tidemark produce logs app.log --acks 2 --compression zstd",
+                          "tidemark produce users users.tsv --key-separator '\\t'"),
+    .options = CLI_OPTIONS(
+        &acks_option, &sync_option, &key_option, &key_separator_option, &header_option,
+        &null_option, &delimiter_option, &whole_option, &partition_option, &partitioner_option,
+        &compression_option, &batch_option, &linger_option, &buffer_option, &report_option,
+        &cli_bootstrap_option, &timeout_option, &cli_request_timeout_option, &cli_property_option),
+    .run = run,
+};

@@ -1,0 +1,41 @@
+/* Hands records to librdkafka and accounts for every one. After the first failure it sends no more,
+ * so that the user can tell where to resume. */
+#pragma once
+
+#include "cli/client.h"
+
+typedef struct {
+    int64_t number; /* Its place in the input, from 1. */
+    int32_t partition;
+    tm_str key, value;
+} cli_outgoing;
+
+typedef struct {
+    cli_admin *admin;
+    const char *topic_name;
+    const char *unit;        /* "line" or "record". */
+    int32_t replicas_needed; /* In sync, for a write to succeed. */
+    bool reports;            /* Prints each acknowledgement. */
+    rd_kafka_headers_t *headers;
+
+    rd_kafka_t *client;
+    rd_kafka_topic_t *topic;
+    int64_t sent, acknowledged, failed, in_doubt;
+    int64_t first_failed; /* The lowest number. */
+    rd_kafka_resp_err_t cause;
+    int32_t cause_partition;
+    int64_t progress_ms; /* When a record was last settled, or none was waiting. */
+    bool has_warned, has_purged;
+} cli_sender;
+
+/* The caller sets the first group of fields. Takes `conf`. Close even after a failure. */
+TM_MUST_USE tm_rc cli_sender_open(cli_sender *sender, rd_kafka_conf_t *conf, tm_error *err);
+void cli_sender_close(cli_sender *sender);
+
+/* Waits for room in the buffer. Sends nothing once there is a failure or a signal. */
+TM_MUST_USE tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err);
+void cli_sender_poll(cli_sender *sender, int wait_ms);
+/* Waits until every record is settled. A second signal gives the rest up. */
+void cli_sender_drain(cli_sender *sender);
+/* Once drained: names the first record that failed, if any, and why. */
+TM_MUST_USE tm_rc cli_sender_verdict(cli_sender *sender, tm_error *err);
