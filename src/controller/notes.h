@@ -4,7 +4,6 @@
 
 #include "base/arena.h"
 #include "base/memory.h"
-#include "controller/counters.h"
 #include "meta/image.h"
 
 typedef enum {
@@ -44,7 +43,6 @@ void controller_note_broker(controller_notes *notes, controller_note_kind kind,
 void controller_note_topic(controller_notes *notes, controller_note_kind kind,
                            const meta_topic *topic, int32_t index, const meta_partition *partition,
                            const char *format, ...) TM_PRINTF(6, 7);
-void controller_notes_publish(controller_notes *notes, controller_counters *counters);
 void controller_notes_free(controller_notes *notes); /* Leaves them empty and usable. */
 
 typedef struct {

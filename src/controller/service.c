@@ -7,6 +7,7 @@
 #include "meta/record.h"
 
 enum { LEADER_TICK_MS = 50, STANDBY_TICK_MS = 5000, STEP_ASIDE_MS = 500 };
+enum { JOURNAL_LINES = 100, JOURNAL_MS = 10 };
 
 static int64_t now_ms(const controller_service *service) {
     return tm_loop_now_ms(service->loop);
@@ -198,6 +199,14 @@ static void on_resign(void *context) {
     on_change(service);
 }
 
+/* A little at a time, so that a large failover's lines delay neither it nor the heartbeats. */
+static void write_journal(void *context) {
+    controller_service *service = context;
+    controller_journal_write(&service->journal, JOURNAL_LINES);
+    if (service->journal.waiting > 0)
+        tm_loop_schedule(service->loop, &service->write_journal, now_ms(service) + JOURNAL_MS);
+}
+
 static void on_outcome(void *context, quorum_outcome outcome) {
     controller_service *service = context;
     controller_peer *peer;
@@ -207,7 +216,8 @@ static void on_outcome(void *context, quorum_outcome outcome) {
         service->proposed = false;
         tm_buf_free(&service->entry);
         DL_FOREACH (service->peers, peer) controller_peer_flush(peer);
-        controller_committed(service->controller, service->history.image, &service->counters);
+        controller_committed(service->controller, service->history.image, &service->journal);
+        if (service->write_journal.slot == 0) write_journal(service);
         controller_service_wake(service);
         break;
     case QUORUM_REFUSED: service->proposed = false; break; /* The next tick tries again. */
@@ -240,6 +250,7 @@ controller_service *controller_service_new(tm_loop *loop, quorum *q, const confi
         .probes = {.loop = loop, .on_refused = on_refused, .context = service},
         .decide = {.run = decide, .context = service},
         .tick = {.run = tick, .context = service},
+        .write_journal = {.run = write_journal, .context = service},
         .announce = {.run = announce, .context = service},
         .step_aside = {.run = finish_stepping_aside, .context = service},
     };
@@ -260,6 +271,8 @@ void controller_service_free(controller_service *service) {
     tm_loop_schedule(service->loop, &service->tick, TM_NEVER);
     tm_loop_schedule(service->loop, &service->step_aside, TM_NEVER);
     controller_free(service->controller);
+    tm_loop_schedule(service->loop, &service->write_journal, TM_NEVER);
+    controller_journal_finish(&service->journal);
     controller_history_free(&service->history);
     tm_buf_free(&service->entry);
     free(service);
@@ -292,5 +305,5 @@ const meta_image *controller_service_image(const controller_service *service) {
 }
 
 controller_counters controller_service_counters(const controller_service *service) {
-    return service->counters;
+    return service->journal.counters;
 }

@@ -46,7 +46,8 @@ struct controller_service {
     quorum *quorum;
     const config_server *config;
     controller_history history;
-    controller_counters counters;
+    controller_journal journal;
+    tm_timer write_journal;
     tm_error failure;
 
     controller_peer *peers;

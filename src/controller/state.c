@@ -59,8 +59,8 @@ void controller_advance(controller *c, int64_t now_ms) {
 }
 
 void controller_committed(controller *c, const meta_image *committed,
-                          controller_counters *counters) {
-    controller_notes_publish(&c->notes, counters);
+                          controller_journal *journal) {
+    controller_journal_take(journal, &c->notes);
     start_draft(c, committed);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "config/server.h"
-#include "controller/notes.h"
+#include "controller/journal.h"
 #include "meta/edit.h"
 
 typedef struct {
@@ -43,9 +43,9 @@ void controller_free(controller *c);
 
 /* Call it before each event, and at least every 100 ms. */
 void controller_advance(controller *c, int64_t now_ms);
-/* What was decided is now `committed`: logs and counts it, and starts the next draft. */
+/* What was decided is now `committed`: passes its notes on, and starts the next draft. */
 void controller_committed(controller *c, const meta_image *committed,
-                          controller_counters *counters);
+                          controller_journal *journal);
 
 /* NULL if there is no such partition. It lives until the image next changes. */
 const meta_partition *controller_partition(const controller *c, controller_partition_id id);

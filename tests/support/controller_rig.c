@@ -84,6 +84,7 @@ rig *rig_new(int32_t voters, int32_t running, const char *setting) {
 }
 
 void rig_free(rig *r) {
+    controller_journal_finish(&r->journal);
     tm_log_set_sink(NULL, NULL);
     controller_free(r->c);
     meta_image_unref(r->committed);
@@ -106,7 +107,8 @@ void rig_decide(rig *r) {
         assert_int_equal(rig_differences(next, r->c->image), 0);
         meta_image_unref(r->committed);
         r->committed = next;
-        controller_committed(r->c, next, &r->counters);
+        controller_committed(r->c, next, &r->journal);
+        controller_journal_write(&r->journal, SIZE_MAX);
     }
     tm_buf_free(&entry);
 }

@@ -16,7 +16,7 @@ typedef struct {
     config_server *config;
     const meta_image *committed;
     controller *c;
-    controller_counters counters;
+    controller_journal journal;
     int64_t now_ms;
     rng random;
     bool beating[RIG_BROKERS_MAX];

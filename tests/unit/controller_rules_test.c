@@ -86,7 +86,7 @@ TEST(a_broker_is_unfenced_only_when_it_has_applied_its_fencing) {
     controller_heartbeat(r->c, 2, (controller_report){r->committed->index});
     rig_decide(r);
     assert_false(rig_broker(r, 2)->fenced);
-    assert_int_equal(r->counters.fencings, 1);
+    assert_int_equal(r->journal.counters.fencings, 1);
     rig_free(r);
 }
 
@@ -105,7 +105,7 @@ TEST(a_pause_of_the_controller_is_nobodys_silence) {
     rig *r = rig_new(3, 3, NULL);
     r->now_ms += 3000;
     rig_decide(r);
-    assert_int_equal(r->counters.fencings, 0);
+    assert_int_equal(r->journal.counters.fencings, 0);
     assert_int_equal(time_to_fence(r, 3), 600);
     rig_free(r);
 }
@@ -161,7 +161,7 @@ TEST(fencing_opens_elections_and_removes_nobody) {
     p = rig_partition(r, id);
     assert_true(p->leader == 2 && p->leader_epoch == 2 && p->isr == (A | B | C));
     assert_true(rig_logged(r, "elected leader topic=\"t\" partition=0 leader=2 leader_epoch=2"));
-    assert_int_equal(r->counters.normal_elections, 1);
+    assert_int_equal(r->journal.counters.normal_elections, 1);
     rig_free(r);
 }
 
@@ -237,7 +237,7 @@ TEST(neither_a_suspect_nor_an_outsider_wins_while_a_witness_is_away) {
     rig_answer(r, id, 2, 0, 5);
     const meta_partition *p = rig_partition(r, id);
     assert_true(p->leader == 2 && p->isr == (A | B) && p->elr == 0);
-    assert_int_equal(r->counters.recovery_elections, 0);
+    assert_int_equal(r->journal.counters.recovery_elections, 0);
     rig_free(r);
 }
 
@@ -253,7 +253,7 @@ TEST(after_every_broker_crashes_the_longest_log_of_all_wins) {
     assert_int_equal(rig_partition(r, id)->leader, 2);
     assert_true(meta_trusted(r->committed, rig_partition(r, id), 1));
     assert_false(meta_trusted(r->committed, rig_partition(r, id), 2));
-    assert_int_equal(r->counters.recovery_elections, 1);
+    assert_int_equal(r->journal.counters.recovery_elections, 1);
     rig_free(r);
 }
 
@@ -275,7 +275,7 @@ TEST(only_an_available_topic_elects_an_outsider_and_only_after_a_second) {
     assert_true(rig_logged(r, "given up; the log ends at offset 3 in epoch 0"));
     rig_run(r, 10000);
     assert_int_equal(rig_partition(r, ids[0])->leader, META_NO_BROKER);
-    assert_int_equal(r->counters.unclean_elections, 1);
+    assert_int_equal(r->journal.counters.unclean_elections, 1);
     rig_free(r);
 }
 
@@ -311,7 +311,7 @@ TEST(a_proposal_counts_only_from_the_leader_and_on_the_present_state) {
     rig_propose(r, id, shrink);
     assert_int_equal(rig_partition(r, id)->partition_epoch, 1);
     assert_true(rig_logged(r, "lags or is cut off from the leader: ISR [1,2,3] to [1,2]"));
-    assert_int_equal(r->counters.isr_changes, 1);
+    assert_int_equal(r->journal.counters.isr_changes, 1);
     rig_free(r);
 }
 
@@ -377,7 +377,7 @@ TEST(a_hand_over_needs_a_trusted_member_of_the_isr_and_no_poll) {
     hand_over(r, id, 2);
     const meta_partition *p = rig_partition(r, id);
     assert_true(p->leader == 2 && p->leader_epoch == 1 && p->isr == (A | B | C));
-    assert_int_equal(r->counters.hand_overs, 1);
+    assert_int_equal(r->journal.counters.hand_overs, 1);
     rig_free(r);
 }
 
@@ -453,7 +453,7 @@ TEST(a_damaged_log_wins_only_by_an_operators_order) {
     assert_true(rig_logged(r, "the longest log is damaged"));
     assert_int_equal(outcome_of(r, elect(r, 1, "t", 0)), WIRE_NONE);
     assert_int_equal(rig_partition(r, id)->leader, 1);
-    assert_int_equal(r->counters.unclean_elections, 1);
+    assert_int_equal(r->journal.counters.unclean_elections, 1);
     rig_free(r);
 }
 
