@@ -19,7 +19,8 @@ static config_entry new_entry(const config_setting *setting, const char *name, c
 
 static void add_server_synonyms(config_entry *entry, const config_server *server,
                                 const config_setting *setting) {
-    const char *names[] = {config_setting_broker_name(setting), setting->alias.name};
+    const char *names[] = {config_setting_broker_name(setting), setting->aliases[0].name,
+                           setting->aliases[1].name};
     TM_EACH (name, names, TM_COUNT(names)) {
         const config_property *given =
             config_properties_find(server->properties, server->property_count, *name);

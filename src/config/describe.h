@@ -15,7 +15,7 @@ typedef struct {
     config_source source;
 } config_synonym;
 
-enum { CONFIG_SYNONYMS_MAX = 4 };
+enum { CONFIG_SYNONYMS_MAX = 3 + CONFIG_ALIASES_MAX };
 
 typedef struct {
     tm_str name;

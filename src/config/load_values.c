@@ -25,7 +25,10 @@ static tm_rc store(config_loader *loader, const config_setting *setting, void *v
     const char *name = config_setting_broker_name(setting);
     const config_property *given = config_given(loader, name);
     if (given == NULL) return TM_OK;
-    int64_t scale = tm_str_is(given->name, name) ? 0 : setting->alias.scale;
+    int64_t scale = 0;
+    TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX) {
+        if (tm_str_is(given->name, alias->name)) scale = alias->scale;
+    }
     const char *habit = foreign_syntax(given);
     if (habit == NULL && config_setting_store(setting, given->value, scale, values)) return TM_OK;
     config_reject(loader, name, "is %s, but must be %s%s",
@@ -35,20 +38,22 @@ static tm_rc store(config_loader *loader, const config_setting *setting, void *v
     return tm_hint(loader->err, "%s", habit != NULL ? habit : "");
 }
 
-static void warn_of_shadowed_alias(config_loader *loader, const config_setting *setting) {
+static void warn_of_shadowed_alias(config_loader *loader, const config_setting *setting,
+                                   const config_alias *other) {
     const char *name = config_setting_broker_name(setting);
-    const config_property *alias = config_properties_find(
-        loader->properties.items, loader->properties.count, setting->alias.name);
+    const config_property *alias =
+        config_properties_find(loader->properties.items, loader->properties.count, other->name);
     if (alias == NULL) return;
     const config_property *given = config_given(loader, name);
-    if (given != alias && (setting->alias.scale != 0 || !tm_str_equal(given->value, alias->value)))
-        config_warn(loader, setting->alias.name, "has no effect: %s sets %s", given->where, name);
+    if (given != alias && (other->scale != 0 || !tm_str_equal(given->value, alias->value)))
+        config_warn(loader, other->name, "has no effect: %s sets %s", given->where, name);
 }
 
 static tm_rc store_table(config_loader *loader, config_table table, void *values) {
     TM_EACH (setting, table.rows, table.count) {
         TM_TRY(store(loader, setting, values));
-        warn_of_shadowed_alias(loader, setting);
+        TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX)
+            warn_of_shadowed_alias(loader, setting, alias);
     }
     /* A text that was given as empty falls back to its default. */
     TM_EACH (setting, table.rows, table.count) {
@@ -64,7 +69,8 @@ static bool offer_names(config_nearest *nearest) {
     const config_table tables[] = {config_server_settings(), config_topic_settings()};
     TM_EACH (table, tables, TM_COUNT(tables)) {
         TM_EACH (setting, table->rows, table->count) {
-            const char *names[] = {config_setting_broker_name(setting), setting->alias.name};
+            const char *names[] = {config_setting_broker_name(setting), setting->aliases[0].name,
+                                   setting->aliases[1].name};
             for (size_t i = 0; i < TM_COUNT(names) && names[i] != NULL; i++) {
                 if (tm_str_is(nearest->typed, names[i])) return true;
                 config_nearest_offer(nearest, names[i]);

@@ -9,8 +9,11 @@ const config_property *config_given(const config_loader *loader, const char *nam
     const config_table tables[] = {config_server_settings(), config_topic_settings()};
     TM_EACH (table, tables, TM_COUNT(tables)) {
         TM_EACH (setting, table->rows, table->count) {
-            if (given == NULL && strcmp(config_setting_broker_name(setting), name) == 0)
-                given = config_properties_find(all->items, all->count, setting->alias.name);
+            if (strcmp(config_setting_broker_name(setting), name) != 0) continue;
+            TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX) {
+                if (given == NULL)
+                    given = config_properties_find(all->items, all->count, alias->name);
+            }
         }
     }
     return given;

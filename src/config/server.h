@@ -42,6 +42,10 @@ typedef struct {
     int64_t log_disk_reserve_bytes;
     bool log_flush_before_ack;
     int32_t producer_id_expiration_ms;
+    int64_t log_retention_check_interval_ms;
+    bool log_cleaner_enable;
+    int64_t log_cleaner_backoff_ms;
+    int64_t log_cleaner_dedupe_buffer_size;
 
     int32_t num_network_threads;
     int32_t num_io_threads;

@@ -13,7 +13,7 @@ static const char *const log_levels[] = {
 /* clang-format off */
 static const config_setting settings[] = {
     /* Who this node is, and how to reach it. */
-    {.name = "node.id", .alias = {"broker.id"}, FIELD(INT, node_id),
+    {.name = "node.id", .aliases = {{"broker.id"}}, FIELD(INT, node_id),
      .initial = "1", .min = 0, .max = INT32_MAX,
      .help = "This node's number, unique in the cluster. Needed when there are several voters."},
     {.name = "process.roles", FIELD(LIST, text.process_roles),
@@ -44,7 +44,7 @@ static const config_setting settings[] = {
      .help = "This broker's rack or zone. A partition's replicas are spread over racks."},
 
     /* Storage. */
-    {.name = "log.dirs", .alias = {"log.dir"}, FIELD(LIST, text.log_dirs),
+    {.name = "log.dirs", .aliases = {{"log.dir"}}, FIELD(LIST, text.log_dirs),
      .initial = "./tidemark-data",
      .help = "The directories that hold partitions. They are created when missing."},
     {.name = "metadata.log.dir", FIELD(STRING, metadata_log_dir), .unset = "the first of log.dirs",
@@ -58,6 +58,17 @@ static const config_setting settings[] = {
     {.name = "producer.id.expiration.ms", FIELD(INT, producer_id_expiration_ms),
      .initial = "86400000", .min = 1, .max = INT32_MAX,
      .help = "How long a partition remembers an idempotent producer that has stopped writing."},
+    {.name = "log.retention.check.interval.ms", FIELD(LONG, log_retention_check_interval_ms),
+     .initial = "5000", .min = 1, .max = INT64_MAX,
+     .help = "How often logs are checked for segments to delete."},
+    {.name = "log.cleaner.enable", FIELD(BOOLEAN, log_cleaner_enable), .initial = "true",
+     .help = "Whether this node compacts its logs. Without it, compacted topics only grow."},
+    {.name = "log.cleaner.backoff.ms", FIELD(LONG, log_cleaner_backoff_ms),
+     .initial = "15000", .min = 0, .max = INT64_MAX,
+     .help = "The pause between two searches for logs to compact."},
+    {.name = "log.cleaner.dedupe.buffer.size", FIELD(LONG, log_cleaner_dedupe_buffer_size),
+     .initial = "33554432", .min = 65536, .max = INT64_MAX,
+     .help = "The most memory that compaction uses for keys. What does not fit is sorted on disk."},
 
     /* Threads and limits. */
     {.name = "num.network.threads", FIELD(INT, num_network_threads),

@@ -12,7 +12,9 @@ typedef struct {
 /* The setting's range, counted in units of `scale`. */
 static range range_of(const config_setting *setting, int64_t scale) {
     if (scale == 0) return (range){setting->min, setting->max};
-    return (range){(setting->min + scale - 1) / scale, setting->max / scale};
+    /* A negative value means "no limit" in any unit. */
+    return (range){setting->min < 0 ? setting->min : (setting->min + scale - 1) / scale,
+                   setting->max / scale};
 }
 
 static bool store_number(const config_setting *setting, tm_str text, int64_t scale, void *field) {
@@ -21,7 +23,7 @@ static bool store_number(const config_setting *setting, tm_str text, int64_t sca
     if (!config_parse_integer(text, allowed.min, allowed.max, &value) &&
         !(setting->zero_is_off && config_parse_integer(text, 0, 0, &value)))
         return false;
-    if (scale != 0) value *= scale;
+    if (scale != 0 && value > 0) value *= scale;
     if (setting->type == CONFIG_INT) {
         *(int32_t *)field = (int32_t)value;
     } else {
@@ -39,6 +41,41 @@ static bool store_choice(const char *const *choices, tm_str text, int32_t *field
     return false;
 }
 
+static bool store_choices(const char *const *choices, tm_str text, int32_t *field) {
+    int32_t chosen = 0;
+    if (text.data == NULL) return false;
+    for (tm_str item; config_next_item(&text, &item);) {
+        int32_t index = 0;
+        if (!store_choice(choices, item, &index)) return false;
+        chosen |= 1 << index;
+    }
+    *field = chosen;
+    return true;
+}
+
+static tm_str choices_text(const char *const *choices, int32_t chosen, tm_arena *arena) {
+    tm_str text = tm_str_of("");
+    for (int32_t i = 0; choices[i] != NULL; i++) {
+        if ((chosen & 1 << i) != 0)
+            text =
+                tm_arena_format(arena, "%s%s%s", text.data, text.size > 0 ? "," : "", choices[i]);
+    }
+    return text;
+}
+
+static bool store_fraction(const config_setting *setting, tm_str text, double *field) {
+    char digits[40] = {0};
+    if (text.size == 0 || text.size >= sizeof digits) return false;
+    memcpy(digits, text.data, text.size);
+    char *end = NULL;
+    double value = strtod(digits, &end);
+    if (end != digits + text.size ||
+        !(value >= (double)setting->min && value <= (double)setting->max))
+        return false;
+    *field = value;
+    return true;
+}
+
 bool config_setting_store(const config_setting *setting, tm_str text, int64_t scale, void *values) {
     void *field = (char *)values + setting->offset;
     tm_str trimmed = config_trim(text);
@@ -49,8 +86,11 @@ bool config_setting_store(const config_setting *setting, tm_str text, int64_t sc
         return true;
     case CONFIG_INT:
     case CONFIG_LONG: return store_number(setting, trimmed, scale, field);
+    case CONFIG_DOUBLE: return store_fraction(setting, trimmed, field);
     case CONFIG_STRING:
     case CONFIG_LIST:
+        if (setting->choices != NULL && setting->type == CONFIG_LIST)
+            return store_choices(setting->choices, text, field);
         if (setting->choices != NULL) return store_choice(setting->choices, trimmed, field);
         *(const char **)field = text.size > 0 ? text.data : NULL;
         return true;
@@ -77,8 +117,11 @@ tm_str config_setting_text(const config_setting *setting, const void *values, tm
         if (value < setting->min && !setting->zero_is_off) return (tm_str){0};
         return tm_arena_format(arena, "%" PRId64, value);
     }
+    case CONFIG_DOUBLE: return tm_arena_format(arena, "%.15g", *(const double *)field);
     case CONFIG_STRING:
     case CONFIG_LIST:
+        if (setting->choices != NULL && setting->type == CONFIG_LIST)
+            return choices_text(setting->choices, *(const int32_t *)field, arena);
         return tm_str_of(setting->choices != NULL ? setting->choices[*(const int32_t *)field]
                                                   : *(const char *const *)field);
     }
@@ -96,7 +139,15 @@ const char *config_setting_allowed(const config_setting *setting, int64_t scale,
             .data;
     case CONFIG_STRING:
         return setting->choices != NULL ? config_list_choices(setting->choices, arena) : "text";
-    case CONFIG_LIST: return "a list with commas";
+    case CONFIG_DOUBLE:
+        return tm_arena_format(arena, "a number from %" PRId64 " to %" PRId64, allowed.min,
+                               allowed.max)
+            .data;
+    case CONFIG_LIST:
+        if (setting->choices == NULL) return "a list with commas";
+        return tm_arena_format(arena, "%s, or a list of them",
+                               config_list_choices(setting->choices, arena))
+            .data;
     }
     TM_UNREACHABLE();
 }

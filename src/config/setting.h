@@ -11,7 +11,8 @@ typedef enum {
     CONFIG_STRING = 2,  /* As const char *, or with `choices` as the int32_t index of the choice. */
     CONFIG_INT = 3,     /* As int32_t. */
     CONFIG_LONG = 5,    /* As int64_t. */
-    CONFIG_LIST = 7,    /* As const char *, with its commas. */
+    CONFIG_DOUBLE = 6,  /* As double. */
+    CONFIG_LIST = 7,    /* As const char *, or with `choices` as an int32_t with a bit for each. */
 } config_type;
 
 /* Another name for a setting, which counts only when the ones before it are not given. */
@@ -20,10 +21,12 @@ typedef struct {
     int64_t scale; /* What one of its units is worth, such as an hour in ms. Zero for the same. */
 } config_alias;
 
+enum { CONFIG_ALIASES_MAX = 2 };
+
 typedef struct {
     const char *name;
     const char *broker_name; /* For a topic's setting: the broker's one that gives its default. */
-    config_alias alias;      /* Of the broker's name. */
+    config_alias aliases[CONFIG_ALIASES_MAX]; /* Of the broker's name. */
     config_type type;
     size_t offset;       /* Of its field in config_server, or in config_topic. */
     const char *initial; /* The default, or NULL if it is worked out or there is none. */

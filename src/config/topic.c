@@ -52,11 +52,14 @@ tm_rc config_topic_check(const config_pair *overrides, size_t count, int32_t rep
         return tm_fail(err, TM_INVALID, "a topic takes at most %d settings, not %zu",
                        CONFIG_TOPIC_OVERRIDES_MAX, count);
     }
-    config_topic topic = {0};
+    config_topic topic = {.max_compaction_lag_ms = INT64_MAX};
     tm_arena arena = {0};
     tm_rc rc = TM_OK;
     for (size_t i = 0; i < count && rc == TM_OK; i++) rc = apply(&topic, overrides[i], &arena, err);
     tm_arena_free(&arena);
+    if (rc == TM_OK && topic.min_compaction_lag_ms > topic.max_compaction_lag_ms)
+        return tm_fail(err, TM_INVALID,
+                       "min.compaction.lag.ms must not exceed max.compaction.lag.ms");
     if (rc == TM_OK && topic.quorum_required_acks > tm_max(replication_factor, 0)) {
         return tm_fail(err, TM_INVALID,
                        "quorum.required.acks is %d, but must not exceed the replication factor, %d",

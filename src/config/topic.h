@@ -5,6 +5,8 @@
 #include "config/setting.h"
 
 enum { CONFIG_CREATE_TIME, CONFIG_LOG_APPEND_TIME };
+enum { CONFIG_COMPACT = 1 << 0, CONFIG_DELETE = 1 << 1 };
+enum { CONFIG_PRODUCER_CODEC = 5 }; /* After the numbers that the codecs have in a batch. */
 enum { CONFIG_TOPIC_OVERRIDES_MAX = 64, CONFIG_REPLICAS_MAX = 16 };
 
 typedef struct {
@@ -18,6 +20,15 @@ typedef struct {
     int64_t flush_ms;       /* INT64_MAX for never. */
     int32_t max_message_bytes;
     int32_t message_timestamp_type; /* CONFIG_CREATE_TIME or CONFIG_LOG_APPEND_TIME. */
+    int64_t message_timestamp_before_max_ms, message_timestamp_after_max_ms;
+    int32_t compression_type; /* A wire_codec, or CONFIG_PRODUCER_CODEC. */
+    int32_t segment_index_bytes;
+    int32_t cleanup_policy;                /* CONFIG_COMPACT, CONFIG_DELETE, both or neither. */
+    int64_t retention_ms, retention_bytes; /* Negative for no limit. */
+    int64_t file_delete_delay_ms;
+    int64_t delete_retention_ms;
+    int64_t min_compaction_lag_ms, max_compaction_lag_ms;
+    double min_cleanable_dirty_ratio;
 } config_topic;
 
 /* What a broker with no settings gives a topic. */

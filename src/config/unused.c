@@ -10,18 +10,15 @@ typedef struct {
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char keeps_all[] = "tidemark keeps every record: it has no retention or compaction";
-static const char keeps_codec[] = "batches are stored with the producer's compression";
+static const char one_level[] = "each codec runs at one level";
 static const char no_tiers[] = "tidemark has no tiered storage";
 static const char no_quotas[] = "tidemark has no quotas or throttles";
-static const char any_timestamp[] = "tidemark accepts any timestamp and one record format";
+static const char obsolete[] = "Kafka 4 no longer has it";
 static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does not have";
 
 /* clang-format off */
 static const family server_families[] = {
-    {keeps_all, NAMES("log.retention.hours", "log.retention.minutes", "log.retention.ms",
-        "log.retention.bytes", "log.retention.check.interval.ms", "log.cleanup.policy",
-        "log.cleaner.", "log.segment.delete.delay.ms", "delete.records.")},
+    {tunes_kafka, NAMES("log.cleaner.", "delete.records.")},
     {"tidemark has no consumer groups", NAMES("group.", "offsets.", "offset.metadata.max.bytes",
         "share.", "errors.deadletterqueue.")},
     {"tidemark has no transactions", NAMES("transaction.", "transactional.",
@@ -40,13 +37,12 @@ static const family server_families[] = {
         "create.topic.policy.class.name", "client.quota.callback.class", "config.providers",
         "config.providers.", "replica.selector.class", "metric.reporters", "metrics.",
         "kafka.metrics.", "auto.include.jmx.reporter", "telemetry.")},
-    {keeps_codec, NAMES("compression.type", "compression.")},
+    {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "log.local.", "log.remote.", "follower.fetch.")},
     {no_quotas, NAMES("quota.", "replication.quota.", "controller.quota.", "alter.log.dirs.",
         "max.connections.per.ip", "max.connections.per.ip.overrides",
         "max.connection.creation.rate")},
-    {any_timestamp, NAMES("log.message.timestamp.after.max.ms",
-        "log.message.timestamp.before.max.ms", "log.message.timestamp.difference.max.ms",
+    {obsolete, NAMES("log.message.timestamp.difference.max.ms",
         "log.message.format.version", "log.message.downconversion.enable")},
     {"the kernel sizes socket buffers", NAMES("socket.send.buffer.bytes",
         "socket.receive.buffer.bytes", "replica.socket.receive.buffer.bytes")},
@@ -59,7 +55,7 @@ static const family server_families[] = {
         "inter.broker.protocol.version", "leader.imbalance.per.broker.percentage",
         "log.dir.failure.timeout.ms", "log.flush.offset.checkpoint.interval.ms",
         "log.flush.scheduler.interval.ms", "log.flush.start.offset.checkpoint.interval.ms",
-        "log.index.size.max.bytes", "log.preallocate", "log.roll.jitter.",
+        "log.preallocate", "log.roll.jitter.",
         "max.decompressed.message.bytes", "max.request.partition.size.limit",
         "metadata.log.max.record.bytes.between.snapshots", "metadata.log.max.snapshot.interval.ms",
         "metadata.log.segment.", "metadata.max.", "num.recovery.threads.per.data.dir",
@@ -71,17 +67,13 @@ static const family server_families[] = {
 };
 
 static const family topic_families[] = {
-    {keeps_all, NAMES("cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms",
-        "file.delete.delay.ms", "max.compaction.lag.ms", "min.compaction.lag.ms",
-        "min.cleanable.dirty.ratio")},
-    {keeps_codec, NAMES("compression.")},
+    {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "local.retention.")},
     {no_quotas, NAMES("follower.replication.throttled.replicas",
         "leader.replication.throttled.replicas")},
-    {any_timestamp, NAMES("message.timestamp.after.max.ms", "message.timestamp.before.max.ms",
-        "message.timestamp.difference.max.ms", "message.format.version",
+    {obsolete, NAMES("message.timestamp.difference.max.ms", "message.format.version",
         "message.downconversion.enable")},
-    {tunes_kafka, NAMES("preallocate", "segment.index.bytes", "segment.jitter.ms",
+    {tunes_kafka, NAMES("preallocate", "segment.jitter.ms",
         "max.decompressed.message.bytes", "errors.deadletterqueue.")},
 };
 /* clang-format on */
