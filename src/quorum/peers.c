@@ -10,7 +10,9 @@ enum {
     REDIAL_MS_MAX = 500,
     /* After a partition heals, a new connection is quicker than TCP's backed-off retries. */
     UNANSWERED_MS_MAX = 3000,
-    BACKLOG_BYTES_MAX = 4 << 20,
+    BACKLOG_BYTES_MAX = 1 << 20, /* Above it, nothing more is queued. */
+    LARGE_BYTES = 256 << 10,
+    LARGE_REPEAT_MS = 1000,
 };
 
 static quorum_peer *find_peer(quorum_engine *engine, int32_t node) {
@@ -164,13 +166,39 @@ void quorum_engine_accept(quorum_engine *engine, tm_link *link, const uint8_t *f
     if (engine->started && peer->outgoing == NULL) dial(peer);
 }
 
+static size_t payload_bytes(const struct raft_message *message) {
+    if (message->type == RAFT_INSTALL_SNAPSHOT) return message->install_snapshot.data.len;
+    if (message->type != RAFT_APPEND_ENTRIES) return 0;
+    size_t bytes = 0;
+    TM_EACH (entry, message->append_entries.entries, message->append_entries.n_entries)
+        bytes += entry->buf.len;
+    return bytes;
+}
+
+/* The library repeats at every tick what is not yet stored, which would only delay the first copy.
+ */
+static bool is_early_repeat(quorum_peer *peer, const struct raft_message *message) {
+    raft_index index = message->type == RAFT_INSTALL_SNAPSHOT
+                           ? message->install_snapshot.last_index
+                           : message->append_entries.prev_log_index + 1;
+    int64_t now = quorum_running_ms(peer->engine);
+    if (index == peer->large_index && now < peer->large_again_ms) return true;
+    peer->large_index = index;
+    peer->large_again_ms = now + LARGE_REPEAT_MS;
+    return false;
+}
+
 void quorum_peers_send(quorum_engine *engine, const struct raft_message *message) {
     quorum_peer *peer = find_peer(engine, quorum_member_node(message->server_id));
-    if (peer == NULL || peer->outgoing == NULL || peer->conflict != NULL) return;
-    bool is_bulk = message->type == RAFT_INSTALL_SNAPSHOT ||
-                   (message->type == RAFT_APPEND_ENTRIES && message->append_entries.n_entries > 0);
-    size_t backlog_max = is_bulk ? QUORUM_PART_BYTES : BACKLOG_BYTES_MAX;
-    if (peer->outgoing->backlog <= backlog_max) quorum_send_message(peer->outgoing, message);
+    if (peer == NULL || peer->outgoing == NULL || peer->conflict != NULL ||
+        peer->outgoing->backlog > BACKLOG_BYTES_MAX)
+        return;
+    struct raft_message outgoing = *message;
+    if (payload_bytes(message) > LARGE_BYTES && is_early_repeat(peer, message)) {
+        if (message->type == RAFT_INSTALL_SNAPSHOT) return;
+        outgoing.append_entries.n_entries = 0;
+    }
+    quorum_send_message(peer->outgoing, &outgoing);
 }
 
 static void send_hello(quorum_engine *engine, tm_link *link) {

@@ -21,6 +21,8 @@ typedef struct {
     int64_t answered_ms;
     tm_timer redial;
     int64_t redial_after_ms;
+    raft_index large_index; /* Of the latest large entries or snapshot sent. */
+    int64_t large_again_ms;
     const char *conflict; /* As last logged. */
 
     tm_link *incoming;
