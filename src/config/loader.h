@@ -29,6 +29,7 @@ TM_MUST_USE tm_rc config_load_voters_and_roles(config_loader *loader);
 TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);
 TM_MUST_USE tm_rc config_place_own_voter(config_loader *loader);
 TM_MUST_USE tm_rc config_load_directories(config_loader *loader);
+TM_MUST_USE tm_rc config_load_groups(config_loader *loader);
 
 /* This node's entry among the voters, or NULL. */
 const config_voter *config_own_voter(const config_server *config);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "config/groups.h"
 #include "config/topic.h"
 
 enum { CONFIG_LISTENERS_MAX = 16, CONFIG_VOTERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
@@ -75,6 +76,7 @@ typedef struct {
 
     int32_t logger_level; /* A tm_log_level. */
 
+    config_groups groups;
     config_topic topic_defaults;
 
     /* About settings that have no effect, each with its file and line. Safe to print. */

@@ -19,8 +19,15 @@ static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does n
 /* clang-format off */
 static const family server_families[] = {
     {tunes_kafka, NAMES("log.cleaner.", "delete.records.")},
-    {"tidemark has no consumer groups", NAMES("group.", "offsets.", "offset.metadata.max.bytes",
-        "share.", "errors.deadletterqueue.")},
+    {"tidemark has no share or Streams groups", NAMES("group.share.", "group.streams.", "share.",
+        "errors.deadletterqueue.")},
+    {"a group has no settings of its own to bound", NAMES("group.consumer.min.",
+        "group.consumer.max.session.timeout.ms", "group.consumer.max.heartbeat.interval.ms",
+        "group.consumer.max.assignment.interval.ms")},
+    {"the group coordinator runs both protocols, and writes uncompressed to the whole ISR at once",
+     NAMES("group.coordinator.", "group.consumer.assignor.offload.enable",
+        "group.consumer.regex.refresh.interval.ms", "offsets.commit.required.acks",
+        "offsets.load.buffer.size", "offsets.topic.compression.codec")},
     {"tidemark has no transactions", NAMES("transaction.", "transactional.",
         "add.partitions.to.txn.")},
     {"tidemark needs no ZooKeeper, and nodes find each other through controller.quorum.voters",

@@ -93,6 +93,11 @@ bool node_lane_is_ahead(const node_lane *lane) {
     return lane->node->applied_index < lane->image->index;
 }
 
+bool node_lane_is_current(const node_lane *lane) {
+    int64_t now_ms = node_time(lane->node, lane->loop).now_ms;
+    return lane->controller_id != META_NO_BROKER && !node_doubts_metadata(lane->node, now_ms);
+}
+
 void node_lane_hold(node_lane *lane, node_hold *hold) {
     if (hold->prev == NULL) DL_APPEND(lane->holds, hold);
 }

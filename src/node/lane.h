@@ -38,6 +38,8 @@ node_lane *node_get_lane(node *n, size_t data_loop);
 node_partition *node_lane_partition(node_lane *lane, tm_uuid topic, int32_t index);
 /* True while the partitions have yet to take the roles that the lane's image gives them. */
 bool node_lane_is_ahead(const node_lane *lane);
+/* False after a pause, or out of touch with the controller: the node may have been deposed. */
+bool node_lane_is_current(const node_lane *lane);
 
 void node_lane_hold(node_lane *lane, node_hold *hold);
 void node_lane_release(node_lane *lane, node_hold *hold); /* Whether it is held or not. */

@@ -66,6 +66,8 @@ typedef struct {
 /* OFFSET_NOT_AVAILABLE means that a new leader will know its HW in a moment. */
 TM_MUST_USE wire_error node_partition_read(node_partition *p, tm_loop *loop,
                                            const node_read_request *request, node_read *out);
+/* A reader found the batch at `offset` damaged. If it is, it is copied again from a follower. */
+void node_partition_suspect(node_partition *p, tm_loop *loop, int64_t offset);
 
 enum { NODE_LATEST_TIME = -1, NODE_EARLIEST_TIME = -2, NODE_LARGEST_TIME = -3 };
 

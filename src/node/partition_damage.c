@@ -27,6 +27,12 @@ void partition_check_batch(node_partition *p, tm_loop *loop, int64_t offset) {
     }
 }
 
+void node_partition_suspect(node_partition *p, tm_loop *loop, int64_t offset) {
+    partition_lock(p);
+    if (p->role == PARTITION_LEADER) partition_check_batch(p, loop, offset);
+    partition_unlock(p);
+}
+
 bool partition_cut_damage(node_partition *p, tm_loop *loop, int64_t broker_epoch) {
     tm_error err;
     if (p->corrupt_offset < 0 || broker_epoch == p->corrupt_epoch) return true;

@@ -9,6 +9,7 @@
 /* What the connections of a node share, across its data loops. */
 typedef struct {
     atomic_int connections, fetch_sessions;
+    struct group_service *groups;
 } server_shared;
 
 /* What the connections of one data loop share. */

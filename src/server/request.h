@@ -39,6 +39,7 @@ struct server_request {
     tm_timer timer;
     membership_call *call;
     server_call_done *call_done;
+    struct group_visit *visit;
     server_request *prev, *next;
 };
 

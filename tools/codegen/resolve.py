@@ -45,9 +45,8 @@ def check_field(field: Field) -> None:
         raise refuse(f"{field.type_name} cannot be null")
     if field.default is not None and not default_fits(field, field.default):
         raise refuse(f'"{field.default}" cannot be its default')
-    if field.struct and field.nullable and not field.is_array:
-        if field.default != "null" or field.tag is not None:
-            raise refuse("a nullable struct needs default=null, and takes no tag")
+    if field.struct and field.nullable and not field.is_array and field.default != "null":
+        raise refuse("a nullable struct needs default=null")
 
 
 def check_struct(struct: Struct) -> None:
@@ -71,7 +70,9 @@ def check_tags_are_flexible(message: Struct, struct: Struct, first_version: int)
     for field in struct.fields:
         first = max(first_version, field.versions.low)
         if field.tag is not None and (flexible_from is None or first < flexible_from):
-            problem = f"{field.name} has a tag, but {message.name} is not flexible in version {first}"
+            problem = (
+                f"{field.name} has a tag, but {message.name} is not flexible in version {first}"
+            )
             raise SchemaError(field.where, problem)
         if field.struct:
             check_tags_are_flexible(message, field.struct, first)

@@ -1,6 +1,7 @@
 #include "server/api/table.h"
 
 #include "wire/gen/api_versions.h"
+#include "wire/gen/consumer_group.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/describe_cluster.h"
@@ -9,6 +10,9 @@
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/fetch.h"
 #include "wire/gen/find_coordinator.h"
+#include "wire/gen/group_admin.h"
+#include "wire/gen/group_membership.h"
+#include "wire/gen/group_offsets.h"
 #include "wire/gen/init_producer_id.h"
 #include "wire/gen/list_offsets.h"
 #include "wire/gen/metadata.h"
@@ -24,15 +28,27 @@ static const api_spec specs[] = {
     {&wire_fetch_api, api_fetch},
     {&wire_list_offsets_api, api_list_offsets, .needs_replicas = true},
     {&wire_metadata_api, api_metadata},
+    {&wire_offset_commit_api, api_offset_commit},
+    {&wire_offset_fetch_api, api_offset_fetch},
     {&wire_find_coordinator_api, api_find_coordinator},
+    {&wire_join_group_api, api_join_group},
+    {&wire_heartbeat_api, api_heartbeat},
+    {&wire_leave_group_api, api_leave_group},
+    {&wire_sync_group_api, api_sync_group},
+    {&wire_describe_groups_api, api_describe_groups},
+    {&wire_list_groups_api, api_list_groups},
     {&wire_api_versions_api, api_api_versions, .any_version = true},
     {&wire_create_topics_api, api_create_topics},
     {&wire_delete_topics_api, api_delete_topics},
     {&wire_init_producer_id_api, api_init_producer_id},
     {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
     {&wire_describe_configs_api, api_describe_configs},
+    {&wire_delete_groups_api, api_delete_groups},
     {&wire_elect_leaders_api, api_elect_leaders},
+    {&wire_offset_delete_api, api_offset_delete},
     {&wire_describe_cluster_api, api_describe_cluster},
+    {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
+    {&wire_consumer_group_describe_api, api_consumer_group_describe},
     {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},
 };
 

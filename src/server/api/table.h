@@ -21,3 +21,7 @@ server_request_step api_produce, api_fetch, api_list_offsets, api_offset_for_lea
 server_request_step api_api_versions, api_metadata, api_describe_cluster, api_describe_configs;
 server_request_step api_create_topics, api_delete_topics, api_elect_leaders;
 server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;
+server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_group;
+server_request_step api_consumer_group_heartbeat, api_consumer_group_describe;
+server_request_step api_offset_commit, api_offset_fetch, api_offset_delete;
+server_request_step api_describe_groups, api_list_groups, api_delete_groups;

@@ -1,0 +1,19 @@
+/* Puts the records that describe a change into the shard's output. */
+#pragma once
+
+#include "group/offset_store.h"
+
+void group_write_classic(group *g);
+
+void group_write_epoch(group *g);
+void group_write_assignment_epoch(group *g);
+void group_write_member(group_member *m);
+void group_write_target(group_member *m);
+void group_write_current(group_member *m);
+void group_erase_member(group_member *m);
+
+/* Every record of the group's present protocol, and of its members. Not its offsets. */
+void group_erase(group *g);
+
+void group_write_offset(group *g, tm_str topic, const group_offset *offset);
+void group_erase_offset(group *g, tm_str topic, int32_t partition);

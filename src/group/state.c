@@ -1,0 +1,90 @@
+#include "group/state.h"
+
+#include "group/member.h"
+#include "group/offset_store.h"
+
+group *group_find(const group_shard *shard, tm_str id) {
+    group *g;
+    HASH_FIND(hh, shard->groups, id.data, id.size, g);
+    return g;
+}
+
+bool group_may_create(const group_shard *shard, tm_str id) {
+    return HASH_COUNT(shard->groups) < GROUP_SHARD_GROUPS_MAX &&
+           group_shard_has_room(shard, sizeof(group) + id.size);
+}
+
+group *group_create(group_shard *shard, tm_str id) {
+    group *g = TM_NEW(group);
+    g->shard = shard;
+    g->classic.phase_since_wall_ms = -1;
+    group_text_set(&g->id, id);
+    HASH_ADD_KEYPTR(hh, shard->groups, g->id.data, g->id.size, g);
+    shard->state_bytes += sizeof(group) + id.size;
+    return g;
+}
+
+void group_become(group *g, group_type type) {
+    GROUP_EACH_MEMBER(m, g->classic.invited) group_member_uninvite(m);
+    GROUP_EACH_MEMBER(m, g->members) {
+        if (g->type == GROUP_CLASSIC) {
+            group_member_clear_classic(m);
+        } else {
+            group_member_clear_consumer(m);
+        }
+    }
+    group_timer_stop(&g->shard->timers, &g->classic.timer);
+    group_text_free(&g->classic.protocol_type);
+    group_text_free(&g->classic.protocol);
+    TM_ASSERT(g->consumer.owners == NULL && g->consumer.subscriptions == NULL);
+    memset(&g->classic, 0, sizeof g->classic);
+    memset(&g->consumer, 0, sizeof g->consumer);
+    g->classic.phase_since_wall_ms = -1;
+    g->type = type;
+}
+
+void group_free(group *g) {
+    group_shard *shard = g->shard;
+    GROUP_EACH_MEMBER(m, g->members) group_member_free(m);
+    group_become(g, GROUP_CLASSIC);
+    group_offsets_free(g);
+    if (shard->next_to_expire == g) shard->next_to_expire = g->hh.next;
+    shard->state_bytes -= sizeof(group) + g->id.size;
+    HASH_DEL(shard->groups, g);
+    group_text_free(&g->id);
+    free(g);
+}
+
+void group_schedule(group *g, group_timer *timer, int64_t after_ms, void (*fire)(void *owner),
+                    void *owner) {
+    group_timer_set(&g->shard->timers, timer, g->shard->time.now_ms + after_ms, fire, owner);
+}
+
+static group_tally *find_tally(const group_tally *table, const void *key, size_t size) {
+    group_tally *tally;
+    HASH_FIND(hh, table, key, size, tally);
+    return tally;
+}
+
+size_t group_tally_get(const group_tally *table, const void *key, size_t size) {
+    const group_tally *tally = find_tally(table, key, size);
+    return tally != NULL ? tally->count : 0;
+}
+
+void group_tally_add(group_tally **table, const void *key, size_t size) {
+    group_tally *tally = find_tally(*table, key, size);
+    if (tally == NULL) {
+        tally = tm_alloc(1, sizeof *tally + size);
+        memcpy(tally->key, key, size);
+        HASH_ADD_KEYPTR(hh, *table, tally->key, size, tally);
+    }
+    tally->count++;
+}
+
+void group_tally_remove(group_tally **table, const void *key, size_t size) {
+    group_tally *tally = find_tally(*table, key, size);
+    TM_ASSERT(tally != NULL);
+    if (--tally->count > 0) return;
+    HASH_DEL(*table, tally);
+    free(tally);
+}

@@ -1,0 +1,32 @@
+/* What members of a consumer group subscribe to. Members that ask for the same share one object,
+ * so that it is stored, and matched against the topics, once. */
+#pragma once
+
+#include "group/state.h"
+
+typedef struct {
+    tm_uuid id;
+    int32_t partitions;
+} group_subscribed_topic;
+
+typedef TM_VEC(group_subscribed_topic) group_subscribed_topics; /* Sorted by id. */
+
+struct group_subscription {
+    tm_buf key;
+    tm_str *names; /* Sorted; views into the key, as is the regex. */
+    int32_t name_count;
+    tm_str regex; /* Empty for none. */
+    size_t member_count;
+    group_subscribed_topics topics; /* As of topics_version. */
+    uint64_t topics_version;
+    int32_t cohort; /* Its index in the assignment being computed. */
+    UT_hash_handle hh;
+};
+
+/* True if that changes what the member subscribes to. */
+bool group_subscribe(group_member *m, const tm_str *names, int32_t name_count, tm_str regex);
+void group_unsubscribe(group_member *m);
+size_t group_subscription_bytes(const tm_str *names, int32_t name_count, tm_str regex);
+/* The existing topics that any member subscribes to. Brings each subscription up to date. */
+group_subscribed_topics group_resolve_subscriptions(group *g);
+bool group_subscription_includes(group *g, tm_str topic);

@@ -1,0 +1,24 @@
+/* A request that names several groups, which may be on any shards. It visits them one after
+ * another, so that its answer can stop growing at GROUP_ANSWER_BYTES_MAX. */
+#pragma once
+
+#include "server/groups/service.h"
+
+/* The argument of a tour's action. */
+typedef struct {
+    const void *body; /* The request's. */
+    int32_t index;
+} group_stop;
+
+typedef struct {
+    /* Each stop has a group; if this is NULL, the stops are the partitions that are led here. */
+    tm_str (*group_at)(const void *body, int32_t index);
+    group_action *action; /* Returns a response that has this stop's part alone. */
+    /* Adds to the whole response what the action returned or, if that is NULL, the error. */
+    void (*gather)(server_request *request, void *whole, int32_t index, const void *part,
+                   wire_error error);
+} group_tour;
+
+/* Ends by responding with `whole`, which lies in the request's arena. Takes the request's state. */
+void group_tour_start(server_request *request, const group_tour *tour, int32_t stop_count,
+                      void *whole);
