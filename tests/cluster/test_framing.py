@@ -24,6 +24,18 @@ SERVED = {
     "DescribeConfigs": (1, 4),
     "ElectLeaders": (0, 2),
     "DescribeCluster": (0, 2),
+    "OffsetCommit": (2, 9),
+    "OffsetFetch": (1, 9),
+    "OffsetDelete": (0, 0),
+    "JoinGroup": (0, 9),
+    "SyncGroup": (0, 5),
+    "Heartbeat": (0, 4),
+    "LeaveGroup": (0, 5),
+    "DescribeGroups": (0, 6),
+    "ListGroups": (0, 5),
+    "DeleteGroups": (0, 2),
+    "ConsumerGroupHeartbeat": (0, 1),
+    "ConsumerGroupDescribe": (0, 1),
 }
 SOFTWARE = {"client_software_name": "harness", "client_software_version": "1"}
 

@@ -74,13 +74,6 @@ def test_describe_cluster(shared, client, version):
     assert brokers == [(node.id, node.port) for node in shared.brokers]
 
 
-def test_find_coordinator_says_that_there_is_none(client):
-    for version in range(7):
-        response = client.call(1, "FindCoordinator", version, key="g", coordinator_keys=["g"])
-        answer = response.coordinators[0] if version >= 4 else response
-        assert (answer.error_code, answer.node_id) == (Error.COORDINATOR_NOT_AVAILABLE, -1)
-
-
 @pytest.mark.kafka
 @pytest.mark.threads
 def test_every_version_creates_and_deletes_through_any_broker(shared, client, name):
