@@ -152,10 +152,8 @@ void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, 
 
     if (checkpoint->flushing) return;
     bool all = now_ms >= checkpoint->next_flush_all_ms;
-    if (all) {
-        checkpoint->next_flush_all_ms = now_ms + FLUSH_ALL_INTERVAL_MS;
-        expire_producers(n);
-    }
+    if (all) checkpoint->next_flush_all_ms = now_ms + FLUSH_ALL_INTERVAL_MS;
+    if (all || n->config->producer_id_expiration_ms < FLUSH_ALL_INTERVAL_MS) expire_producers(n);
     begin_flushes(n, all, &checkpoint->set);
     checkpoint->flushing = checkpoint->set.flushes.count > 0;
     checkpoint->flush_job =

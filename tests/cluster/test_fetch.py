@@ -155,7 +155,7 @@ def test_clients_may_leave_while_their_requests_wait(client, topic):
 
 class Session:
     def __init__(self, client, topic, offsets, version=12):
-        self.client, self.topic, self.version = client, topic, version
+        self.connection, self.topic, self.version = client.connect(1), topic, version
         self.topic_id = client.metadata([topic]).topics[0].topic_id
         self.id = self.epoch = 0
         self.first = self.fetch(offsets)
@@ -165,7 +165,7 @@ class Session:
         fields = {"session_id": self.id, "session_epoch": self.epoch, **fields}
         self.epoch += 1
         fields = fetch_fields(self.topic, offsets, topic_id=self.topic_id, **fields)
-        return self.client.call(1, "Fetch", self.version, **fields)
+        return self.connection.call("Fetch", self.version, **fields)
 
 
 @pytest.mark.threads

@@ -105,7 +105,8 @@ def test_retry_at_a_new_leader_is_stored_once(new_cluster):
 
 
 def test_idle_producer_is_forgotten(new_cluster):
-    client = new_cluster(brokers=1, settings={"producer.id.expiration.ms": 500}).client
+    often = {"replica.high.watermark.checkpoint.interval.ms": 100}
+    client = new_cluster({"producer.id.expiration.ms": 500} | often, brokers=1).client
     producer = Producer(client, client.create_topic("t"))
     assert producer.send(0) == (0, 0)
     wait_until_equal(lambda: producer.send(50), (0, 1), "the answer to a gap")

@@ -1,12 +1,13 @@
 """Waiting on conditions. The time-outs only end a failed test, so they are generous."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
 
-TIMEOUT_S = 45.0
+TIMEOUT_S = float(os.environ.get("TIDEMARK_TEST_TIMEOUT_S", 45))
 
 
 class NotYetError(Exception):
