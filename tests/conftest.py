@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
+from harness.groups import QUICK_GROUPS, Group
 from harness.scenes import STEADY
 
 # Several data loops whatever the machine, so that every test crosses threads.
@@ -95,7 +96,9 @@ def new_trio(new_cluster):
 
 @pytest.fixture(scope="session")
 def session_cluster(request, tmp_path_factory):
-    cluster = build_cluster(request.config, tmp_path_factory.mktemp("shared"), STEADY)
+    cluster = build_cluster(
+        request.config, tmp_path_factory.mktemp("shared"), STEADY | QUICK_GROUPS
+    )
     with cluster:
         yield cluster
         finish(cluster)
@@ -124,3 +127,9 @@ def name(request):
 def topic(client, name):
     """One partition on the shared cluster, on brokers 1, 2 and 3 and led by 1."""
     return client.create_topic(name, assignment=[[1, 2, 3]])
+
+
+@pytest.fixture
+def group(client, name):
+    """A group of its own on the shared cluster."""
+    return Group(client, name)
