@@ -28,6 +28,7 @@ typedef struct {
 typedef void tm_log_sink(void *context, tm_log_level level, const char *line);
 
 void tm_log_set_level(tm_log_level level);
+void tm_log_set_json(bool json); /* Before other threads start. */
 void tm_log_set_sink(tm_log_sink *sink, void *context);
 bool tm_log_enabled(tm_log_level level);
 void tm_log_write(tm_log_site *site, tm_log_level level, const tm_log_field *fields, size_t count);

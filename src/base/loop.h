@@ -43,6 +43,7 @@ typedef struct {
     int64_t (*now_ms)(tm_loop *loop);
     int64_t (*wall_ms)(tm_loop *loop);
     uint64_t (*random)(tm_loop *loop);
+    int64_t (*now_us)(tm_loop *loop); /* Optional. */
 } tm_loop_driver;
 
 struct tm_loop {
@@ -69,6 +70,10 @@ static inline void tm_loop_offload(tm_loop *loop, tm_job *job) {
 /* Monotonic, and comparable between the loops of one process. */
 static inline int64_t tm_loop_now_ms(tm_loop *loop) {
     return loop->driver->now_ms(loop);
+}
+/* The same clock, for measuring. */
+static inline int64_t tm_loop_now_us(tm_loop *loop) {
+    return loop->driver->now_us != NULL ? loop->driver->now_us(loop) : tm_loop_now_ms(loop) * 1000;
 }
 static inline int64_t tm_loop_wall_ms(tm_loop *loop) {
     return loop->driver->wall_ms(loop);

@@ -8,6 +8,8 @@
 
 enum { CONFIG_LISTENERS_MAX = 16, CONFIG_VOTERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
 
+enum { CONFIG_LOG_TEXT, CONFIG_LOG_JSON };
+
 typedef struct {
     const char *name; /* In upper case. */
     /* To bind: a name or an address, IPv6 without brackets, or "" for every interface. */
@@ -75,6 +77,7 @@ typedef struct {
     bool controlled_shutdown_enable;
 
     int32_t logger_level; /* A tm_log_level. */
+    int32_t logger_format;
 
     config_groups groups;
     config_topic topic_defaults;

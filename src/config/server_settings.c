@@ -17,6 +17,9 @@ static const char *const migration_policies[] = {[CONFIG_MIGRATE_NEVER] = "disab
                                                      "bidirectional",
                                                  NULL};
 
+static const char *const log_formats[] = {
+    [CONFIG_LOG_TEXT] = "text", [CONFIG_LOG_JSON] = "json", NULL};
+
 /* clang-format off */
 static const config_setting settings[] = {
     /* Who this node is, and how to reach it. */
@@ -211,6 +214,8 @@ static const config_setting settings[] = {
 
     {.name = "logger.level", FIELD(STRING, logger_level), .initial = "info", .choices = log_levels,
      .help = "The least important events that the node writes to standard error."},
+    {.name = "logger.format", FIELD(STRING, logger_format), .initial = "text", .choices = log_formats,
+     .help = "How each event is written: as a line of text, or as a JSON object on one line."},
 };
 /* clang-format on */
 

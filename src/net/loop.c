@@ -55,6 +55,10 @@ static int64_t now_ms(tm_loop *base) {
     return clock_ms(CLOCK_MONOTONIC);
 }
 
+static int64_t now_us(TM_UNUSED tm_loop *base) {
+    return (int64_t)(uv_hrtime() / 1000);
+}
+
 static int64_t wall_ms(TM_UNUSED tm_loop *base) {
     return clock_ms(CLOCK_REALTIME);
 }
@@ -73,6 +77,7 @@ static const tm_loop_driver driver = {
     .now_ms = now_ms,
     .wall_ms = wall_ms,
     .random = next_random,
+    .now_us = now_us,
 };
 
 void net_loop_note_awake(net_loop *loop) {

@@ -31,6 +31,7 @@ static void on_image(void *context, const meta_image *image, int64_t broker_epoc
     n->news.broker_epoch = broker_epoch;
     publish(n);
     meta_image_unref(old);
+    if (n->handler->on_image != NULL) n->handler->on_image(n->context, image);
 }
 
 static void on_session(void *context) {

@@ -14,6 +14,7 @@ tm_rc node_open(const node_options *options, node **out, tm_error *err) {
     n->config = options->config;
     n->handler = options->handler;
     n->context = options->context;
+    n->fs = options->fs;
     n->control_loop = options->control;
     n->keeper_loop = options->keeper;
     if (store_open(n, options->fs, &n->store, err) != TM_OK) {

@@ -20,6 +20,7 @@ typedef struct {
     /* On any loop. The process must end now, uncleanly. */
     void (*on_fatal)(void *context, const tm_error *err);
     bool (*is_healthy)(void *context); /* False while a loop is stuck (R33). */
+    void (*on_image)(void *context, const meta_image *image); /* Optional. Borrowed. */
 } node_handler;
 
 typedef struct {

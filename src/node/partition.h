@@ -69,6 +69,8 @@ TM_MUST_USE wire_error node_partition_read(node_partition *p, tm_loop *loop,
 /* A reader found the batch at `offset` damaged. If it is, it is copied again from a follower. */
 void node_partition_suspect(node_partition *p, tm_loop *loop, int64_t offset);
 
+void node_partition_count_sent(node_partition *p, size_t bytes, int64_t records);
+
 enum { NODE_LATEST_TIME = -1, NODE_EARLIEST_TIME = -2, NODE_LARGEST_TIME = -3 };
 
 TM_MUST_USE wire_error node_partition_find_offset(node_partition *p, tm_loop *loop,
@@ -86,6 +88,8 @@ typedef struct {
     bool leads; /* Only then is the rest set. */
     meta_partition state;
     int64_t positions[META_REPLICAS_MAX]; /* By slot; REPLICA_NO_POSITION if unknown. */
+    replica_diagnosis diagnoses[META_REPLICAS_MAX];
+    int32_t min_insync;
 } node_partition_status;
 
 TM_MUST_USE bool node_partition_describe(node_partition *p, node_partition_status *out);

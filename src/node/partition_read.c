@@ -65,6 +65,13 @@ wire_error node_partition_read(node_partition *p, tm_loop *loop, const node_read
     return error;
 }
 
+void node_partition_count_sent(node_partition *p, size_t bytes, int64_t records) {
+    partition_lock(p);
+    p->traffic.bytes_out += (int64_t)bytes;
+    p->traffic.records_out += records;
+    partition_unlock(p);
+}
+
 static wire_error find_offset(node_partition *p, tm_loop *loop, int64_t timestamp,
                               log_record_time *out) {
     bool current = replica_high_watermark_current(p->leader);
@@ -121,8 +128,12 @@ bool node_partition_describe(node_partition *p, node_partition_status *out) {
     }
     if (open && out->leads) {
         out->state = p->leader->state;
-        for (int slot = 0; slot < out->state.replica_count; slot++)
+        out->min_insync = p->leader->options.min_insync;
+        int64_t now_ms = tm_loop_now_ms(p->node->keeper_loop);
+        for (int slot = 0; slot < out->state.replica_count; slot++) {
             out->positions[slot] = p->leader->members[slot].position;
+            out->diagnoses[slot] = replica_diagnose(p->leader, slot, now_ms);
+        }
         out->positions[p->leader->self] = out->log_end_offset;
     }
     partition_unlock(p);

@@ -8,6 +8,7 @@
 #include "base/logger.h"
 #include "node/partition.h"
 #include "node/state.h"
+#include "node/usage.h"
 
 typedef enum {
     PARTITION_IDLE,   /* The broker is not registered, or could not take up its role. */
@@ -36,6 +37,7 @@ struct node_partition {
     int64_t high_watermark;
     replica_leader *leader; /* Only in that role. */
     node_watch *watches;
+    node_traffic traffic;
 
     node_watch fetch;      /* Only as a follower: fires to tell the leader our log end. */
     bool report_due;       /* The leader or the controller waits for our log end. */

@@ -55,6 +55,8 @@ static wire_error append(node_partition *p, node_write *write, uint8_t *bytes,
         return refuse(write, WIRE_KAFKA_STORAGE_ERROR, "Broker %d could not write to its disk.",
                       p->node->config->node_id);
     }
+    p->traffic.bytes_in += (int64_t)batch->size;
+    p->traffic.records_in += batch->record_count;
     write->timestamp = batch->max_timestamp;
     write->waiter.end = log_end(p->log).offset;
     replica_appended(p->leader, write->waiter.end, time.now_ms);

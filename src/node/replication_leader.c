@@ -44,6 +44,7 @@ static void add_records(node_partition *p, tm_loop *loop, meta_log_end theirs, s
         return;
     }
     reply->records.region = slice.region;
+    p->traffic.replication_bytes_out += (int64_t)slice.region.size;
     add_markers(p, theirs.epoch, slice.next_offset, arena, reply);
 }
 

@@ -45,6 +45,7 @@ struct node {
     const config_server *config;
     const node_handler *handler;
     void *context;
+    tm_fs *fs;
     tm_loop *control_loop, *keeper_loop;
     membership *membership;
     struct node_control *control;

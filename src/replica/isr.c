@@ -143,3 +143,14 @@ void replica_propose_intent(replica_leader *leader, const replica_intent *intent
     }
     if (intent->admitted != 0) leader->pause_end_ms = 0;
 }
+
+replica_diagnosis replica_diagnose(const replica_leader *leader, int slot, int64_t now_ms) {
+    const replica_member *member = &leader->members[slot];
+    if (meta_slots_have(leader->healthy, slot))
+        return (replica_diagnosis){REPLICA_NO_CAUSE, -1, -1};
+    if (member->broker.fenced || member->broker.stopping)
+        return (replica_diagnosis){REPLICA_DOWN, -1, -1};
+    if (member->broker.storage_full || member->broker.link_lost_ms != TM_NEVER)
+        return (replica_diagnosis){REPLICA_STALLED, 0, -1};
+    return replica_progress_diagnose(&member->progress, leader->log_end, now_ms);
+}

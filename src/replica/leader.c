@@ -8,7 +8,8 @@ static replica_member new_member(int64_t now_ms) {
     return (replica_member){.fetch_epoch = -1,
                             .position = REPLICA_NO_POSITION,
                             .caught_up_ms = now_ms,
-                            .served_end = INT64_MAX};
+                            .served_end = INT64_MAX,
+                            .progress = {.moved_ms = now_ms}};
 }
 
 void replica_lead(replica_leader *leader, int32_t self, const meta_partition *state,
@@ -53,7 +54,8 @@ void replica_appended(replica_leader *leader, int64_t log_end, int64_t now_ms) {
     TM_ASSERT(leader->phase == REPLICA_SERVING && log_end >= leader->log_end);
     for (int slot = 0; slot < leader->state.replica_count; slot++) {
         replica_member *member = &leader->members[slot];
-        if (member->position == leader->log_end) member->caught_up_ms = now_ms;
+        if (member->position == leader->log_end)
+            member->caught_up_ms = member->progress.moved_ms = now_ms;
     }
     leader->log_end = log_end;
 }
@@ -70,7 +72,11 @@ bool replica_fetched(replica_leader *leader, int32_t broker, int64_t broker_epoc
     if (slot < 0 || slot == leader->self) return false;
     replica_member *member = &leader->members[slot];
     if (broker_epoch < tm_max(member->fetch_epoch, member->broker.epoch)) return false;
-    if (broker_epoch > member->fetch_epoch) member->position = REPLICA_NO_POSITION;
+    if (broker_epoch > member->fetch_epoch) {
+        member->position = REPLICA_NO_POSITION;
+        member->progress = (replica_progress){0};
+    }
+    replica_progress_note(&member->progress, end.offset, leader->log_end, now_ms);
     member->fetch_epoch = broker_epoch;
     /* Without this epoch's marker, its log could still lose an election to a shorter one (R3). */
     if (end.epoch != leader->state.leader_epoch) return true;

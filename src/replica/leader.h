@@ -5,6 +5,7 @@
 #pragma once
 
 #include "meta/partition.h"
+#include "replica/progress.h"
 #include "wire/errors.h"
 
 enum { REPLICA_ACKS_ALL = -1, REPLICA_NO_POSITION = -1, REPLICA_ANY_SUCCESSOR = -2 };
@@ -47,6 +48,7 @@ typedef struct {
     int64_t caught_up_ms;
     int64_t served_ms, served_end; /* When it was last sent records, and our LEO then. */
     replica_health health;
+    replica_progress progress;
 } replica_member;
 
 /* A write that waits for its acknowledgement. It lives inside the caller's request. */
@@ -127,3 +129,5 @@ static inline bool replica_high_watermark_current(const replica_leader *leader) 
 /* True while too few replicas are in sync for anything new to become visible. */
 bool replica_below_minimum(const replica_leader *leader);
 const char *replica_health_text(replica_health health);
+/* Why that follower is not a healthy member of the ISR, as far as the leader can see. */
+replica_diagnosis replica_diagnose(const replica_leader *leader, int slot, int64_t now_ms);

@@ -68,13 +68,17 @@ static void start(server_request *request) {
 
 static void advance(void *context) {
     server_connection *connection = context;
+    int64_t now_us = tm_loop_now_us(connection->lane->node->loop);
     for (server_request *first; (first = connection->requests) != NULL;) {
         if (!first->started) start(first);
         if (!first->ended) break;
+        if (first->api != NULL)
+            server_latency_note(&connection->lane->stats.apis[api_index(first->api)],
+                                now_us - first->received_us);
         if (first->has_response) tm_link_send(connection->link, &first->response);
         free_request(connection, first);
     }
-    connection->active_ms = tm_loop_now_ms(connection->lane->node->loop);
+    connection->active_ms = now_us / 1000;
     if (connection->closing && connection->requests == NULL) {
         server_connection_close(connection);
     } else {
@@ -128,6 +132,7 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     server_request *request = TM_NEW(server_request);
     request->connection = connection;
     request->lane = connection->lane->node;
+    request->received_us = tm_loop_now_us(request->lane->loop);
     DL_APPEND(connection->requests, request);
     connection->request_count++;
     tm_error err;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "server/request.h"
+#include "server/stats.h"
 
 /* What the connections of a node share, across its data loops. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     node_lane *node;
     server_connection *connections;
     int64_t next_producer_id, producer_ids_end;
+    server_stats stats;
 } server_lane;
 
 struct server_connection {

@@ -164,8 +164,13 @@ static bool is_healthy(void *context) {
     return options->handler->is_healthy(options->context);
 }
 
+static void on_image(void *context, const meta_image *image) {
+    const node_options *options = &((server_core *)context)->options;
+    if (options->handler->on_image != NULL) options->handler->on_image(options->context, image);
+}
+
 tm_rc server_core_open(const node_options *options, server_core **out, tm_error *err) {
-    static const node_handler handler = {on_ready, on_node_stopped, on_fatal, is_healthy};
+    static const node_handler handler = {on_ready, on_node_stopped, on_fatal, is_healthy, on_image};
     server_core *core = TM_NEW(server_core);
     core->options = *options;
     core->linger = (tm_timer){.run = linger, .context = core};
@@ -225,4 +230,12 @@ node *server_core_node(server_core *core) {
 }
 controller_service *server_core_controller(server_core *core) {
     return core->controller;
+}
+
+const server_stats *server_core_stats(const server_core *core, size_t data_loop) {
+    return data_loop < core->options.data_loop_count ? &core->lanes[data_loop].stats : NULL;
+}
+
+int32_t server_core_connections(const server_core *core) {
+    return core->shared.connections;
 }

@@ -8,6 +8,7 @@
 
 #include "controller/service.h"
 #include "node/node.h"
+#include "server/stats.h"
 
 typedef struct server_core server_core;
 
@@ -33,3 +34,6 @@ void server_core_stop(server_core *core);
 
 node *server_core_node(server_core *core);
 controller_service *server_core_controller(server_core *core); /* NULL unless a voter. */
+/* These two are safe on any thread. */
+const server_stats *server_core_stats(const server_core *core, size_t data_loop); /* Or NULL. */
+int32_t server_core_connections(const server_core *core);

@@ -33,6 +33,7 @@ struct server_request {
     /* The rest is the connection's. */
     bool started, ended, has_response;
     size_t counted_bytes;
+    int64_t received_us;
     tm_frame response;
     server_request_step *resume;
     node_hold hold;

@@ -269,6 +269,7 @@ int server_run(const config_server *config) {
     server s = {.config = config};
     tm_error err;
     tm_log_set_level((tm_log_level)config->logger_level);
+    tm_log_set_json(config->logger_format == CONFIG_LOG_JSON);
     TM_LOG_INFO("starting", TM_I64("node", config->node_id), TM_STR("version", TM_VERSION),
                 TM_I64("pid", getpid()));
     tm_rc rc = start(&s, &err);

@@ -246,6 +246,33 @@ TEST(a_hand_over_to_a_replica_that_stays_behind_is_called_off) {
     assert_false(s.leader.pending);
 }
 
+/* C is out of sync at offset 3. Each second the leader gains, and C copies, so many records. */
+static replica_diagnosis diagnose_after(scene *s, int gained, int copied) {
+    lead(s, AB, META_QUORUM_NONE);
+    append(s, 100);
+    for (int second = 0; second <= 4; second++) {
+        s->time.now_ms = (int64_t)second * 1000;
+        append(s, gained);
+        fetch(s, B, s->leader.log_end);
+        fetch(s, C, 3 + second * copied);
+    }
+    return replica_diagnose(&s->leader, C, s->time.now_ms);
+}
+
+TEST(the_leader_says_why_a_replica_is_out_of_sync) {
+    scene s;
+    replica_diagnosis gaining = diagnose_after(&s, 10, 20);
+    assert_int_equal(gaining.cause, REPLICA_CATCHING_UP);
+    assert_int_equal(gaining.records_per_second, 20);
+    assert_int_equal(gaining.remaining_ms, 7000);
+    assert_int_equal(diagnose_after(&s, 10, 5).cause, REPLICA_TOO_SLOW);
+    assert_int_equal(diagnose_after(&s, 10, 0).cause, REPLICA_STALLED);
+    s.brokers[C].fenced = true;
+    update(&s);
+    assert_int_equal(replica_diagnose(&s.leader, C, s.time.now_ms).cause, REPLICA_DOWN);
+    assert_int_equal(replica_diagnose(&s.leader, B, s.time.now_ms).cause, REPLICA_NO_CAUSE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_high_watermark_is_the_least_log_end_in_the_isr),
@@ -262,6 +289,7 @@ int main(void) {
         cmocka_unit_test(the_last_to_leave_stays_eligible),
         cmocka_unit_test(a_hand_over_waits_for_the_whole_log_to_be_copied),
         cmocka_unit_test(a_hand_over_to_a_replica_that_stays_behind_is_called_off),
+        cmocka_unit_test(the_leader_says_why_a_replica_is_out_of_sync),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,6 +17,7 @@ static void describe(server_request *request, const meta_topic *topic,
     if (status.leads) {
         out->high_watermark = status.high_watermark;
         out->log_start_offset = status.log_start_offset;
+        out->min_insync_replicas = status.min_insync;
     } else {
         out->error = state->leader == META_NO_BROKER ? WIRE_LEADER_NOT_AVAILABLE
                                                      : WIRE_NOT_LEADER_OR_FOLLOWER;
@@ -27,7 +28,12 @@ static void describe(server_request *request, const meta_topic *topic,
         wire_describe_replicas_response_replica *replica = &out->replicas[out->replicas_count++];
         replica->broker = state->replicas[slot].broker;
         replica->in_sync = meta_slots_have(state->isr, slot);
-        if (status.leads) replica->log_end_offset = status.positions[slot];
+        if (status.leads) {
+            replica->log_end_offset = status.positions[slot];
+            replica->cause = (int8_t)status.diagnoses[slot].cause;
+            replica->records_per_second = status.diagnoses[slot].records_per_second;
+            replica->remaining_ms = status.diagnoses[slot].remaining_ms;
+        }
         if (held && replica->broker == lane->config->node_id)
             replica->log_end_offset = status.log_end_offset;
     }

@@ -88,6 +88,9 @@ static void describe(server_request *request, const fetch_session *session, fetc
     answer->aborted_transactions_count = ok && body->isolation_level == READ_COMMITTED ? 0 : -1;
     if (ok) {
         answer->records.region = entry->read.region;
+        if (entry->read.region.size > 0)
+            node_partition_count_sent(entry->watch.partition, entry->read.region.size,
+                                      entry->read.next_offset - entry->wanted.offset);
         answer->diverging_epoch =
             (wire_fetch_diverging_epoch){entry->read.diverged.epoch, entry->read.diverged.offset};
     } else if (request->header.version >= 16) {

@@ -50,6 +50,7 @@ static void fill_answer(produce_state *state, const produce_item *item, api_endp
         if (item->stamps_time) answer->log_append_time_ms = write->timestamp;
         return;
     }
+    server_count(&request->connection->lane->stats.failed_writes, 1);
     if (write->reason[0] != '\0') answer->error_message = tm_str_of(write->reason);
     api_hint_leader(request, meta_image_topic(request->lane->image, item->topic->name),
                     answer->index, error, &answer->current_leader, endpoints);

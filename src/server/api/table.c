@@ -1,5 +1,6 @@
 #include "server/api/table.h"
 
+#include "server/stats.h"
 #include "wire/gen/api_versions.h"
 #include "wire/gen/consumer_group.h"
 #include "wire/gen/create_topics.h"
@@ -7,6 +8,7 @@
 #include "wire/gen/describe_cluster.h"
 #include "wire/gen/describe_configs.h"
 #include "wire/gen/describe_replicas.h"
+#include "wire/gen/describe_usage.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/fetch.h"
 #include "wire/gen/find_coordinator.h"
@@ -50,13 +52,19 @@ static const api_spec specs[] = {
     {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
     {&wire_consumer_group_describe_api, api_consumer_group_describe},
     {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},
+    {&wire_describe_usage_api, api_describe_usage, .unlisted = true},
 };
+_Static_assert(TM_COUNT(specs) <= SERVER_APIS_MAX, "each API has its statistics");
 
 const api_spec *api_find(int16_t key) {
     TM_EACH (spec, specs, TM_COUNT(specs)) {
         if (spec->wire->key == key) return spec;
     }
     return NULL;
+}
+
+size_t api_index(const api_spec *spec) {
+    return (size_t)(spec - specs);
 }
 
 const api_spec *api_all(size_t *count) {

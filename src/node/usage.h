@@ -1,0 +1,44 @@
+/* What a node holds and has moved, for those who watch it. Safe on any thread. */
+#pragma once
+
+#include "base/arena.h"
+#include "node/node.h"
+
+/* Since the process started, or the partition was created. */
+typedef struct {
+    int64_t bytes_in, records_in;   /* From producers. */
+    int64_t bytes_out, records_out; /* To consumers. */
+    int64_t replication_bytes_in, replication_bytes_out;
+} node_traffic;
+
+typedef struct {
+    int32_t broker;
+    int64_t records;
+} node_follower_lag;
+
+/* The node's replicas of one topic, added up. */
+typedef struct {
+    tm_str name;
+    node_traffic traffic;
+    int64_t size_bytes;
+    int32_t replicas, leaders;
+    int32_t under_replicated, under_min_isr; /* Of those that it leads, as are the lags. */
+    node_follower_lag *lags;                 /* By follower. */
+    size_t lag_count;
+} node_topic_usage;
+
+typedef struct {
+    const char *path;
+    tm_fs_space space; /* Both are -1 if they cannot be read. */
+} node_disk_usage;
+
+typedef struct {
+    node_topic_usage *topics; /* In order of name. */
+    size_t topic_count;
+    node_disk_usage *disks;
+    size_t disk_count;
+} node_usage;
+
+node_usage node_measure_usage(node *n, tm_arena *arena);
+/* The newest image, as a new reference. */
+const meta_image *node_current_image(node *n, int32_t *controller_id);

@@ -1,0 +1,24 @@
+#include "wire/gen/describe_usage.h"
+
+#include "node/usage.h"
+#include "server/api/table.h"
+
+void api_describe_usage(server_request *request) {
+    node_usage usage = node_measure_usage(request->lane->node, &request->arena);
+    wire_describe_usage_response response = {.disk_free_bytes = -1, .disk_total_bytes = -1};
+    response.topics =
+        WIRE_NEW(&request->arena, wire_describe_usage_response_topic, usage.topic_count);
+    TM_EACH (topic, usage.topics, usage.topic_count) {
+        const node_traffic *traffic = &topic->traffic;
+        response.topics[response.topics_count++] = (wire_describe_usage_response_topic){
+            topic->name, traffic->bytes_in, traffic->records_in, traffic->bytes_out,
+            topic->size_bytes};
+    }
+    TM_EACH (disk, usage.disks, usage.disk_count) {
+        if (response.disk_free_bytes >= 0 && disk->space.free_bytes >= response.disk_free_bytes)
+            continue;
+        response.disk_free_bytes = disk->space.free_bytes;
+        response.disk_total_bytes = disk->space.total_bytes;
+    }
+    server_respond(request, &response);
+}
