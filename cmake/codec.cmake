@@ -20,3 +20,6 @@ add_custom_target(codec DEPENDS ${GENERATED_FILES})
 add_dependencies(tidemark_core codec)
 target_sources(tidemark_core PRIVATE ${GENERATED_FILES})
 target_include_directories(tidemark_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
+
+add_executable(codec_driver EXCLUDE_FROM_ALL tests/codec/codec_driver.c tests/codec/values.c)
+target_link_libraries(codec_driver PRIVATE tidemark_core)

@@ -94,7 +94,7 @@ static void read_pointer(decoder *d, const wire_field *field, bool nullable, voi
     if (d->in.problem != NULL) return;
     uint8_t *value = allocate(d, 1, field->type->size);
     if (value != NULL) read_struct(d, field->type, value);
-    memcpy(out, &value, sizeof value);
+    wire_pointer_store(out, value);
 }
 
 static inline void read_field(decoder *d, const wire_field *field, uint8_t *parent) {

@@ -74,12 +74,6 @@ static void write_array(const encoder *e, const wire_field *field, bool nullable
         write_value(e, field, false, (const uint8_t *)array.items + i * size);
 }
 
-static const void *load_pointer(const void *member) {
-    const void *pointer = NULL;
-    memcpy(&pointer, member, sizeof pointer);
-    return pointer;
-}
-
 static inline void write_field(const encoder *e, const wire_field *field, const uint8_t *parent) {
     bool nullable = wire_versions_have(field->nullable, e->dialect.version);
     const void *value = parent + field->offset;
@@ -88,7 +82,7 @@ static inline void write_field(const encoder *e, const wire_field *field, const 
         return;
     }
     if (wire_field_is_pointer(field)) {
-        value = load_pointer(value);
+        value = wire_pointer_load(value);
         if (nullable) wire_write_u8(e->out, value != NULL ? 1 : 0xff);
         if (nullable && value == NULL) return;
         if (value == NULL) value = field->type->defaults;
@@ -107,7 +101,7 @@ static bool is_default(const wire_field *field, const uint8_t *parent, const uin
         int32_t count = wire_array_load(value).count;
         return count <= 0 && (!nullable || (count < 0) == (wire_array_load(initial).count < 0));
     }
-    if (wire_field_is_pointer(field)) return load_pointer(value) == NULL;
+    if (wire_field_is_pointer(field)) return wire_pointer_load(value) == NULL;
     if (field->kind == WIRE_KIND_STRUCT) {
         for (size_t i = 0; i < field->type->field_count; i++)
             if (!is_default(&field->type->fields[i], value, initial, version)) return false;
@@ -121,7 +115,7 @@ static bool is_default(const wire_field *field, const uint8_t *parent, const uin
         return false;
     tm_bytes view;
     memcpy(&view, value, sizeof view);
-    return view.size == 0 && (!nullable || (view.data == NULL) == (load_pointer(initial) == NULL));
+    return view.size == 0 && (!nullable || (view.data == NULL) == (wire_pointer_load(initial) == NULL));
 }
 
 /* The size comes first but is known last, so the value is moved up to make room for it. */

@@ -28,6 +28,15 @@ static inline bool wire_field_is_pointer(const wire_field *field) {
     return field->kind == WIRE_KIND_STRUCT && !field->is_array && field->nullable.max >= 0;
 }
 
+static inline void *wire_pointer_load(const void *member) {
+    void *pointer = NULL;
+    memcpy((void *)&pointer, member, sizeof pointer);
+    return pointer;
+}
+static inline void wire_pointer_store(void *member, void *pointer) {
+    memcpy(member, (void *)&pointer, sizeof pointer);
+}
+
 /* In memory: of the value, or of each element. */
 static inline size_t wire_field_value_size(const wire_field *field) {
     switch (field->kind) {
