@@ -115,7 +115,8 @@ static bool is_default(const wire_field *field, const uint8_t *parent, const uin
         return false;
     tm_bytes view;
     memcpy(&view, value, sizeof view);
-    return view.size == 0 && (!nullable || (view.data == NULL) == (wire_pointer_load(initial) == NULL));
+    return view.size == 0 &&
+           (!nullable || (view.data == NULL) == (wire_pointer_load(initial) == NULL));
 }
 
 /* The size comes first but is known last, so the value is moved up to make room for it. */

@@ -40,15 +40,16 @@ static int16_t version_of(const call *c) {
 static json_t *list_apis(call *c TM_UNUSED) {
     json_t *apis = json_array();
     for (const wire_api *const *api = wire_catalog_apis; *api != NULL; api++)
-        json_array_append_new(apis, json_pack("{ss si si si}", "name", (*api)->name, "key",
-                                              (*api)->key, "min", (*api)->version_min, "max",
-                                              (*api)->version_max));
+        json_array_append_new(apis,
+                              json_pack("{ss si si si}", "name", (*api)->name, "key", (*api)->key,
+                                        "min", (*api)->version_min, "max", (*api)->version_max));
     return apis;
 }
 
 static json_t *list_errors(call *c TM_UNUSED) {
     json_t *errors = json_object();
-#define ADD_ERROR(name, code) json_object_set_new(errors, wire_error_name(code), json_integer(code));
+#define ADD_ERROR(name, code)                                                                      \
+    json_object_set_new(errors, wire_error_name(code), json_integer(code));
     WIRE_ERRORS(ADD_ERROR)
     return errors;
 }
@@ -132,12 +133,13 @@ static void add_record(call *c, wire_batch_builder *builder, const json_t *json)
         wire_record_header_append(&headers,
                                   (wire_record_header){{(const char *)key.data, key.size}, value});
     }
-    wire_batch_add_at_offset(builder, &(wire_record){.offset = number(json, "offset"),
-                                                     .timestamp = number(json, "timestamp"),
-                                                     .key = bytes(c, json, "key"),
-                                                     .value = bytes(c, json, "value"),
-                                                     .header_count = (int32_t)json_array_size(given),
-                                                     .headers = tm_buf_bytes(&headers)});
+    wire_batch_add_at_offset(builder,
+                             &(wire_record){.offset = number(json, "offset"),
+                                            .timestamp = number(json, "timestamp"),
+                                            .key = bytes(c, json, "key"),
+                                            .value = bytes(c, json, "value"),
+                                            .header_count = (int32_t)json_array_size(given),
+                                            .headers = tm_buf_bytes(&headers)});
     tm_buf_free(&headers);
 }
 
@@ -146,7 +148,8 @@ static json_t *write_batch(call *c) {
     const json_t *records = json_object_get(json, "records");
     tm_buf out = {0};
     wire_batch_builder builder;
-    wire_batch_begin(&builder, &out, number(json, "base_offset"), (wire_codec)number(json, "codec"));
+    wire_batch_begin(&builder, &out, number(json, "base_offset"),
+                     (wire_codec)number(json, "codec"));
     builder.batch.leader_epoch = (int32_t)number(json, "leader_epoch");
     builder.batch.producer_id = number(json, "producer_id");
     builder.batch.producer_epoch = (int16_t)number(json, "producer_epoch");

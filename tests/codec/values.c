@@ -139,9 +139,9 @@ void struct_describe(const wire_type *type, int16_t version, const char *path, j
         if (!wire_versions_have(field->versions, version)) continue;
         char *name = tm_format("%s.%s", path, field->name);
         const char *nullable = wire_versions_have(field->nullable, version) ? " nullable" : "";
-        json_array_append_new(lines, json_sprintf("%s %s%s%s tag=%d", name,
-                                                  field->is_array ? "[]" : "", kinds[field->kind],
-                                                  nullable, field->tag));
+        json_array_append_new(lines,
+                              json_sprintf("%s %s%s%s tag=%d", name, field->is_array ? "[]" : "",
+                                           kinds[field->kind], nullable, field->tag));
         if (field->type != NULL) struct_describe(field->type, version, name, lines);
         free(name);
     }
