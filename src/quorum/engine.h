@@ -25,7 +25,7 @@ typedef struct {
     const quorum_voter *voters; /* This node among them; the same ids on every voter. */
     size_t voter_count;
     /* The cluster that this node's other data belongs to, or zero. No other cluster is joined, and
-     * a cluster that this node helps to found gets this id. */
+     * none is founded. */
     tm_uuid cluster_id;
     int32_t election_timeout_ms; /* Of silence from the leader; 400. */
     int32_t snapshot_entries;    /* Between snapshots; 1024. */

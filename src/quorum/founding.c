@@ -59,24 +59,21 @@ const char *quorum_status_conflict(const quorum_status *self, const quorum_statu
     return NULL;
 }
 
-bool quorum_founding_decide(const quorum_status *self, const quorum_status *others,
-                            tm_uuid fresh_cluster_id, quorum_founding *out) {
+quorum_founding_verdict quorum_founding_decide(const quorum_status *self,
+                                               const quorum_status *others,
+                                               tm_uuid fresh_cluster_id, quorum_founding *out) {
     bool may_found = quorum_member_node(self->member) == self->voters[0];
-    quorum_founding made = {self->data_cluster_id, {self->member}, 1};
+    *out = (quorum_founding){fresh_cluster_id, {self->member}, 1};
     TM_EACH (other, others, self->voter_count - 1) {
-        if (other->member == 0 || quorum_status_conflict(self, other) != NULL) {
-            may_found = false;
-            continue;
-        }
+        if (other->member == 0 || quorum_status_conflict(self, other) != NULL) continue;
         if (quorum_is_founded(&other->founding)) {
             *out = other->founding;
-            return true;
+            return QUORUM_FOUNDING_READY;
         }
-        if (are_different_clusters(made.cluster_id, other->data_cluster_id)) may_found = false;
-        if (tm_uuid_is_zero(made.cluster_id)) made.cluster_id = other->data_cluster_id;
-        made.members[made.member_count++] = other->member;
+        if (!tm_uuid_is_zero(other->data_cluster_id)) may_found = false;
+        out->members[out->member_count++] = other->member;
     }
-    if (tm_uuid_is_zero(made.cluster_id)) made.cluster_id = fresh_cluster_id;
-    if (may_found) *out = made;
-    return may_found;
+    if (out->member_count < self->voter_count) return QUORUM_FOUNDING_WAIT;
+    if (!tm_uuid_is_zero(self->data_cluster_id)) return QUORUM_FOUNDING_LOST;
+    return may_found ? QUORUM_FOUNDING_READY : QUORUM_FOUNDING_WAIT;
 }

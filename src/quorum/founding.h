@@ -33,8 +33,15 @@ TM_MUST_USE bool quorum_founding_from_wire(const wire_quorum_founding *wire, quo
 /* Why the two can never be in one quorum, or NULL. */
 const char *quorum_status_conflict(const quorum_status *self, const quorum_status *other);
 
+typedef enum {
+    QUORUM_FOUNDING_WAIT,
+    QUORUM_FOUNDING_READY,
+    QUORUM_FOUNDING_LOST, /* This node has a cluster's data, but no voter has its metadata. */
+} quorum_founding_verdict;
+
 /* For a voter without a founding; `others` are the rest, in order. It takes up the founding that
  * any of them has. Otherwise the lowest voter makes one, once all have said that they are empty.
- * False means wait. */
-bool quorum_founding_decide(const quorum_status *self, const quorum_status *others,
-                            tm_uuid fresh_cluster_id, quorum_founding *out);
+ * Never while one has other data: brokers delete the partitions that the metadata lacks. */
+quorum_founding_verdict quorum_founding_decide(const quorum_status *self,
+                                               const quorum_status *others,
+                                               tm_uuid fresh_cluster_id, quorum_founding *out);

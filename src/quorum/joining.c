@@ -31,15 +31,23 @@ static void take_up(quorum_engine *engine, const quorum_founding *founding) {
         return;
     }
     tm_uuid_text cluster_id = tm_uuid_format(founding->cluster_id);
-    if (!is_founder) {
-        TM_LOG_INFO("joining the metadata quorum with an empty log",
-                    TM_STR("cluster_id", cluster_id.text));
-    } else if (tm_uuid_is_zero(engine->self.data_cluster_id)) {
+    if (is_founder) {
         TM_LOG_INFO("founded the metadata quorum", TM_STR("cluster_id", cluster_id.text));
     } else {
-        TM_LOG_WARN("founded the metadata quorum anew, since every voter's log was empty",
+        TM_LOG_INFO("joining the metadata quorum with an empty log",
                     TM_STR("cluster_id", cluster_id.text));
     }
+}
+
+static void fail_as_lost(quorum_engine *engine) {
+    tm_error err;
+    tm_fail(&err, TM_NOT_FOUND,
+            "this node's data belongs to cluster %s, whose metadata log is neither in \"%s\" nor "
+            "on any other voter",
+            tm_uuid_format(engine->self.data_cluster_id).text, engine->directory.path);
+    tm_hint(&err, "Check metadata.log.dir, or restore that directory. To found a new, empty "
+                  "cluster, move every node's data away first.");
+    quorum_fail(engine, &err);
 }
 
 static void run_library(quorum_engine *engine) {
@@ -87,7 +95,10 @@ void quorum_joining_advance(quorum_engine *engine) {
         tm_uuid fresh =
             tm_uuid_from_random(tm_loop_random(engine->loop), tm_loop_random(engine->loop));
         quorum_founding founding;
-        if (!quorum_founding_decide(&engine->self, others, fresh, &founding)) return;
+        quorum_founding_verdict verdict =
+            quorum_founding_decide(&engine->self, others, fresh, &founding);
+        if (verdict == QUORUM_FOUNDING_LOST) fail_as_lost(engine);
+        if (verdict != QUORUM_FOUNDING_READY) return;
         take_up(engine, &founding);
     }
     if (!engine->halted) run_library(engine);
@@ -112,7 +123,8 @@ void quorum_joining_log_wait(quorum_engine *engine) {
         TM_LOG_WARN("no controller: waiting for a majority of the voters that have the metadata",
                     TM_STR("absent", nodes));
     } else {
-        TM_LOG_INFO("waiting for every voter, to found the cluster", TM_STR("absent", nodes));
+        TM_LOG_INFO("waiting for a voter with the metadata, or for all to found a cluster",
+                    TM_STR("absent", nodes));
     }
     tm_buf_free(&absent);
 }

@@ -1,6 +1,7 @@
 /* What a leader accepts as a producer's batch, in each codec. */
 #include <malloc.h>
 
+#include "base/memory.h"
 #include "support/rng.h"
 #include "support/test.h"
 #include "wire/batch_layout.h"

@@ -44,18 +44,22 @@ def test_founding_waits_for_every_voter_and_says_for_whom(new_quorum, late):
     for voter in early:
         voter.launch()
     for voter in early:
-        voter.wait_for_log(f'waiting for every voter.*absent="{late}"')
+        voter.wait_for_log(f'waiting for a voter.*absent="{late}"')
         assert (voter.status().cluster_id, voter.status().votes) == ("", False)
     quorum.start()
     quorum.check()
 
 
-def test_cluster_id_of_existing_data_is_kept(new_quorum):
-    quorum = new_quorum(start=False)
-    quorum[2].cluster_id = CLUSTER_ID
+@pytest.mark.parametrize(("size", "keeper"), [(1, 0), (3, 0), (3, 2)])
+def test_no_cluster_is_founded_over_data_whose_metadata_is_lost(new_quorum, size, keeper):
+    quorum = new_quorum(size, start=False)
+    quorum[keeper].cluster_id = CLUSTER_ID
     quorum.start()
-    quorum.check()
-    assert quorum[0].status().cluster_id == CLUSTER_ID
+    assert quorum[keeper].wait_exit() == 1
+    assert f"cluster {CLUSTER_ID}, whose metadata log is neither" in quorum[keeper].log()
+    for voter in quorum.awake():
+        voter.wait_for_log("waiting for a voter")
+        assert voter.status().cluster_id == ""
 
 
 def test_voter_with_another_clusters_data_stops(new_quorum):
@@ -90,6 +94,7 @@ def test_each_voter_in_turn_rejoins_after_a_wipe(new_quorum, entries):
         quorum.write(entries)
         voter.kill()
         voter.wipe()
+        voter.cluster_id = cluster_id if voter.id == 0 else "-"
         voter.launch()
         status = wait_for(lambda v=voter: (s := v.status()).votes and s, "it to vote")
         assert (status.restores > 0) == (entries == 100)
