@@ -16,7 +16,7 @@ from harness.batches import build_batch
 from harness.protocol import Connection, encode_request, frame
 
 _ANSWER = struct.Struct(">ihqq")  # Of Produce version 3: partition, error, offset, append time.
-_SOCKET_TIMEOUT_S = 5
+_SOCKET_TIMEOUT_S = 10
 
 
 class Stalls:
@@ -53,7 +53,9 @@ class Stalls:
 
 
 class Prober:
-    def __init__(self, cluster: Cluster, topic: Topic) -> None:
+    def __init__(self, cluster: Cluster, topic: Topic, timeout_ms: int) -> None:
+        """A write that takes longer than the time-out is not counted, and the next is sent."""
+        self._timeout_ms = timeout_ms
         self.stalls = Stalls(topic.partitions)
         self._topic = topic
         # A round over many partitions is real work for the brokers, so those come less often.
@@ -105,9 +107,8 @@ class Prober:
         data = [{"index": partition, "records": self._batch} for partition in partitions]
         fields = {"transactional_id": None, "acks": -1}
         topics = [{"name": self._topic.name, "partition_data": data}]
-        timeout_ms = round(self._interval_s * 5000)
         return frame(
-            encode_request("Produce", 3, timeout_ms=timeout_ms, topic_data=topics, **fields)
+            encode_request("Produce", 3, timeout_ms=self._timeout_ms, topic_data=topics, **fields)
         )
 
     def _write(self, connection: Connection, request: bytes) -> None:

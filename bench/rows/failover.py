@@ -108,7 +108,8 @@ def _observe(
         victim = random.choice([node for node in cluster.brokers if node is not victim])
     roles = _partitions_by_role(bed, topic, victim, controller)
 
-    with Prober(cluster, topic) as prober:
+    # Short, so that a write held up by a follower does not hide a new leader for long.
+    with Prober(cluster, topic, timeout_ms=200 + topic.partitions) as prober:
         wait_for(lambda: prober.stalls.all_written_since(0), "the first probes")
         for client in clients.values():
             client.begin(written, CLIENT_RATE * RECOVERY_TIMEOUT_S * 3, CLIENT_RATE)
@@ -157,7 +158,7 @@ def measure(bed: Testbed, cases: Sequence[tuple[str, bool]], many: bool) -> Iter
 
 
 # Each is a fault, and whether it strikes the controller.
-FEW_CASES = [*itertools.product([FREEZE, KILL], [False, True]), (TERMINATE, False)]
+FEW_CASES = [(TERMINATE, False), *itertools.product([FREEZE, KILL], [False, True])]
 MANY_CASES = [(FREEZE, True), (KILL, True)]  # The worst case: all three roles at once.
 
 ROWS = [

@@ -104,23 +104,20 @@ def _cut_power(rig: Rig, node_ids: Iterable[int], rng: random.Random) -> Mend:
     return restart
 
 
-def _recovery_points(node: Node) -> dict[Path, int]:
-    checkpoint = node.data_dir / "recovery-point-offset-checkpoint"
-    lines = checkpoint.read_text().splitlines()[2:] if checkpoint.exists() else []
-    entries = (line.split() for line in lines)
-    return {node.partition_dir(topic, int(index)): int(offset) for topic, index, offset in entries}
+def _recovery_point(partition_dir: Path) -> int:
+    return max((int(path.stem) for path in partition_dir.glob("*.snapshot")), default=0)
 
 
 def _corrupt(rig: Rig, node: Node, rng: random.Random) -> None:
     """Flips a bit in a batch that recovery will read: it does not scan what was flushed."""
-    points = _recovery_points(node)
     directories = [node.partition_dir(*partition) for partition in rig.partitions]
     candidates = [
         (path, batch)
         for directory in directories
+        for point in [_recovery_point(directory)]
         for path in segment_files(directory)[-1:]
         for batch in parse_batches(path.read_bytes())
-        if batch.base_offset >= points.get(directory, 0)
+        if batch.base_offset >= point
     ]
     if not candidates:
         return
