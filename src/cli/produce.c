@@ -14,7 +14,10 @@ enum {
     ACKS_ALL = -1,
     BATCH_BYTES = 1000 * 1000,
     BYTES_MAX = 1000 * 1000 * 1000, /* librdkafka's limit. */
-    FRAMING_BYTES_MAX = 128,        /* What a batch adds to one record, without its headers. */
+    BATCH_FRAMING_BYTES_MAX =
+        512, /* librdkafka counts the request's header and the topic's name. */
+    RECORD_FRAMING_BYTES_MAX = 40,
+    STICKY_MS = 10, /* How long records with no key stay with one partition. */
     HEADER_FRAMING_BYTES_MAX = 10,
     BUSY_WAIT_MS = 2,
     IDLE_WAIT_MS = 200,
@@ -116,14 +119,18 @@ static tm_rc read_options(cli_args *args, producer *p, tm_error *err) {
     p->partition = (int32_t)cli_number(args, &partition_option, RD_KAFKA_PARTITION_UA);
     p->sender.unit = p->input.delimiter.data == NULL ? "line" : "record";
     p->sender.reports = cli_has(args, &report_option);
-    return TM_OK;
+    p->sender.linger_ms = cli_has(args, &sync_option) ? 0 : cli_number(args, &linger_option, 0);
+    p->sender.timeout_ms = cli_number(args, &timeout_option, 0);
+    if (p->sender.linger_ms < p->sender.timeout_ms) return TM_OK;
+    return tm_fail(err, TM_INVALID, "--timeout-ms must be above --linger-ms");
 }
 
 static void set_size_limits(cli_args *args, producer *p, int64_t batch_bytes_max) {
-    int64_t extra = FRAMING_BYTES_MAX + (int64_t)p->key.size;
+    p->sender.framing_bytes = RECORD_FRAMING_BYTES_MAX;
     cli_texts headers = cli_all(args, &header_option);
     TM_EACH (header, headers.items, headers.count)
-        extra += (int64_t)strlen(*header) + HEADER_FRAMING_BYTES_MAX;
+        p->sender.framing_bytes += strlen(*header) + HEADER_FRAMING_BYTES_MAX;
+    int64_t extra = BATCH_FRAMING_BYTES_MAX + (int64_t)(p->sender.framing_bytes + p->key.size);
     p->alone_bytes = cli_has(args, &sync_option) ? 0 : (size_t)tm_max(batch_bytes_max - extra, 0);
     int64_t buffer_bytes = cli_number(args, &buffer_option, 0);
     bool may_shrink = cli_choice(args, &compression_option) != 0;
@@ -136,23 +143,19 @@ static rd_kafka_conf_t *configure(cli_admin *admin, const producer *p, int64_t b
     cli_args *args = admin->args;
     rd_kafka_conf_t *conf = cli_client_configure(admin);
     cli_client_set_number(conf, "acks", p->acks);
-    /* librdkafka is idempotent only with acks=all. Without that, a retry must not be overtaken. */
+    /* librdkafka is idempotent only with acks=all. */
     cli_client_set(conf, "enable.idempotence", p->acks == ACKS_ALL ? "true" : "false");
-    if (p->acks > 0) cli_client_set(conf, "max.in.flight", "1");
     cli_client_set(conf, "retry.backoff.ms", "50");
     cli_client_set(conf, "partitioner",
                    librdkafka_partitioners[cli_choice(args, &partitioner_option)]);
-    if (cli_choice(args, &partitioner_option) == RANDOM)
-        cli_client_set(conf, "sticky.partitioning.linger.ms", "0");
+    cli_client_set_number(conf, "sticky.partitioning.linger.ms",
+                          cli_choice(args, &partitioner_option) == RANDOM ? 0 : STICKY_MS);
     cli_client_set(conf, "compression.codec",
                    compression_option.choices[cli_choice(args, &compression_option)]);
     cli_client_set_number(conf, "batch.size", batch_bytes);
     cli_client_set_number(conf, "message.max.bytes", BYTES_MAX);
-    cli_client_set_number(conf, "linger.ms",
-                          cli_has(args, &sync_option) ? 0 : cli_number(args, &linger_option, 0));
     cli_client_set_number(conf, "queue.buffering.max.kbytes",
                           (cli_number(args, &buffer_option, 0) + 1023) / 1024);
-    cli_client_set_number(conf, "message.timeout.ms", cli_number(args, &timeout_option, 0));
     return conf;
 }
 
@@ -187,6 +190,8 @@ static tm_rc connect_to_topic(cli_admin *admin, producer *p, tm_error *err) {
     int64_t batch_bytes = tm_min(cli_number(args, &batch_option, BATCH_BYTES), batch_bytes_max);
     if (batch_bytes < cli_number(args, &batch_option, 0))
         cli_warn("--batch-size is lowered to the topic's max.message.bytes, %" PRId64, batch_bytes);
+    if (p->acks > 0)
+        p->sender.wave_bytes_max = (size_t)tm_max(batch_bytes - BATCH_FRAMING_BYTES_MAX, 1);
     return cli_sender_open(&p->sender, configure(admin, p, batch_bytes), err);
 }
 
@@ -222,7 +227,7 @@ static tm_rc send_input(producer *p, tm_error *err) {
         switch (cli_input_next(&p->input, &text)) {
         case CLI_INPUT_RECORD: TM_TRY(send_record(p, text, err)); break;
         case CLI_INPUT_EMPTY:
-            cli_sender_poll(sender, 0);
+            cli_sender_idle(sender);
             TM_TRY(cli_input_fill(
                 &p->input, sender->sent > sender->acknowledged ? BUSY_WAIT_MS : IDLE_WAIT_MS, err));
             break;

@@ -60,6 +60,10 @@ static rd_kafka_conf_t *configure(cli_receiver *receiver) {
     cli_client_set(conf, "fetch.wait.max.ms", "250");
     cli_client_set(conf, "fetch.error.backoff.ms", "50");
     cli_client_set(conf, "enable.auto.offset.store", "false");
+    /* A full queue pauses fetching for a second, which only librdkafka 2.2 and later can shorten.
+     */
+    if (rd_kafka_conf_set(conf, "fetch.queue.backoff.ms", "10", NULL, 0) != RD_KAFKA_CONF_OK)
+        cli_client_set(conf, "queued.min.messages", "400000");
     if (receiver->group == NULL) {
         cli_client_set(conf, "enable.auto.commit", "false");
         cli_client_set(conf, "auto.offset.reset", "error"); /* Never skip records silently. */

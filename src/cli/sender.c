@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/survey.h"
 
-enum { POLL_MS = 50, STALL_MS = 5000 };
+enum { POLL_MS = 50, STALL_MS = 5000, BATCH_RECORDS_MAX = 10000, LINGER_MS_MAX = 900000 };
 
 static bool is_purge(rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
@@ -35,6 +35,12 @@ static void on_delivery(TM_UNUSED rd_kafka_t *client, const rd_kafka_message_t *
 }
 
 tm_rc cli_sender_open(cli_sender *sender, rd_kafka_conf_t *conf, tm_error *err) {
+    /* A wave must not leave in parts, so it lingers until it is flushed. */
+    int64_t never_ms = tm_min(sender->timeout_ms - 1, LINGER_MS_MAX);
+    cli_client_set_number(conf, "linger.ms",
+                          sender->wave_bytes_max > 0 ? never_ms : sender->linger_ms);
+    cli_client_set_number(conf, "message.timeout.ms", sender->timeout_ms);
+    cli_client_set_number(conf, "batch.num.messages", BATCH_RECORDS_MAX);
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     TM_TRY(cli_client_new(sender->admin->args, RD_KAFKA_PRODUCER, conf, &sender->client, err));
@@ -54,9 +60,15 @@ static int64_t unsettled(const cli_sender *sender) {
     return sender->sent - sender->acknowledged - sender->failed;
 }
 
-void cli_sender_poll(cli_sender *sender, int wait_ms) {
+typedef enum { LOOK, WAIT, FLUSH } attention;
+
+static void attend(cli_sender *sender, attention how) {
     int64_t before = unsettled(sender);
-    rd_kafka_poll(sender->client, wait_ms);
+    if (how == FLUSH) {
+        rd_kafka_flush(sender->client, POLL_MS);
+    } else {
+        rd_kafka_poll(sender->client, how == WAIT ? POLL_MS : 0);
+    }
     if (sender->reports) (void)fflush(stdout);
     if (sender->failed > 0 && !sender->has_purged) {
         sender->has_purged = true;
@@ -65,12 +77,19 @@ void cli_sender_poll(cli_sender *sender, int wait_ms) {
     if (unsettled(sender) < before) {
         sender->progress_ms = cli_now_ms();
         sender->has_warned = false;
-    } else if (before > 0 && !sender->has_warned && cli_now_ms() > sender->progress_ms + STALL_MS) {
+    } else if (before > 0 && !sender->has_warned &&
+               cli_now_ms() > sender->progress_ms + sender->linger_ms + STALL_MS) {
         sender->has_warned = true;
         const char *trouble =
             cli_find_trouble(sender->admin, sender->topic_name, -1, sender->replicas_needed);
         if (trouble != NULL) cli_warn("still trying: %s", trouble);
     }
+}
+
+void cli_sender_idle(cli_sender *sender) {
+    if (sender->wave_bytes > 0 && cli_now_ms() >= sender->progress_ms + sender->linger_ms)
+        cli_sender_drain(sender);
+    attend(sender, LOOK);
 }
 
 static rd_kafka_resp_err_t enqueue(cli_sender *sender, cli_outgoing record) {
@@ -107,12 +126,18 @@ static const char *describe(cli_sender *sender, rd_kafka_resp_err_t code) {
 }
 
 tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err) {
+    bool in_waves = sender->wave_bytes_max > 0;
+    size_t size = record.key.size + record.value.size + sender->framing_bytes;
+    if (in_waves && (sender->wave_bytes + size > sender->wave_bytes_max ||
+                     unsettled(sender) == BATCH_RECORDS_MAX))
+        cli_sender_drain(sender);
     if (unsettled(sender) == 0) sender->progress_ms = cli_now_ms();
     while (sender->failed == 0 && cli_interrupts() == 0) {
         bool was_empty = unsettled(sender) == 0;
         rd_kafka_resp_err_t code = enqueue(sender, record);
         if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
             sender->sent++;
+            if (in_waves) sender->wave_bytes += size;
             break;
         }
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || was_empty) {
@@ -121,7 +146,11 @@ tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err) {
                            code == RD_KAFKA_RESP_ERR__QUEUE_FULL ? "it is above --buffer-size"
                                                                  : describe(sender, code));
         }
-        cli_sender_poll(sender, POLL_MS);
+        if (in_waves) {
+            cli_sender_drain(sender);
+        } else {
+            attend(sender, WAIT);
+        }
     }
     return TM_OK;
 }
@@ -136,8 +165,9 @@ void cli_sender_drain(cli_sender *sender) {
             cli_warn("waiting for %" PRId64 " record%s; Ctrl-C again gives up", unsettled(sender),
                      cli_plural(unsettled(sender)));
         }
-        cli_sender_poll(sender, POLL_MS);
+        attend(sender, FLUSH);
     }
+    sender->wave_bytes = 0;
 }
 
 tm_rc cli_sender_verdict(cli_sender *sender, tm_error *err) {

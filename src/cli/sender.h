@@ -17,6 +17,11 @@ typedef struct {
     int32_t replicas_needed; /* In sync, for a write to succeed. */
     bool reports;            /* Prints each acknowledgement. */
     rd_kafka_headers_t *headers;
+    size_t framing_bytes; /* The most that a record takes in a batch beyond its key and value. */
+    /* Without idempotence, librdkafka lets new batches overtake one that it will retry. So with a
+     * limit here, records go in waves that fit one batch, each settled before the next. */
+    size_t wave_bytes_max;
+    int64_t linger_ms, timeout_ms;
 
     rd_kafka_t *client;
     rd_kafka_topic_t *topic;
@@ -26,6 +31,7 @@ typedef struct {
     int32_t cause_partition;
     int64_t progress_ms; /* When a record was last settled, or none was waiting. */
     bool has_warned, has_purged;
+    size_t wave_bytes;
 } cli_sender;
 
 /* The caller sets the first group of fields. Takes `conf`. Close even after a failure. */
@@ -34,7 +40,8 @@ void cli_sender_close(cli_sender *sender);
 
 /* Waits for room in the buffer. Sends nothing once there is a failure or a signal. */
 TM_MUST_USE tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err);
-void cli_sender_poll(cli_sender *sender, int wait_ms);
+/* Call it often while there is nothing to send. */
+void cli_sender_idle(cli_sender *sender);
 /* Waits until every record is settled. A second signal gives the rest up. */
 void cli_sender_drain(cli_sender *sender);
 /* Once drained: names the first record that failed, if any, and why. */
