@@ -38,12 +38,12 @@ static void on_log(TM_UNUSED const rd_kafka_t *client, int level, const char *fa
     bool is_ignored_setting = strcmp(facility, "CONFWARN") == 0 && !strstr(text, "socket.timeout");
     if (level != LOG_DEBUG && !is_ignored_setting) return;
     tm_buf shown = {0};
-    cli_append_printable(&shown, tm_str_of(text));
+    admin_append_printable(&shown, tm_str_of(text));
     fprintf(stderr, "tidemark: %s %s\n", facility, (const char *)shown.data);
     tm_buf_free(&shown);
 }
 
-static void set_brokers(rd_kafka_conf_t *conf, cli_admin *admin) {
+static void set_brokers(rd_kafka_conf_t *conf, admin_client *admin) {
     tm_buf list = {0};
     TM_EACH (seed, admin->seeds, admin->seed_count) {
         tm_buf_format(&list, "%s%s", list.size > 0 ? "," : "",
@@ -53,9 +53,9 @@ static void set_brokers(rd_kafka_conf_t *conf, cli_admin *admin) {
     tm_buf_free(&list);
 }
 
-rd_kafka_conf_t *cli_client_configure(cli_admin *admin) {
+rd_kafka_conf_t *cli_client_configure(cli_args *args, admin_client *admin) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    int64_t request_ms = cli_number(admin->args, &cli_request_timeout_option, 0);
+    int64_t request_ms = cli_number(args, &cli_request_timeout_option, 0);
     rd_kafka_conf_set_log_cb(conf, on_log);
     set_brokers(conf, admin);
     cli_client_set(conf, "client.id", "tidemark");
@@ -84,7 +84,7 @@ static tm_rc apply_properties(cli_args *args, rd_kafka_conf_t *conf, tm_error *e
         if (rd_kafka_conf_set(conf, tm_arena_str(&args->arena, name).data, value.data, why,
                               sizeof why) != RD_KAFKA_CONF_OK) {
             return tm_fail(err, TM_INVALID, "--property: %s",
-                           cli_printable(&args->arena, tm_str_of(why)));
+                           admin_printable(&args->arena, tm_str_of(why)));
         }
     }
     return TM_OK;
@@ -96,7 +96,7 @@ tm_rc cli_client_new(cli_args *args, rd_kafka_type_t type, rd_kafka_conf_t *conf
     tm_rc rc = apply_properties(args, conf, err);
     if (rc == TM_OK && (*out = rd_kafka_new(type, conf, why, sizeof why)) == NULL) {
         rc = tm_fail(err, TM_INVALID, "the options do not go together: %s",
-                     cli_printable(&args->arena, tm_str_of(why)));
+                     admin_printable(&args->arena, tm_str_of(why)));
     }
     if (rc != TM_OK) rd_kafka_conf_destroy(conf);
     return rc;
@@ -132,12 +132,4 @@ tm_rc cli_separator(cli_args *args, const cli_option *option, tm_str *out, tm_er
         bytes[out->size++] = (char)byte;
     }
     return TM_OK;
-}
-
-tm_rc cli_check_partition(const wire_metadata_response_topic *topic, int64_t partition,
-                          tm_error *err) {
-    if (partition < topic->partitions_count) return TM_OK;
-    return tm_fail(err, TM_NOT_FOUND,
-                   "the topic has no partition %" PRId64 ": its %d are numbered from 0", partition,
-                   topic->partitions_count);
 }

@@ -3,11 +3,11 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include "cli/admin.h"
+#include "cli/connect.h"
 
 extern const cli_option cli_request_timeout_option, cli_property_option;
 
-rd_kafka_conf_t *cli_client_configure(cli_admin *admin);
+rd_kafka_conf_t *cli_client_configure(cli_args *args, admin_client *admin);
 /* For our own settings, which cannot be wrong. */
 void cli_client_set(rd_kafka_conf_t *conf, const char *name, const char *value);
 void cli_client_set_number(rd_kafka_conf_t *conf, const char *name, int64_t value);
@@ -19,6 +19,3 @@ TM_MUST_USE tm_rc cli_client_new(cli_args *args, rd_kafka_type_t type, rd_kafka_
  * \xNN stand for bytes. Null if it has no value. */
 TM_MUST_USE tm_rc cli_separator(cli_args *args, const cli_option *option, tm_str *out,
                                 tm_error *err);
-/* Refuses a --partition that the topic lacks. */
-TM_MUST_USE tm_rc cli_check_partition(const wire_metadata_response_topic *topic, int64_t partition,
-                                      tm_error *err);

@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/admin.h"
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/interrupt.h"
 #include "cli/local_plan.h"
 #include "cli/output.h"
@@ -21,17 +21,16 @@ static const cli_option override_option = {"override", .value = "NAME=VALUE", .r
     .help = "A setting of every node."};
 /* clang-format on */
 
-static bool sees_everyone(cli_admin *admin, const cli_local_plan *plan,
+static bool sees_everyone(admin_client *admin, const cli_local_plan *plan,
                           const cli_local_node *node) {
     wire_metadata_request request = {0};
-    cli_call call = {{node->id, "127.0.0.1", node->port}, &wire_metadata_api, 12, &request};
+    admin_call call = {{node->id, "127.0.0.1", node->port}, &wire_metadata_api, 12, &request};
     tm_error ignored;
-    return cli_admin_call(admin, &call, ANSWER_MS, &ignored) == TM_OK &&
+    return admin_ask(admin, &call, ANSWER_MS, &ignored) == TM_OK &&
            ((const wire_metadata_response *)call.response)->brokers_count >= (int32_t)plan->count;
 }
 
-static tm_rc await_ready(cli_admin *admin, cli_local_plan *plan, tm_error *err) {
-    admin->deadline_ms = cli_now_ms() + START_MS;
+static tm_rc await_ready(admin_client *admin, cli_local_plan *plan, tm_error *err) {
     for (size_t ready = 0; ready < plan->count && cli_interrupts() == 0;) {
         TM_EACH (node, plan->nodes, plan->count) {
             if (!cli_local_node_reap(node)) continue;
@@ -41,7 +40,7 @@ static tm_rc await_ready(cli_admin *admin, cli_local_plan *plan, tm_error *err) 
         }
         if (sees_everyone(admin, plan, &plan->nodes[ready])) {
             ready++;
-        } else if (cli_now_ms() < admin->deadline_ms) {
+        } else if (admin_now_ms() < admin->deadline_ms) {
             usleep(STEP_US);
         } else {
             cli_local_node_show_log(&plan->nodes[ready], admin->arena);
@@ -62,28 +61,21 @@ static const char *bootstrap_of(const cli_local_plan *plan, tm_arena *arena) {
     return list;
 }
 
-static void print_json(const cli_local_plan *plan, tm_arena *arena) {
+static json_t *describe(const cli_local_plan *plan, tm_arena *arena) {
     json_t *nodes = json_array();
     TM_EACH (node, plan->nodes, plan->count) {
         json_array_append_new(nodes, json_pack("{si si ss so so}", "id", node->id, "pid", node->pid,
                                                "address", address_of(node, arena), "settings",
-                                               cli_json_text(tm_str_of(node->settings_path)), "log",
-                                               cli_json_text(tm_str_of(node->log_path))));
+                                               admin_json_text(tm_str_of(node->settings_path)),
+                                               "log", admin_json_text(tm_str_of(node->log_path))));
     }
-    cli_json_print(
-        json_pack("{ss so}", "bootstrap_server", bootstrap_of(plan, arena), "nodes", nodes));
+    return json_pack("{ss so}", "bootstrap_server", bootstrap_of(plan, arena), "nodes", nodes);
 }
 
-static void print_text(const cli_local_plan *plan, tm_arena *arena) {
-    cli_table table = cli_table_new(arena, CLI_TEXTS("NODE", "PID", "ADDRESS", "LOG"));
-    TM_EACH (node, plan->nodes, plan->count) {
-        cli_table_number(&table, node->id);
-        cli_table_number(&table, node->pid);
-        cli_table_text(&table, tm_str_of(address_of(node, arena)));
-        cli_table_text(&table, tm_str_of(node->log_path));
-    }
-    cli_table_print(&table);
-    const char *list = bootstrap_of(plan, arena);
+static void print_text(cli_args *args, const json_t *cluster) {
+    cli_print_table(&args->arena, json_object_get(cluster, "nodes"),
+                    CLI_TEXTS("NODE", "id", "PID", "pid", "ADDRESS", "address", "LOG", "log"));
+    const char *list = cli_show_field(&args->arena, cluster, "bootstrap_server");
     printf("\nThe cluster is ready. Give any Kafka client bootstrap.servers=%s, or try:\n\n"
            "  echo hello | tidemark produce greetings -b %s\n"
            "  tidemark consume greetings -b %s\n"
@@ -105,7 +97,7 @@ static tm_rc watch(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
             if (!cli_local_node_reap(node)) continue;
             fprintf(stderr, "Node %d %s. To bring it back: tidemark serve %s\n", node->id,
                     cli_local_node_ending(node, arena),
-                    cli_printable(arena, tm_str_of(node->settings_path)));
+                    admin_printable(arena, tm_str_of(node->settings_path)));
         }
         if (count_running(plan) == 0) return tm_fail(err, TM_IO, "every node has ended");
         usleep(WATCH_US);
@@ -115,7 +107,7 @@ static tm_rc watch(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
 
 /* `was_ready` tells a failed stop from a node that had not yet begun to handle signals. */
 static tm_rc stop_nodes(cli_local_plan *plan, bool was_ready, tm_arena *arena, tm_error *err) {
-    int64_t end_ms = cli_now_ms() + STOP_MS;
+    int64_t end_ms = admin_now_ms() + STOP_MS;
     tm_rc rc = TM_OK;
     TM_EACH (node, plan->nodes, plan->count) {
         cli_local_node_signal(node, SIGTERM);
@@ -124,7 +116,8 @@ static tm_rc stop_nodes(cli_local_plan *plan, bool was_ready, tm_arena *arena, t
     while (count_running(plan) > 0) {
         usleep(STEP_US);
         TM_EACH (node, plan->nodes, plan->count) {
-            if (cli_interrupts() > 1 || cli_now_ms() > end_ms) cli_local_node_signal(node, SIGKILL);
+            if (cli_interrupts() > 1 || admin_now_ms() > end_ms)
+                cli_local_node_signal(node, SIGKILL);
             if (!cli_local_node_reap(node) || node->wait_status == 0 || !was_ready) continue;
             cli_local_node_show_log(node, arena);
             rc = tm_fail(err, TM_IO, "node %d %s as it stopped", node->id,
@@ -136,10 +129,10 @@ static tm_rc stop_nodes(cli_local_plan *plan, bool was_ready, tm_arena *arena, t
 
 static tm_rc start_nodes(cli_args *args, cli_local_plan *plan, tm_error *err) {
     TM_EACH (node, plan->nodes, plan->count) TM_TRY(cli_local_node_start(node, &args->arena, err));
-    cli_admin admin;
-    tm_rc rc = cli_admin_open(args, &admin, err);
+    admin_client admin;
+    tm_rc rc = admin_open(&admin, &args->arena, NULL, 0, START_MS, err);
     if (rc == TM_OK) rc = await_ready(&admin, plan, err);
-    cli_admin_close(&admin);
+    admin_close(&admin);
     return rc;
 }
 
@@ -154,14 +147,14 @@ static tm_rc run(cli_args *args, tm_error *err) {
     tm_rc rc = start_nodes(args, &plan, err);
     bool is_ready = rc == TM_OK && cli_interrupts() == 0;
     if (is_ready) {
-        (cli_has(args, &cli_json_option) ? print_json : print_text)(&plan, arena);
+        cli_print(args, describe(&plan, arena), print_text);
         (void)fflush(stdout);
         rc = watch(&plan, arena, err);
     }
     tm_rc stopped = stop_nodes(&plan, is_ready, arena, err);
     if (rc != TM_OK || stopped != TM_OK) return err->code;
     fprintf(stderr, "Stopped. The data is in %s\n",
-            cli_printable(arena, tm_str_of(plan.directory)));
+            admin_printable(arena, tm_str_of(plan.directory)));
     return TM_OK;
 }
 

@@ -3,9 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/arena.h"
-#include "base/error.h"
-#include "base/memory.h"
+#include "admin/client.h"
 
 enum { CLI_EXIT_FAILED = 1, CLI_EXIT_USAGE = 2, CLI_EXIT_SIGNAL = 128 };
 
@@ -52,7 +50,9 @@ struct cli_command {
     const char *const *examples;      /* Ends with NULL, as do the other lists. */
     const cli_option *const *options; /* --help is implied. */
     const cli_command *const *subcommands;
+    /* One or the other. The second needs the options in cli/connect.h. */
     tm_rc (*run)(cli_args *args, tm_error *err);
+    tm_rc (*run_connected)(cli_args *args, admin_client *admin, tm_error *err);
 };
 
 #define CLI_TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})

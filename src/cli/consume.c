@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "admin/survey.h"
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/position.h"
 #include "cli/receiver.h"
-#include "cli/survey.h"
 
 enum { FLUSH_BYTES = 64 << 10, WAIT_MS = 50, STALL_MS = 5000, UNTIL_END_MS = 30000 };
 
@@ -50,43 +52,42 @@ static tm_rc read_format(cli_args *args, cli_printer *printer, tm_error *err) {
     return cli_separator(args, &delimiter_option, &printer->delimiter, err);
 }
 
-static tm_rc check_group(cli_args *args, const char *group, cli_position from, tm_error *err) {
+static tm_rc check_group(cli_args *args, const char *group, admin_position from, tm_error *err) {
     if (group == NULL) return TM_OK;
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&group_option, &partition_option), err));
     if (group[0] == '\0') return cli_reject(args, &group_option, group, "a name", err);
-    if (from.kind == CLI_AT_BEGINNING || from.kind == CLI_AT_END) return TM_OK;
+    if (from.kind == ADMIN_AT_BEGINNING || from.kind == ADMIN_AT_END) return TM_OK;
     cli_reject(args, &from_option, cli_text(args, &from_option), "beginning or end with --group",
                err);
     return tm_hint(err, "`tidemark group reset` moves a group to any place.");
 }
 
 static tm_rc start(cli_receiver *receiver, tm_error *err) {
-    cli_admin *admin = receiver->admin;
-    cli_args *args = admin->args;
-    cli_position from;
+    admin_client *admin = receiver->admin;
+    cli_args *args = receiver->args;
+    admin_position from;
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&from_option, &from_beginning_option), err));
     TM_TRY(cli_position_parse(args, &from_option, &from, err));
     TM_TRY(check_group(args, receiver->group, from, err));
     TM_TRY(read_format(args, &receiver->printer, err));
-    receiver->starts_at_end = from.kind == CLI_AT_END;
+    receiver->starts_at_end = from.kind == ADMIN_AT_END;
 
     const wire_metadata_response_topic *topic = NULL;
-    cli_span *spans = NULL;
+    admin_span *spans = NULL;
     size_t count = 0;
-    TM_TRY(cli_admin_topic(admin, receiver->topic_name, false, &topic, err));
+    TM_TRY(admin_topic(admin, receiver->topic_name, false, &topic, err));
     TM_TRY(cli_choose_spans(args, &partition_option, topic, &spans, &count, err));
     if (receiver->group == NULL || receiver->until_end)
-        TM_TRY(cli_locate(admin, receiver->topic_name, from, spans, count, err));
-    TM_EACH (span, spans, count) TM_TRY(cli_span_check(span, err));
+        TM_TRY(admin_locate(admin, from, spans, count, err));
     cli_interrupts_catch();
     return cli_receiver_open(receiver, spans, count, err);
 }
 
 static const char *find_trouble(cli_receiver *receiver) {
-    int64_t partition = cli_number(receiver->admin->args, &partition_option, -1);
-    if (cli_all(receiver->admin->args, &partition_option).count > 1) partition = -1;
+    int64_t partition = cli_number(receiver->args, &partition_option, -1);
+    if (cli_all(receiver->args, &partition_option).count > 1) partition = -1;
     const char *trouble =
-        cli_find_trouble(receiver->admin, receiver->topic_name, (int32_t)partition, 0);
+        admin_find_trouble(receiver->admin, receiver->topic_name, (int32_t)partition, 0);
     if (trouble == NULL && !receiver->has_assignment)
         return "the group has assigned no partitions yet";
     return trouble;
@@ -97,12 +98,12 @@ static tm_rc time_out(cli_receiver *receiver, int64_t taken, int64_t wanted, tm_
     const char *trouble = find_trouble(receiver);
     if (trouble == NULL && receiver->until_end) trouble = "the end was not reached";
     if (trouble == NULL && wanted == INT64_MAX) return TM_OK;
-    return tm_fail(err, TM_IO, "timed out after %" PRId64 " record%s: %s", taken, cli_plural(taken),
-                   trouble != NULL ? trouble : "no more came");
+    return tm_fail(err, TM_IO, "timed out after %" PRId64 " record%s: %s", taken,
+                   admin_plural(taken), trouble != NULL ? trouble : "no more came");
 }
 
 static tm_rc print_records(cli_receiver *receiver, tm_error *err) {
-    cli_args *args = receiver->admin->args;
+    cli_args *args = receiver->args;
     int64_t wanted = cli_number(args, &count_option, INT64_MAX);
     int64_t patience_ms =
         cli_number(args, &timeout_option, receiver->until_end ? UNTIL_END_MS : TM_NEVER);
@@ -126,8 +127,8 @@ static tm_rc print_records(cli_receiver *receiver, tm_error *err) {
         if (last != CLI_RECEIVED_NOTHING) continue;
         cli_receiver_flush(receiver);
         if (cli_printer_has_lost_reader()) receiver->output_errno = EPIPE;
-        quiet_from_ms = tm_min(quiet_from_ms, cli_now_ms());
-        int64_t quiet_ms = cli_now_ms() - quiet_from_ms;
+        quiet_from_ms = tm_min(quiet_from_ms, admin_now_ms());
+        int64_t quiet_ms = admin_now_ms() - quiet_from_ms;
         if (quiet_ms >= patience_ms) return time_out(receiver, taken, wanted, err);
         if (quiet_ms >= STALL_MS && !has_looked) {
             has_looked = true;
@@ -138,9 +139,9 @@ static tm_rc print_records(cli_receiver *receiver, tm_error *err) {
     return TM_OK;
 }
 
-static tm_rc consume(cli_admin *admin, tm_error *err) {
-    cli_args *args = admin->args;
-    cli_receiver receiver = {.admin = admin,
+static tm_rc consume(cli_args *args, admin_client *admin, tm_error *err) {
+    cli_receiver receiver = {.args = args,
+                             .admin = admin,
                              .topic_name = args->operands.items[0],
                              .group = cli_text(args, &group_option),
                              .until_end = cli_has(args, &until_end_option)};
@@ -155,10 +156,6 @@ static tm_rc consume(cli_admin *admin, tm_error *err) {
     tm_error later;
     tm_rc closed = cli_receiver_close(&receiver, rc == TM_OK ? err : &later);
     return rc == TM_OK ? closed : rc;
-}
-
-static tm_rc run(cli_args *args, tm_error *err) {
-    return cli_with_admin(args, &timeout_option, consume, err);
 }
 
 const cli_command cli_consume = {
@@ -177,5 +174,5 @@ const cli_command cli_consume = {
                            &timestamps_option, &null_option, &delimiter_option, &json_option,
                            &cli_bootstrap_option, &timeout_option, &cli_request_timeout_option,
                            &cli_property_option),
-    .run = run,
+    .run_connected = consume,
 };

@@ -96,5 +96,5 @@ void cli_local_node_show_log(const cli_local_node *node, tm_arena *arena) {
     tm_str line;
     if (from > node->log_start) (void)config_split(rest, '\n', &line, &rest);
     while (config_split(rest, '\n', &line, &rest))
-        fprintf(stderr, "node %d: %s\n", node->id, cli_printable(arena, line));
+        fprintf(stderr, "node %d: %s\n", node->id, admin_printable(arena, line));
 }

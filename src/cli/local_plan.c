@@ -115,7 +115,7 @@ static tm_rc check_size_is_kept(const cli_local_plan *plan, tm_arena *arena, tm_
     }
     if (before == 0 || before == plan->count) return TM_OK;
     tm_fail(err, TM_INVALID, "%s holds a cluster of %zu node%s, not %zu",
-            config_quote(arena, tm_str_of(plan->directory)), before, cli_plural((int64_t)before),
+            config_quote(arena, tm_str_of(plan->directory)), before, admin_plural((int64_t)before),
             plan->count);
     return tm_hint(err, "Use --nodes %zu, or another --dir.", before);
 }

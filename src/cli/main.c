@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/output.h"
 
 static tm_rc print_version(TM_UNUSED cli_args *args, TM_UNUSED tm_error *err) {
@@ -18,20 +19,37 @@ static const cli_command topic = {
         CLI_COMMANDS(&cli_topic_create, &cli_topic_list, &cli_topic_describe, &cli_topic_delete),
 };
 
+static const cli_command group = {
+    .name = "group",
+    .summary = "Lists, describes, resets and deletes consumer groups.",
+    .subcommands =
+        CLI_COMMANDS(&cli_group_list, &cli_group_describe, &cli_group_reset, &cli_group_delete),
+};
+
 static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
-    .subcommands =
-        CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume, &version),
+    .subcommands = CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume,
+                                &group, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };
+
+static tm_rc run_connected(cli_args *args, tm_error *err) {
+    admin_client admin = {0};
+    tm_rc rc = cli_connect(args, &admin, err);
+    if (rc == TM_OK) rc = args->command->run_connected(args, &admin, err);
+    admin_close(&admin);
+    return rc;
+}
 
 static tm_rc run(cli_texts words, cli_args *args, tm_error *err) {
     if (words.count == 1 && strcmp(words.items[0], "--version") == 0) words.items = &version.name;
     TM_TRY(cli_parse(&tidemark, words, args, err));
     if (args->wants_help) {
         cli_print_help(args, stdout);
+    } else if (args->command->run_connected != NULL) {
+        TM_TRY(run_connected(args, err));
     } else if (args->command->run == NULL) {
         cli_print_help(args, stderr);
         args->exit_status = CLI_EXIT_USAGE;

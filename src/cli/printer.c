@@ -58,7 +58,7 @@ static int append_json(const char *text, size_t size, void *out) {
 static void add_json(cli_printer *printer, const rd_kafka_message_t *message) {
     json_t *record = json_pack("{si sI so}", "partition", message->partition, "offset",
                                (json_int_t)message->offset, "timestamp",
-                               cli_json_offset(rd_kafka_message_timestamp(message, NULL)));
+                               admin_json_offset(rd_kafka_message_timestamp(message, NULL)));
     set_bytes(record, "key", "key_base64", (tm_str){message->key, message->key_len});
     set_bytes(record, "value", "value_base64", (tm_str){message->payload, message->len});
     json_object_set_new(record, "headers", headers_json(message));
@@ -70,7 +70,7 @@ static void add_json(cli_printer *printer, const rd_kafka_message_t *message) {
 static void add_bytes(cli_printer *printer, tm_str bytes) {
     if (bytes.data == NULL) bytes = printer->null;
     if (printer->is_terminal) {
-        cli_append_printable(&printer->pending, bytes);
+        admin_append_printable(&printer->pending, bytes);
     } else {
         tm_buf_append(&printer->pending, bytes.data, bytes.size);
     }

@@ -1,12 +1,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "admin/settings.h"
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/input.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/position.h"
 #include "cli/sender.h"
-#include "cli/topic_settings.h"
 #include "config/text.h"
 #include "config/topic.h"
 
@@ -139,9 +141,9 @@ static void set_size_limits(cli_args *args, producer *p, int64_t batch_bytes_max
     p->size_limit = by_buffer ? "--buffer-size" : "the topic's max.message.bytes";
 }
 
-static rd_kafka_conf_t *configure(cli_admin *admin, const producer *p, int64_t batch_bytes) {
-    cli_args *args = admin->args;
-    rd_kafka_conf_t *conf = cli_client_configure(admin);
+static rd_kafka_conf_t *configure(cli_args *args, admin_client *admin, const producer *p,
+                                  int64_t batch_bytes) {
+    rd_kafka_conf_t *conf = cli_client_configure(args, admin);
     cli_client_set_number(conf, "acks", p->acks);
     /* librdkafka is idempotent only with acks=all. */
     cli_client_set(conf, "enable.idempotence", p->acks == ACKS_ALL ? "true" : "false");
@@ -160,39 +162,38 @@ static rd_kafka_conf_t *configure(cli_admin *admin, const producer *p, int64_t b
 }
 
 /* Finds at once what librdkafka would only report after its time-out, and without the cause. */
-static tm_rc connect_to_topic(cli_admin *admin, producer *p, tm_error *err) {
-    cli_args *args = admin->args;
+static tm_rc connect_to_topic(cli_args *args, admin_client *admin, producer *p, tm_error *err) {
     const wire_metadata_response_topic *topic = NULL;
-    const cli_topic_settings *settings = NULL;
-    TM_TRY(cli_admin_topic(admin, p->sender.topic_name, true, &topic, err));
+    const admin_settings *settings = NULL;
+    TM_TRY(admin_topic(admin, p->sender.topic_name, true, &topic, err));
     TM_TRY(cli_check_partition(topic, p->partition, err));
     int32_t replicas = topic->partitions[tm_max(p->partition, 0)].replica_nodes_count;
     if (p->acks > replicas) {
         return tm_fail(err, TM_IO, "--acks is %" PRId64 ", but the topic has only %d replica%s",
-                       p->acks, replicas, cli_plural(replicas));
+                       p->acks, replicas, admin_plural(replicas));
     }
-    TM_TRY(cli_topic_settings_read(admin, p->sender.topic_name, &settings, err));
+    TM_TRY(admin_settings_read(admin, p->sender.topic_name, &settings, err));
     if (p->acks == ACKS_ALL || p->acks > 1) {
         int64_t asked =
-            p->acks > 1 ? p->acks : cli_topic_settings_number(settings, "quorum.required.acks", 0);
+            p->acks > 1 ? p->acks : admin_settings_number(settings, "quorum.required.acks", 0);
         p->sender.replicas_needed =
-            (int32_t)tm_max(asked, cli_topic_settings_number(settings, "min.insync.replicas", 1));
+            (int32_t)tm_max(asked, admin_settings_number(settings, "min.insync.replicas", 1));
     }
     if (p->sender.replicas_needed > replicas) {
         return tm_fail(err, TM_IO,
                        "the topic's min.insync.replicas is %d, but it has only %d replica%s",
-                       p->sender.replicas_needed, replicas, cli_plural(replicas));
+                       p->sender.replicas_needed, replicas, admin_plural(replicas));
     }
     if (cli_choice(args, &partitioner_option) == ROUND_ROBIN) p->rotation = topic->partitions_count;
     int64_t batch_bytes_max =
-        tm_max(cli_topic_settings_number(settings, "max.message.bytes", BATCH_BYTES), 1);
+        tm_max(admin_settings_number(settings, "max.message.bytes", BATCH_BYTES), 1);
     set_size_limits(args, p, batch_bytes_max);
     int64_t batch_bytes = tm_min(cli_number(args, &batch_option, BATCH_BYTES), batch_bytes_max);
     if (batch_bytes < cli_number(args, &batch_option, 0))
         cli_warn("--batch-size is lowered to the topic's max.message.bytes, %" PRId64, batch_bytes);
     if (p->acks > 0)
         p->sender.wave_bytes_max = (size_t)tm_max(batch_bytes - BATCH_FRAMING_BYTES_MAX, 1);
-    return cli_sender_open(&p->sender, configure(admin, p, batch_bytes), err);
+    return cli_sender_open(&p->sender, configure(args, admin, p, batch_bytes), err);
 }
 
 static tm_str unless_null(const producer *p, tm_str text) {
@@ -253,35 +254,30 @@ static tm_rc write_all(producer *p, tm_error *err) {
     bool was_interrupted = cli_interrupts() > 0;
     cli_sender_drain(sender);
     if (was_interrupted || (cli_interrupts() > 0 && sender->failed > 0))
-        sender->admin->args->exit_status = cli_interrupt_status();
+        sender->args->exit_status = cli_interrupt_status();
     TM_TRY(cli_sender_verdict(sender, err));
     const char *verb = p->acks == 0 ? "Sent" : "Wrote";
     if (rc != TM_OK && sender->sent > 0) {
         tm_hint(err, "%s the %" PRId64 " %s%s before it, and no more.", verb, sender->sent,
-                sender->unit, cli_plural(sender->sent));
+                sender->unit, admin_plural(sender->sent));
     } else if (rc == TM_OK && (was_interrupted || isatty(STDERR_FILENO))) {
         fprintf(stderr, "%s%s %" PRId64 " record%s to %s.\n",
                 was_interrupted ? "Interrupted. " : "", verb, sender->sent,
-                cli_plural(sender->sent), sender->topic_name);
+                admin_plural(sender->sent), sender->topic_name);
     }
     return rc;
 }
 
-static tm_rc produce(cli_admin *admin, tm_error *err) {
-    cli_args *args = admin->args;
+static tm_rc produce(cli_args *args, admin_client *admin, tm_error *err) {
     const char *path = args->operands.count > 1 ? args->operands.items[1] : NULL;
-    producer p = {.sender = {.admin = admin, .topic_name = args->operands.items[0]}};
+    producer p = {.sender = {.args = args, .admin = admin, .topic_name = args->operands.items[0]}};
     tm_rc rc = read_options(args, &p, err);
     if (rc == TM_OK) rc = cli_input_open(&p.input, path, admin->arena, err);
-    if (rc == TM_OK) rc = connect_to_topic(admin, &p, err);
+    if (rc == TM_OK) rc = connect_to_topic(args, admin, &p, err);
     if (rc == TM_OK) rc = write_all(&p, err);
     cli_sender_close(&p.sender);
     cli_input_close(&p.input);
     return rc;
-}
-
-static tm_rc run(cli_args *args, tm_error *err) {
-    return cli_with_admin(args, &timeout_option, produce, err);
 }
 
 const cli_command cli_produce = {
@@ -301,5 +297,5 @@ const cli_command cli_produce = {
         &null_option, &delimiter_option, &whole_option, &partition_option, &partitioner_option,
         &compression_option, &batch_option, &linger_option, &buffer_option, &report_option,
         &cli_bootstrap_option, &timeout_option, &cli_request_timeout_option, &cli_property_option),
-    .run = run,
+    .run_connected = produce,
 };

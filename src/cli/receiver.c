@@ -53,7 +53,7 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t change,
 }
 
 static rd_kafka_conf_t *configure(cli_receiver *receiver) {
-    rd_kafka_conf_t *conf = cli_client_configure(receiver->admin);
+    rd_kafka_conf_t *conf = cli_client_configure(receiver->args, receiver->admin);
     rd_kafka_conf_set_opaque(conf, receiver);
     cli_client_set(conf, "enable.partition.eof", "true");
     cli_client_set(conf, "check.crcs", "true");
@@ -93,7 +93,7 @@ static tm_rc join_group(cli_receiver *receiver, tm_error *err) {
 }
 
 /* This older interface needs no group, and so never looks for a coordinator. */
-static tm_rc start_alone(cli_receiver *receiver, const cli_span *spans, size_t count,
+static tm_rc start_alone(cli_receiver *receiver, const admin_span *spans, size_t count,
                          tm_error *err) {
     receiver->has_assignment = true;
     receiver->queue = rd_kafka_queue_new(receiver->client);
@@ -109,13 +109,13 @@ static tm_rc start_alone(cli_receiver *receiver, const cli_span *spans, size_t c
     return TM_OK;
 }
 
-tm_rc cli_receiver_open(cli_receiver *receiver, const cli_span *spans, size_t count,
+tm_rc cli_receiver_open(cli_receiver *receiver, const admin_span *spans, size_t count,
                         tm_error *err) {
-    cli_admin *admin = receiver->admin;
+    admin_client *admin = receiver->admin;
     receiver->partition_count = spans[count - 1].partition + 1;
     receiver->readings = TM_ARENA_NEW(admin->arena, cli_reading, receiver->partition_count);
     TM_EACH (span, spans, count) receiver->readings[span->partition].end = span->end;
-    TM_TRY(cli_client_new(admin->args, RD_KAFKA_CONSUMER, configure(receiver), &receiver->client,
+    TM_TRY(cli_client_new(receiver->args, RD_KAFKA_CONSUMER, configure(receiver), &receiver->client,
                           err));
     return receiver->group != NULL ? join_group(receiver, err)
                                    : start_alone(receiver, spans, count, err);
@@ -163,7 +163,7 @@ static tm_rc take_event(cli_receiver *receiver, const rd_kafka_message_t *event,
         return tm_fail(err, TM_NOT_FOUND, "topic \"%s\" no longer exists", receiver->topic_name);
     return tm_fail(
         err, TM_IO, "could not read topic \"%s\": %s", receiver->topic_name,
-        cli_printable(receiver->admin->arena, tm_str_of(rd_kafka_message_errstr(event))));
+        admin_printable(receiver->admin->arena, tm_str_of(rd_kafka_message_errstr(event))));
 }
 
 tm_rc cli_receiver_step(cli_receiver *receiver, int wait_ms, cli_received *out, tm_error *err) {
@@ -200,8 +200,8 @@ static rd_kafka_resp_err_t commit(cli_receiver *receiver) {
 static bool leave_group(cli_receiver *receiver) {
     rd_kafka_error_t *error = rd_kafka_consumer_close_queue(receiver->client, receiver->queue);
     if (error != NULL) rd_kafka_error_destroy(error);
-    int64_t end_ms = cli_now_ms() + LEAVE_WAIT_MS;
-    while (!rd_kafka_consumer_closed(receiver->client) && cli_now_ms() < end_ms)
+    int64_t end_ms = admin_now_ms() + LEAVE_WAIT_MS;
+    while (!rd_kafka_consumer_closed(receiver->client) && admin_now_ms() < end_ms)
         rd_kafka_queue_poll_callback(receiver->queue, POLL_MS);
     return rd_kafka_consumer_closed(receiver->client);
 }

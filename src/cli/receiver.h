@@ -1,8 +1,8 @@
 /* Takes a topic's records from librdkafka: from set offsets, or as a member of a group. */
 #pragma once
 
+#include "admin/offsets.h"
 #include "cli/client.h"
-#include "cli/offsets.h"
 #include "cli/printer.h"
 
 typedef struct {
@@ -12,7 +12,8 @@ typedef struct {
 } cli_reading;
 
 typedef struct {
-    cli_admin *admin;
+    cli_args *args;
+    admin_client *admin;
     const char *topic_name;
     const char *group; /* Or NULL. */
     bool until_end;
@@ -30,7 +31,7 @@ typedef struct {
 } cli_receiver;
 
 /* The caller sets the first group of fields. Close even after a failure. */
-TM_MUST_USE tm_rc cli_receiver_open(cli_receiver *receiver, const cli_span *spans, size_t count,
+TM_MUST_USE tm_rc cli_receiver_open(cli_receiver *receiver, const admin_span *spans, size_t count,
                                     tm_error *err);
 /* Commits what was printed, and leaves the group. */
 TM_MUST_USE tm_rc cli_receiver_close(cli_receiver *receiver, tm_error *err);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "admin/survey.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "cli/survey.h"
 
 enum { POLL_MS = 50, STALL_MS = 5000, BATCH_RECORDS_MAX = 10000, LINGER_MS_MAX = 900000 };
 
@@ -43,7 +43,7 @@ tm_rc cli_sender_open(cli_sender *sender, rd_kafka_conf_t *conf, tm_error *err) 
     cli_client_set_number(conf, "batch.num.messages", BATCH_RECORDS_MAX);
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    TM_TRY(cli_client_new(sender->admin->args, RD_KAFKA_PRODUCER, conf, &sender->client, err));
+    TM_TRY(cli_client_new(sender->args, RD_KAFKA_PRODUCER, conf, &sender->client, err));
     sender->topic = rd_kafka_topic_new(sender->client, sender->topic_name, NULL);
     if (sender->topic != NULL) return TM_OK;
     return tm_fail(err, TM_INVALID, "librdkafka refuses these options: %s",
@@ -75,19 +75,19 @@ static void attend(cli_sender *sender, attention how) {
         rd_kafka_purge(sender->client, RD_KAFKA_PURGE_F_QUEUE);
     }
     if (unsettled(sender) < before) {
-        sender->progress_ms = cli_now_ms();
+        sender->progress_ms = admin_now_ms();
         sender->has_warned = false;
     } else if (before > 0 && !sender->has_warned &&
-               cli_now_ms() > sender->progress_ms + sender->linger_ms + STALL_MS) {
+               admin_now_ms() > sender->progress_ms + sender->linger_ms + STALL_MS) {
         sender->has_warned = true;
         const char *trouble =
-            cli_find_trouble(sender->admin, sender->topic_name, -1, sender->replicas_needed);
+            admin_find_trouble(sender->admin, sender->topic_name, -1, sender->replicas_needed);
         if (trouble != NULL) cli_warn("still trying: %s", trouble);
     }
 }
 
 void cli_sender_idle(cli_sender *sender) {
-    if (sender->wave_bytes > 0 && cli_now_ms() >= sender->progress_ms + sender->linger_ms)
+    if (sender->wave_bytes > 0 && admin_now_ms() >= sender->progress_ms + sender->linger_ms)
         cli_sender_drain(sender);
     attend(sender, LOOK);
 }
@@ -116,7 +116,7 @@ static rd_kafka_resp_err_t enqueue(cli_sender *sender, cli_outgoing record) {
 static const char *describe(cli_sender *sender, rd_kafka_resp_err_t code) {
     char why[512];
     if (rd_kafka_fatal_error(sender->client, why, sizeof why) != RD_KAFKA_RESP_ERR_NO_ERROR)
-        return cli_printable(sender->admin->arena, tm_str_of(why));
+        return admin_printable(sender->admin->arena, tm_str_of(why));
     if (is_purge(code)) return "interrupted";
     if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         return "its batch is above the topic's max.message.bytes";
@@ -131,7 +131,7 @@ tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err) {
     if (in_waves && (sender->wave_bytes + size > sender->wave_bytes_max ||
                      unsettled(sender) == BATCH_RECORDS_MAX))
         cli_sender_drain(sender);
-    if (unsettled(sender) == 0) sender->progress_ms = cli_now_ms();
+    if (unsettled(sender) == 0) sender->progress_ms = admin_now_ms();
     while (sender->failed == 0 && cli_interrupts() == 0) {
         bool was_empty = unsettled(sender) == 0;
         rd_kafka_resp_err_t code = enqueue(sender, record);
@@ -163,7 +163,7 @@ void cli_sender_drain(cli_sender *sender) {
         } else if (cli_interrupts() == 1 && !has_explained && round >= 10) {
             has_explained = true;
             cli_warn("waiting for %" PRId64 " record%s; Ctrl-C again gives up", unsettled(sender),
-                     cli_plural(unsettled(sender)));
+                     admin_plural(unsettled(sender)));
         }
         attend(sender, FLUSH);
     }
@@ -174,8 +174,8 @@ tm_rc cli_sender_verdict(cli_sender *sender, tm_error *err) {
     if (sender->failed == 0) return TM_OK;
     const char *why = describe(sender, sender->cause);
     if (sender->cause == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) {
-        const char *trouble = cli_find_trouble(sender->admin, sender->topic_name,
-                                               sender->cause_partition, sender->replicas_needed);
+        const char *trouble = admin_find_trouble(sender->admin, sender->topic_name,
+                                                 sender->cause_partition, sender->replicas_needed);
         why = tm_arena_format(sender->admin->arena, "timed out%s%s", trouble != NULL ? ": " : "",
                               trouble != NULL ? trouble : "")
                   .data;

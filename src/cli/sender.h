@@ -11,7 +11,8 @@ typedef struct {
 } cli_outgoing;
 
 typedef struct {
-    cli_admin *admin;
+    cli_args *args;
+    admin_client *admin;
     const char *topic_name;
     const char *unit;        /* "line" or "record". */
     int32_t replicas_needed; /* In sync, for a write to succeed. */

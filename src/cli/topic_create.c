@@ -1,5 +1,6 @@
-#include "cli/change.h"
+#include "admin/change.h"
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/output.h"
 #include "config/text.h"
 #include "meta/topic_name.h"
@@ -72,14 +73,13 @@ static tm_rc read_settings(cli_args *args, wire_create_topics_request_topic *top
     return TM_OK;
 }
 
-static cli_verdict verdict_of(const void *answer) {
+static admin_verdict verdict_of(const void *answer) {
     const wire_create_topics_response *response = answer;
-    if (response->topics_count != 1) return (cli_verdict){WIRE_UNKNOWN_SERVER_ERROR};
-    return (cli_verdict){response->topics[0].error_code, response->topics[0].error_message};
+    if (response->topics_count != 1) return (admin_verdict){WIRE_UNKNOWN_SERVER_ERROR};
+    return (admin_verdict){response->topics[0].error_code, response->topics[0].error_message};
 }
 
-static tm_rc create(cli_admin *admin, tm_error *err) {
-    cli_args *args = admin->args;
+static tm_rc create(cli_args *args, admin_client *admin, tm_error *err) {
     const char *name = args->operands.items[0];
     wire_create_topics_request_topic topic = {
         .name = tm_str_of(name),
@@ -90,29 +90,25 @@ static tm_rc create(cli_admin *admin, tm_error *err) {
     TM_TRY(read_settings(args, &topic, err));
     wire_create_topics_request request = {
         .topics = &topic, .topics_count = 1, .validate_only = cli_has(args, &dry_run_option)};
-    cli_call call = {.api = &wire_create_topics_api, .version = 7, .request = &request};
-    cli_verdict verdict;
-    if (cli_change(admin, &call, &request.timeout_ms, verdict_of, &verdict, err) != TM_OK)
+    admin_call call = {.api = &wire_create_topics_api, .version = 7, .request = &request};
+    admin_verdict verdict;
+    if (admin_change(admin, &call, &request.timeout_ms, verdict_of, &verdict, err) != TM_OK)
         return tm_wrap(err, "could not create topic \"%s\"", name);
     if (verdict.code == WIRE_TOPIC_ALREADY_EXISTS && cli_has(args, &if_not_exists_option)) {
         printf("Topic %s already exists.\n", name);
         return TM_OK;
     }
     if (verdict.code != WIRE_NONE) {
-        cli_refused(admin->arena, verdict.code, verdict.message, err);
+        admin_refused(admin->arena, verdict.code, verdict.message, err);
         return tm_wrap(err, "could not create topic \"%s\"", name);
     }
-    if (!request.validate_only) cli_admin_await_topic(admin, name, true);
+    if (!request.validate_only) admin_await_topic(admin, name, true);
     const wire_create_topics_response_topic *made =
         ((const wire_create_topics_response *)call.response)->topics;
     printf("%s topic %s with %d partition%s and replication factor %d.\n",
            request.validate_only ? "Would create" : "Created", name, made->num_partitions,
-           cli_plural(made->num_partitions), made->replication_factor);
+           admin_plural(made->num_partitions), made->replication_factor);
     return TM_OK;
-}
-
-static tm_rc run(cli_args *args, tm_error *err) {
-    return cli_with_admin(args, &cli_timeout_option, create, err);
 }
 
 const cli_command cli_topic_create = {
@@ -126,5 +122,5 @@ const cli_command cli_topic_create = {
     .options = CLI_OPTIONS(&partitions_option, &factor_option, &assignment_option, &config_option,
                            &if_not_exists_option, &dry_run_option, &cli_bootstrap_option,
                            &cli_timeout_option),
-    .run = run,
+    .run_connected = create,
 };

@@ -1,43 +1,39 @@
-#include "cli/change.h"
+#include "admin/change.h"
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "meta/topic_name.h"
 #include "wire/gen/delete_topics.h"
 
 static const cli_option if_exists_option = {"if-exists",
                                             .help = "Succeeds if the topic is not there."};
 
-static cli_verdict verdict_of(const void *answer) {
+static admin_verdict verdict_of(const void *answer) {
     const wire_delete_topics_response *response = answer;
-    if (response->responses_count != 1) return (cli_verdict){WIRE_UNKNOWN_SERVER_ERROR};
-    return (cli_verdict){response->responses[0].error_code, response->responses[0].error_message};
+    if (response->responses_count != 1) return (admin_verdict){WIRE_UNKNOWN_SERVER_ERROR};
+    return (admin_verdict){response->responses[0].error_code, response->responses[0].error_message};
 }
 
-static tm_rc delete_topic(cli_admin *admin, tm_error *err) {
-    const char *name = admin->args->operands.items[0];
+static tm_rc delete_topic(cli_args *args, admin_client *admin, tm_error *err) {
+    const char *name = args->operands.items[0];
     tm_str topic = tm_str_of(name);
     TM_TRY(meta_topic_name_check(topic, err));
     wire_delete_topics_request request = {.topic_names = &topic, .topic_names_count = 1};
-    cli_call call = {.api = &wire_delete_topics_api, .version = 5, .request = &request};
-    cli_verdict verdict;
-    if (cli_change(admin, &call, &request.timeout_ms, verdict_of, &verdict, err) != TM_OK)
+    admin_call call = {.api = &wire_delete_topics_api, .version = 5, .request = &request};
+    admin_verdict verdict;
+    if (admin_change(admin, &call, &request.timeout_ms, verdict_of, &verdict, err) != TM_OK)
         return tm_wrap(err, "could not delete topic \"%s\"", name);
     if (verdict.code == WIRE_UNKNOWN_TOPIC_OR_PARTITION) {
-        if (!cli_has(admin->args, &if_exists_option))
-            return cli_admin_no_such_topic(admin, name, err);
+        if (!cli_has(args, &if_exists_option)) return admin_no_such_topic(admin, name, err);
         printf("Topic %s does not exist.\n", name);
         return TM_OK;
     }
     if (verdict.code != WIRE_NONE) {
-        cli_refused(admin->arena, verdict.code, verdict.message, err);
+        admin_refused(admin->arena, verdict.code, verdict.message, err);
         return tm_wrap(err, "could not delete topic \"%s\"", name);
     }
-    cli_admin_await_topic(admin, name, false);
+    admin_await_topic(admin, name, false);
     printf("Deleted topic %s.\n", name);
     return TM_OK;
-}
-
-static tm_rc run(cli_args *args, tm_error *err) {
-    return cli_with_admin(args, &cli_timeout_option, delete_topic, err);
 }
 
 const cli_command cli_topic_delete = {
@@ -48,5 +44,5 @@ const cli_command cli_topic_delete = {
     .summary = "Deletes a topic and all its records, for good.",
     .examples = CLI_TEXTS("tidemark topic delete orders"),
     .options = CLI_OPTIONS(&if_exists_option, &cli_bootstrap_option, &cli_timeout_option),
-    .run = run,
+    .run_connected = delete_topic,
 };

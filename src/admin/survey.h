@@ -2,42 +2,42 @@
  * replicas. It takes two seconds at most, whoever is frozen or dead. */
 #pragma once
 
-#include "cli/admin.h"
+#include "admin/client.h"
 
 typedef enum {
-    CLI_PARTITION_SERVED,  /* Its leader answered. */
-    CLI_PARTITION_SILENT,  /* It has a leader, which did not. */
-    CLI_PARTITION_OFFLINE, /* It has none. */
-} cli_partition_status;
+    ADMIN_PARTITION_SERVED,  /* Its leader answered. */
+    ADMIN_PARTITION_SILENT,  /* It has a leader, which did not. */
+    ADMIN_PARTITION_OFFLINE, /* It has none. */
+} admin_partition_status;
 
 typedef struct {
     int32_t *ids;
     int32_t count;
-} cli_ids;
+} admin_ids;
 
 /* An offset is -1 if nobody could say. */
 typedef struct {
     int32_t index, leader, leader_epoch;
-    cli_partition_status status;
-    cli_ids replicas, isr, osr;
-    cli_ids awaited; /* The brokers whose return would bring an offline partition back. */
+    admin_partition_status status;
+    admin_ids replicas, isr, osr;
+    admin_ids awaited; /* The brokers whose return would bring an offline partition back. */
     int64_t log_start_offset, high_watermark;
     int64_t *log_end_offsets; /* Of `replicas`. */
     const char *silence;      /* Why the leader gave no answer. */
-} cli_partition;
+} admin_partition;
 
 typedef struct {
     const wire_metadata_response_topic *topic;
-    cli_partition *partitions;
+    admin_partition *partitions;
     int32_t count;
-} cli_survey;
+} admin_survey;
 
-TM_MUST_USE tm_rc cli_survey_topic(cli_admin *admin, const char *name, cli_survey *out,
-                                   tm_error *err);
+TM_MUST_USE tm_rc admin_survey_topic(admin_client *admin, const char *name, admin_survey *out,
+                                     tm_error *err);
 
 /* What keeps a partition from serving, as a sentence without its full stop, or NULL. */
-const char *cli_partition_trouble(const cli_partition *partition, tm_arena *arena);
+const char *admin_partition_trouble(const admin_partition *partition, tm_arena *arena);
 /* Looks afresh for why a topic does not serve: one partition, or any if that is negative. A
  * partition with fewer than `needed` replicas in sync counts. NULL if nothing is found. */
-const char *cli_find_trouble(cli_admin *admin, const char *topic, int32_t partition,
-                             int32_t needed);
+const char *admin_find_trouble(const admin_client *admin, const char *topic, int32_t partition,
+                               int32_t needed);

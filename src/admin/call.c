@@ -1,8 +1,8 @@
-#include "cli/call.h"
+#include "admin/call.h"
 
 #include <time.h>
 
-#include "cli/output.h"
+#include "admin/text.h"
 #include "config/address.h"
 #include "net/address.h"
 
@@ -10,37 +10,37 @@ enum { RESPONSE_BYTES_MAX = 256 << 20, CORRELATION_ID = 1 };
 
 static const char not_kafka[] = "answered, but not in the Kafka protocol";
 
-int64_t cli_now_ms(void) {
+int64_t admin_now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void end_by(cli_exchange *exchange, int64_t deadline_ms) {
+static void end_by(admin_exchange *exchange, int64_t deadline_ms) {
     exchange->deadline_ms = tm_min(exchange->deadline_ms, deadline_ms);
     tm_loop_schedule(net_loop_base(exchange->loop), &exchange->timer, exchange->deadline_ms);
 }
 
-static void settle(cli_call *call, cli_call_state state, const char *failure) {
-    cli_exchange *exchange = call->exchange;
+static void settle(admin_call *call, admin_call_state state, const char *failure) {
+    admin_exchange *exchange = call->exchange;
     call->link = NULL;
     call->state = state;
     call->failure = failure;
     if (--exchange->waiting == 0) {
         net_loop_stop(exchange->loop);
     } else if (exchange->is_enough != NULL && exchange->is_enough(exchange)) {
-        end_by(exchange, cli_now_ms() + exchange->grace_ms);
+        end_by(exchange, admin_now_ms() + exchange->grace_ms);
     }
 }
 
 static const char still_connecting[] = "did not accept the connection in time";
 
 static void on_open(void *context) {
-    ((cli_call *)context)->failure = "did not answer in time";
+    ((admin_call *)context)->failure = "did not answer in time";
 }
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {
-    cli_call *call = context;
+    admin_call *call = context;
     tm_arena *arena = call->exchange->arena;
     tm_bytes kept = {tm_arena_copy(arena, frame, size), size};
     tm_link_close(call->link);
@@ -52,15 +52,15 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
             TM_OK ||
         correlation_id != CORRELATION_ID ||
         wire_decode(call->api->response, call->version, body, arena, response, &err) != TM_OK) {
-        settle(call, CLI_CALL_BROKEN, not_kafka);
+        settle(call, ADMIN_CALL_BROKEN, not_kafka);
         return;
     }
     call->response = response;
-    settle(call, CLI_CALL_ANSWERED, NULL);
+    settle(call, ADMIN_CALL_ANSWERED, NULL);
 }
 
 /* A link does not say whether it was the name or the route that failed. */
-static const char *why_unreached(const cli_call *call) {
+static const char *why_unreached(const admin_call *call) {
     struct addrinfo *addresses = NULL;
     int status = net_address_resolve(call->to.host, call->to.port, 0, &addresses);
     if (status != 0) {
@@ -73,22 +73,22 @@ static const char *why_unreached(const cli_call *call) {
 }
 
 static void on_close(void *context, tm_link_end why) {
-    cli_call *call = context;
+    admin_call *call = context;
     if (why == TM_LINK_BAD_FRAME) {
-        settle(call, CLI_CALL_BROKEN, not_kafka);
+        settle(call, ADMIN_CALL_BROKEN, not_kafka);
     } else if (call->failure != still_connecting) {
-        settle(call, CLI_CALL_BROKEN, "closed the connection without answering");
+        settle(call, ADMIN_CALL_BROKEN, "closed the connection without answering");
     } else {
-        settle(call, CLI_CALL_UNREACHED,
+        settle(call, ADMIN_CALL_UNREACHED,
                why == TM_LINK_REFUSED ? "refused the connection" : why_unreached(call));
     }
 }
 
 static void on_deadline(void *context) {
-    net_loop_stop(((cli_exchange *)context)->loop);
+    net_loop_stop(((admin_exchange *)context)->loop);
 }
 
-void cli_exchange_run(cli_exchange *exchange, net_loop *loop, tm_arena *arena) {
+void admin_exchange_run(admin_exchange *exchange, net_loop *loop, tm_arena *arena) {
     static const tm_link_handler handler = {
         .on_open = on_open, .on_frame = on_frame, .on_close = on_close};
     if (exchange->count == 0) return;
@@ -98,7 +98,7 @@ void cli_exchange_run(cli_exchange *exchange, net_loop *loop, tm_arena *arena) {
     exchange->timer = (tm_timer){.run = on_deadline, .context = exchange};
     TM_EACH (call, exchange->calls, exchange->count) {
         call->exchange = exchange;
-        call->state = CLI_CALL_WAITING;
+        call->state = ADMIN_CALL_WAITING;
         call->response = NULL;
         call->failure = still_connecting;
         call->link = tm_loop_connect(net_loop_base(loop), call->to.host, call->to.port, &handler,
@@ -120,8 +120,8 @@ void cli_exchange_run(cli_exchange *exchange, net_loop *loop, tm_arena *arena) {
     }
 }
 
-const char *cli_call_failure(const cli_call *call, tm_arena *arena) {
-    const char *host = cli_printable(arena, tm_str_of(call->to.host));
+const char *admin_call_failure(const admin_call *call, tm_arena *arena) {
+    const char *host = admin_printable(arena, tm_str_of(call->to.host));
     const char *address = config_address_format(arena, host, call->to.port);
     if (call->to.id < 0) return tm_arena_format(arena, "%s %s", address, call->failure).data;
     return tm_arena_format(arena, "broker %d (%s) %s", call->to.id, address, call->failure).data;

@@ -1,13 +1,13 @@
-#include "cli/survey.h"
+#include "admin/survey.h"
 
-#include "cli/output.h"
+#include "admin/text.h"
 #include "wire/gen/describe_replicas.h"
 
 enum { ROUND_MS = 900, SURVEY_MS = 2 * ROUND_MS, FOLLOWER_GRACE_MS = 150, TROUBLE_MS = 3000 };
 
 typedef wire_describe_replicas_response_partition report;
 
-static int32_t position_of(cli_ids list, int32_t id) {
+static int32_t position_of(admin_ids list, int32_t id) {
     for (int32_t i = 0; i < list.count; i++) {
         if (list.ids[i] == id) return i;
     }
@@ -15,41 +15,42 @@ static int32_t position_of(cli_ids list, int32_t id) {
 }
 
 /* Divides the replicas into the ISR and the OSR, each in the order of the replicas. */
-static void set_isr(cli_partition *partition, cli_ids in_sync) {
+static void set_isr(admin_partition *partition, admin_ids in_sync) {
     partition->isr.count = partition->osr.count = 0;
     TM_EACH (id, partition->replicas.ids, partition->replicas.count) {
-        cli_ids *side = position_of(in_sync, *id) >= 0 ? &partition->isr : &partition->osr;
+        admin_ids *side = position_of(in_sync, *id) >= 0 ? &partition->isr : &partition->osr;
         side->ids[side->count++] = *id;
     }
 }
 
-static cli_partition from_metadata(const wire_metadata_response_partition *known, tm_arena *arena) {
+static admin_partition from_metadata(const wire_metadata_response_partition *known,
+                                     tm_arena *arena) {
     int32_t count = known->replica_nodes_count;
-    cli_partition partition = {.index = known->partition_index,
-                               .leader = known->leader_id,
-                               .leader_epoch = known->leader_epoch,
-                               .status = known->leader_id < 0 ? CLI_PARTITION_OFFLINE
-                                                              : CLI_PARTITION_SILENT,
-                               .replicas = {known->replica_nodes, count},
-                               .isr.ids = TM_ARENA_NEW(arena, int32_t, count),
-                               .osr.ids = TM_ARENA_NEW(arena, int32_t, count),
-                               .log_start_offset = -1,
-                               .high_watermark = -1,
-                               .log_end_offsets = TM_ARENA_NEW(arena, int64_t, count),
-                               .silence = "it is not among the live brokers"};
+    admin_partition partition = {.index = known->partition_index,
+                                 .leader = known->leader_id,
+                                 .leader_epoch = known->leader_epoch,
+                                 .status = known->leader_id < 0 ? ADMIN_PARTITION_OFFLINE
+                                                                : ADMIN_PARTITION_SILENT,
+                                 .replicas = {known->replica_nodes, count},
+                                 .isr.ids = TM_ARENA_NEW(arena, int32_t, count),
+                                 .osr.ids = TM_ARENA_NEW(arena, int32_t, count),
+                                 .log_start_offset = -1,
+                                 .high_watermark = -1,
+                                 .log_end_offsets = TM_ARENA_NEW(arena, int64_t, count),
+                                 .silence = "it is not among the live brokers"};
     TM_EACH (offset, partition.log_end_offsets, count) *offset = -1;
-    set_isr(&partition, (cli_ids){known->isr_nodes, known->isr_nodes_count});
+    set_isr(&partition, (admin_ids){known->isr_nodes, known->isr_nodes_count});
     return partition;
 }
 
 /* Every broker is asked about an offline partition, since none of its replicas may be up. */
-static bool concerns(const cli_partition *partition, int32_t broker) {
+static bool concerns(const admin_partition *partition, int32_t broker) {
     return partition->leader < 0 || position_of(partition->replicas, broker) >= 0;
 }
 
-static cli_exchange plan_calls(cli_admin *admin, cli_survey *survey) {
+static admin_exchange plan_calls(admin_client *admin, admin_survey *survey) {
     const wire_metadata_response *metadata = admin->metadata;
-    cli_exchange exchange = {TM_ARENA_NEW(admin->arena, cli_call, metadata->brokers_count)};
+    admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, metadata->brokers_count)};
     TM_EACH (broker, metadata->brokers, metadata->brokers_count) {
         wire_describe_replicas_request *request =
             WIRE_NEW(admin->arena, wire_describe_replicas_request, 1);
@@ -62,19 +63,19 @@ static cli_exchange plan_calls(cli_admin *admin, cli_survey *survey) {
             if (concerns(partition, broker->node_id))
                 topic->partitions[topic->partitions_count++] = partition->index;
         }
-        cli_call call = {.api = &wire_describe_replicas_api, .request = request};
-        if (topic->partitions_count > 0 && cli_admin_broker(admin, broker->node_id, &call.to))
+        admin_call call = {.api = &wire_describe_replicas_api, .request = request};
+        if (topic->partitions_count > 0 && admin_live_broker(admin, broker->node_id, &call.to))
             exchange.calls[exchange.count++] = call;
     }
     return exchange;
 }
 
-static bool leaders_have_settled(const cli_exchange *exchange) {
-    const cli_survey *survey = exchange->context;
+static bool leaders_have_settled(const admin_exchange *exchange) {
+    const admin_survey *survey = exchange->context;
     bool answered = false;
     TM_EACH (call, exchange->calls, exchange->count) {
-        answered |= call->state == CLI_CALL_ANSWERED;
-        if (call->state != CLI_CALL_WAITING) continue;
+        answered |= call->state == ADMIN_CALL_ANSWERED;
+        if (call->state != ADMIN_CALL_WAITING) continue;
         TM_EACH (partition, survey->partitions, survey->count) {
             if (partition->leader == call->to.id) return false;
         }
@@ -82,20 +83,20 @@ static bool leaders_have_settled(const cli_exchange *exchange) {
     return answered;
 }
 
-static void take_leader_report(cli_partition *partition, const report *from, tm_arena *arena) {
-    cli_ids in_sync = {TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
+static void take_leader_report(admin_partition *partition, const report *from, tm_arena *arena) {
+    admin_ids in_sync = {TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
     TM_EACH (replica, from->replicas, from->replicas_count) {
         if (replica->in_sync) in_sync.ids[in_sync.count++] = replica->broker;
     }
     set_isr(partition, in_sync);
-    partition->status = CLI_PARTITION_SERVED;
+    partition->status = ADMIN_PARTITION_SERVED;
     partition->leader_epoch = from->leader_epoch;
     partition->log_start_offset = from->log_start_offset;
     partition->high_watermark = from->high_watermark;
 }
 
 /* The leader's figures win, because they are the ones behind its high watermark. */
-static void take_report(cli_partition *partition, int32_t broker, const report *from,
+static void take_report(admin_partition *partition, int32_t broker, const report *from,
                         tm_arena *arena) {
     bool leads = broker == partition->leader && from->error == WIRE_NONE;
     if (leads) {
@@ -111,13 +112,13 @@ static void take_report(cli_partition *partition, int32_t broker, const report *
             partition->log_end_offsets[at] = replica->log_end_offset;
     }
     if (partition->leader < 0 && from->awaited_brokers_count > 0)
-        partition->awaited = (cli_ids){from->awaited_brokers, from->awaited_brokers_count};
+        partition->awaited = (admin_ids){from->awaited_brokers, from->awaited_brokers_count};
 }
 
-static void take_call(cli_survey *survey, const cli_call *call, tm_arena *arena) {
+static void take_call(admin_survey *survey, const admin_call *call, tm_arena *arena) {
     const wire_describe_replicas_response *response = call->response;
     if (response == NULL) {
-        const char *silence = cli_call_failure(call, arena);
+        const char *silence = admin_call_failure(call, arena);
         TM_EACH (partition, survey->partitions, survey->count) {
             if (partition->leader == call->to.id) partition->silence = silence;
         }
@@ -131,70 +132,71 @@ static void take_call(cli_survey *survey, const cli_call *call, tm_arena *arena)
     }
 }
 
-static bool has_silent_leader(const cli_survey *survey) {
+static bool has_silent_leader(const admin_survey *survey) {
     TM_EACH (partition, survey->partitions, survey->count) {
-        if (partition->status == CLI_PARTITION_SILENT) return true;
+        if (partition->status == ADMIN_PARTITION_SILENT) return true;
     }
     return false;
 }
 
-static tm_rc survey_once(cli_admin *admin, const char *name, int64_t end_ms, cli_survey *out,
+static tm_rc survey_once(admin_client *admin, const char *name, int64_t end_ms, admin_survey *out,
                          tm_error *err) {
     const wire_metadata_response_topic *topic = NULL;
-    TM_TRY(cli_admin_topic(admin, name, false, &topic, err));
-    *out = (cli_survey){topic, TM_ARENA_NEW(admin->arena, cli_partition, topic->partitions_count),
-                        topic->partitions_count};
+    TM_TRY(admin_topic(admin, name, false, &topic, err));
+    *out =
+        (admin_survey){topic, TM_ARENA_NEW(admin->arena, admin_partition, topic->partitions_count),
+                       topic->partitions_count};
     for (int32_t i = 0; i < out->count; i++)
         out->partitions[i] = from_metadata(&topic->partitions[i], admin->arena);
-    cli_exchange exchange = plan_calls(admin, out);
-    exchange.deadline_ms = tm_min(cli_now_ms() + ROUND_MS, end_ms);
+    admin_exchange exchange = plan_calls(admin, out);
+    exchange.deadline_ms = tm_min(admin_now_ms() + ROUND_MS, end_ms);
     exchange.is_enough = leaders_have_settled;
     exchange.grace_ms = FOLLOWER_GRACE_MS;
     exchange.context = out;
-    cli_exchange_run(&exchange, admin->loop, admin->arena);
+    admin_exchange_run(&exchange, admin->loop, admin->arena);
     TM_EACH (call, exchange.calls, exchange.count) take_call(out, call, admin->arena);
     return TM_OK;
 }
 
 /* A silent leader is often one that is being replaced, so another round may find the new one. */
-tm_rc cli_survey_topic(cli_admin *admin, const char *name, cli_survey *out, tm_error *err) {
+tm_rc admin_survey_topic(admin_client *admin, const char *name, admin_survey *out, tm_error *err) {
     TM_TRY(survey_once(admin, name, TM_NEVER, out, err));
-    int64_t end_ms = cli_now_ms() + SURVEY_MS - ROUND_MS;
-    while (has_silent_leader(out) && cli_now_ms() < end_ms - ROUND_MS / 4 &&
-           cli_admin_may_retry(admin))
+    int64_t end_ms = admin_now_ms() + SURVEY_MS - ROUND_MS;
+    while (has_silent_leader(out) && admin_now_ms() < end_ms - ROUND_MS / 4 &&
+           admin_may_retry(admin))
         TM_TRY(survey_once(admin, name, end_ms, out, err));
     return TM_OK;
 }
 
-const char *cli_partition_trouble(const cli_partition *partition, tm_arena *arena) {
-    cli_ids awaited = partition->awaited;
+const char *admin_partition_trouble(const admin_partition *partition, tm_arena *arena) {
+    admin_ids awaited = partition->awaited;
     switch (partition->status) {
-    case CLI_PARTITION_SERVED: return NULL;
-    case CLI_PARTITION_SILENT:
+    case ADMIN_PARTITION_SERVED: return NULL;
+    case ADMIN_PARTITION_SILENT:
         return tm_arena_format(arena, "partition %d has no word from its leader, %d: %s",
                                partition->index, partition->leader, partition->silence)
             .data;
-    case CLI_PARTITION_OFFLINE:
+    case ADMIN_PARTITION_OFFLINE:
         if (awaited.count == 0)
             return tm_arena_format(arena, "partition %d has no leader", partition->index).data;
         return tm_arena_format(arena, "partition %d is offline, and waits for broker%s %s",
-                               partition->index, cli_plural(awaited.count),
-                               cli_join_ids(arena, awaited.ids, awaited.count).data)
+                               partition->index, admin_plural(awaited.count),
+                               admin_join_ids(arena, awaited.ids, awaited.count).data)
             .data;
     }
     TM_UNREACHABLE();
 }
 
-static const char *too_few_in_sync(const cli_partition *partition, int32_t needed,
+static const char *too_few_in_sync(const admin_partition *partition, int32_t needed,
                                    tm_arena *arena) {
     if (partition->isr.count >= needed) return NULL;
     return tm_arena_format(arena, "partition %d has %d in-sync replica%s, and the write needs %d",
-                           partition->index, partition->isr.count, cli_plural(partition->isr.count),
-                           needed)
+                           partition->index, partition->isr.count,
+                           admin_plural(partition->isr.count), needed)
         .data;
 }
 
-static const char *held_back(const cli_partition *partition, tm_arena *arena) {
+static const char *held_back(const admin_partition *partition, tm_arena *arena) {
     int32_t leader = position_of(partition->replicas, partition->leader);
     TM_EACH (id, partition->isr.ids, partition->isr.count) {
         int64_t end = partition->log_end_offsets[position_of(partition->replicas, *id)];
@@ -207,21 +209,29 @@ static const char *held_back(const cli_partition *partition, tm_arena *arena) {
     return NULL;
 }
 
-const char *cli_find_trouble(cli_admin *admin, const char *topic, int32_t partition,
-                             int32_t needed) {
-    admin->deadline_ms = cli_now_ms() + TROUBLE_MS;
-    admin->refusals_end_ms = 0;
-    cli_survey survey;
+static const char *find_trouble(admin_client *admin, const char *topic, int32_t partition,
+                                int32_t needed) {
+    admin_survey survey;
     tm_error err;
-    if (cli_survey_topic(admin, topic, &survey, &err) != TM_OK)
+    if (admin_survey_topic(admin, topic, &survey, &err) != TM_OK)
         return tm_arena_str(admin->arena, tm_str_of(err.message)).data;
     const char *lag = NULL;
     TM_EACH (each, survey.partitions, survey.count) {
         if (partition >= 0 && each->index != partition) continue;
-        const char *trouble = cli_partition_trouble(each, admin->arena);
+        const char *trouble = admin_partition_trouble(each, admin->arena);
         if (trouble == NULL) trouble = too_few_in_sync(each, needed, admin->arena);
         if (trouble != NULL) return trouble;
         if (lag == NULL && needed > 0) lag = held_back(each, admin->arena);
     }
     return lag;
+}
+
+const char *admin_find_trouble(const admin_client *admin, const char *topic, int32_t partition,
+                               int32_t needed) {
+    tm_arena scratch = {0}; /* A consumer may ask for weeks. */
+    admin_client brief = admin_borrow(admin, &scratch, TROUBLE_MS);
+    const char *trouble = find_trouble(&brief, topic, partition, needed);
+    trouble = tm_arena_str(admin->arena, tm_str_of(trouble)).data;
+    tm_arena_free(&scratch);
+    return trouble;
 }

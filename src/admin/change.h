@@ -1,15 +1,15 @@
 /* Sends a request that changes the cluster, which must not be applied twice. */
 #pragma once
 
-#include "cli/admin.h"
+#include "admin/client.h"
 
 typedef struct {
     int code;
     tm_str message;
-} cli_verdict;
+} admin_verdict;
 
 /* Fills in the call's broker and `*timeout_ms`, a field of its request. Tries again only while it
  * is certain that nothing happened. On TM_OK, *out is the cluster's answer, which may be no. */
-TM_MUST_USE tm_rc cli_change(cli_admin *admin, cli_call *call, int32_t *timeout_ms,
-                             cli_verdict (*verdict_of)(const void *response), cli_verdict *out,
-                             tm_error *err);
+TM_MUST_USE tm_rc admin_change(admin_client *admin, admin_call *call, int32_t *timeout_ms,
+                               admin_verdict (*verdict_of)(const void *response),
+                               admin_verdict *out, tm_error *err);

@@ -1,0 +1,47 @@
+#include "admin/coordinator.h"
+
+#include "config/text.h"
+#include "wire/gen/find_coordinator.h"
+
+enum { ANSWER_MS = 1000, ANSWER_MS_MAX = 8000 };
+
+bool admin_coordinator_is_moving(int code) {
+    return code == WIRE_NOT_COORDINATOR || code == WIRE_COORDINATOR_NOT_AVAILABLE ||
+           code == WIRE_COORDINATOR_LOAD_IN_PROGRESS;
+}
+
+tm_rc admin_coordinator_find(admin_client *admin, const char *group, admin_broker *out,
+                             tm_error *err) {
+    wire_find_coordinator_request request = {.key = tm_str_of(group)};
+    do {
+        TM_TRY(admin_refresh(admin, NULL, 0, err));
+        admin_call call = {admin->responder, &wire_find_coordinator_api, 3, &request};
+        if (admin_ask(admin, &call, 2 * ANSWER_MS, err) != TM_OK) continue;
+        const wire_find_coordinator_response *found = call.response;
+        if (found->error_code == WIRE_NONE) {
+            *out = (admin_broker){found->node_id, tm_arena_str(admin->arena, found->host).data,
+                                  (uint16_t)found->port};
+            return TM_OK;
+        }
+        admin_refused(admin->arena, found->error_code, found->error_message, err);
+        if (!admin_coordinator_is_moving(found->error_code)) break;
+    } while (admin_may_retry(admin));
+    return tm_wrap(err, "group %s has no coordinator",
+                   config_quote(admin->arena, tm_str_of(group)));
+}
+
+tm_rc admin_coordinator_ask(admin_client *admin, const char *group, admin_call *call,
+                            int (*code_of)(const void *response), int *code, tm_error *err) {
+    int64_t wait_ms = ANSWER_MS;
+    do {
+        TM_TRY(admin_coordinator_find(admin, group, &call->to, err));
+        if (admin_ask(admin, call, wait_ms, err) != TM_OK) {
+            wait_ms = tm_min(2 * wait_ms, ANSWER_MS_MAX);
+            continue;
+        }
+        *code = code_of(call->response);
+        if (!admin_coordinator_is_moving(*code)) return TM_OK;
+        admin_refused(admin->arena, *code, (tm_str){0}, err);
+    } while (admin_may_retry(admin));
+    return err->code;
+}

@@ -1,0 +1,16 @@
+/* Requests to the broker that coordinates a group. */
+#pragma once
+
+#include "admin/client.h"
+
+#define ADMIN_OFFSETS_TOPIC "__consumer_offsets"
+
+/* Whether the error means that the group is moving, or not yet loaded. */
+bool admin_coordinator_is_moving(int code);
+/* The first question about any group makes the cluster create the offsets topic. */
+TM_MUST_USE tm_rc admin_coordinator_find(admin_client *admin, const char *group, admin_broker *out,
+                                         tm_error *err);
+/* Repeats the call, which must be safe to repeat, until `code_of` gives an answer that is final. */
+TM_MUST_USE tm_rc admin_coordinator_ask(admin_client *admin, const char *group, admin_call *call,
+                                        int (*code_of)(const void *response), int *code,
+                                        tm_error *err);

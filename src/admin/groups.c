@@ -1,0 +1,138 @@
+#include "admin/groups.h"
+
+#include "admin/coordinator.h"
+#include "admin/group_detail.h"
+#include "admin/text.h"
+#include "config/text.h"
+#include "wire/gen/group_admin.h"
+
+enum { ROUND_MS = 1000, LIST_MS = 3000, MEASURE_MS = 1500, ROUND_MS_MAX = 8000 };
+
+/* Sets *out to NULL in a cluster that has never had a group. */
+static tm_rc read_offsets_topic(admin_client *admin, const wire_metadata_response_topic **out,
+                                tm_error *err) {
+    TM_TRY(admin_refresh(admin, (const char *[]){ADMIN_OFFSETS_TOPIC}, 1, err));
+    *out = admin_known_topic(admin, tm_str_of(ADMIN_OFFSETS_TOPIC));
+    if (*out != NULL && (*out)->partitions_count == 0) *out = NULL;
+    return TM_OK;
+}
+
+static admin_exchange ask_coordinators(admin_client *admin,
+                                       const wire_metadata_response_topic *topic,
+                                       admin_groups *out) {
+    static const wire_list_groups_request request = {0};
+    admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, topic->partitions_count), 0,
+                               admin_now_ms() + ROUND_MS};
+    TM_EACH (partition, topic->partitions, topic->partitions_count) {
+        admin_call call = {.api = &wire_list_groups_api, .version = 5, .request = &request};
+        if (!admin_live_broker(admin, partition->leader_id, &call.to)) {
+            out->missing = "a partition of " ADMIN_OFFSETS_TOPIC " is offline";
+            continue;
+        }
+        bool is_new = true;
+        TM_EACH (other, exchange.calls, exchange.count) is_new &= other->to.id != call.to.id;
+        if (is_new) exchange.calls[exchange.count++] = call;
+    }
+    admin_exchange_run(&exchange, admin->loop, admin->arena);
+    return exchange;
+}
+
+static void take_listing(admin_client *admin, const admin_call *call, admin_groups *out) {
+    const wire_list_groups_response *response = call->response;
+    tm_error err;
+    if (response == NULL) {
+        out->missing = admin_call_failure(call, admin->arena);
+        return;
+    }
+    admin_group *groups = &out->items[out->count];
+    size_t count = (size_t)response->groups_count;
+    for (size_t i = 0; i < count; i++) groups[i] = (admin_group){response->groups[i].group_id};
+    tm_rc rc = admin_group_details(admin, call->to, groups, count, ROUND_MS, &err);
+    for (size_t i = 0; rc == TM_OK && i < count; i++) {
+        if (groups[i].exists) out->items[out->count++] = groups[i];
+    }
+    if (rc == TM_OK && response->error_code != WIRE_NONE)
+        rc = admin_refused(admin->arena, response->error_code, (tm_str){0}, &err);
+    if (rc != TM_OK) out->missing = tm_arena_str(admin->arena, tm_str_of(err.message)).data;
+}
+
+static int compare_groups(const void *a, const void *b) {
+    return admin_compare_text(((const admin_group *)a)->name, ((const admin_group *)b)->name);
+}
+
+tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err) {
+    int64_t last_round_ms = admin_now_ms() + LIST_MS - ROUND_MS - ROUND_MS / 2;
+    do {
+        const wire_metadata_response_topic *topic = NULL;
+        *out = (admin_groups){0};
+        TM_TRY(read_offsets_topic(admin, &topic, err));
+        if (topic == NULL) return TM_OK;
+        admin_exchange exchange = ask_coordinators(admin, topic, out);
+        size_t total = 0;
+        TM_EACH (call, exchange.calls, exchange.count) {
+            const wire_list_groups_response *response = call->response;
+            if (response != NULL) total += (size_t)response->groups_count;
+        }
+        out->items = TM_ARENA_NEW(admin->arena, admin_group, total);
+        TM_EACH (call, exchange.calls, exchange.count) take_listing(admin, call, out);
+    } while (out->missing != NULL && admin_now_ms() < last_round_ms && admin_may_retry(admin));
+    qsort(out->items, out->count, sizeof *out->items, compare_groups);
+    return TM_OK;
+}
+
+tm_rc admin_group_read(admin_client *admin, const char *name, admin_group *out, tm_error *err) {
+    *out = (admin_group){tm_str_of(name)};
+    if (out->name.size == 0 || out->name.size > WIRE_STRING_BYTES_MAX)
+        return tm_fail(err, TM_INVALID, "a group's name takes 1 to %d bytes",
+                       WIRE_STRING_BYTES_MAX);
+    const wire_metadata_response_topic *topic = NULL;
+    TM_TRY(read_offsets_topic(admin, &topic, err));
+    if (topic == NULL) return TM_OK;
+    for (int64_t wait_ms = ROUND_MS;; wait_ms = tm_min(2 * wait_ms, ROUND_MS_MAX)) {
+        admin_broker coordinator;
+        TM_TRY(admin_coordinator_find(admin, name, &coordinator, err));
+        if (admin_group_details(admin, coordinator, out, 1, wait_ms, err) == TM_OK) return TM_OK;
+        if (!admin_may_retry(admin))
+            return tm_wrap(err, "could not read group %s", config_quote(admin->arena, out->name));
+    }
+}
+
+void admin_groups_measure(admin_client *admin, admin_group *groups, size_t count) {
+    size_t total = 0;
+    TM_EACH (group, groups, count) total += group->share_count;
+    admin_span *spans = TM_ARENA_NEW(admin->arena, admin_span, total);
+    total = 0;
+    TM_EACH (group, groups, count) {
+        TM_EACH (share, group->shares, group->share_count) spans[total++] = share->span;
+    }
+    qsort(spans, total, sizeof *spans, admin_span_compare);
+    size_t distinct = 0;
+    TM_EACH (span, spans, total) {
+        if (distinct == 0 || admin_span_compare(span, &spans[distinct - 1]) != 0)
+            spans[distinct++] = *span;
+    }
+    admin_client brief = admin_borrow(admin, admin->arena, MEASURE_MS);
+    tm_error ignored;
+    if (admin_try_locate(&brief, (admin_position){ADMIN_AT_END}, spans, distinct, &ignored) !=
+        TM_OK)
+        return;
+    TM_EACH (group, groups, count) {
+        TM_EACH (share, group->shares, group->share_count) {
+            share->span = *(const admin_span *)bsearch(&share->span, spans, distinct, sizeof *spans,
+                                                       admin_span_compare);
+        }
+    }
+}
+
+tm_rc admin_no_such_group(admin_client *admin, const char *name, tm_error *err) {
+    config_nearest nearest = {.typed = tm_str_of(name)};
+    admin_groups all;
+    if (admin_groups_read(admin, &all, err) == TM_OK) {
+        TM_EACH (group, all.items, all.count)
+            config_nearest_offer(&nearest, admin_printable(admin->arena, group->name));
+    }
+    tm_fail(err, TM_NOT_FOUND, "group %s does not exist",
+            config_quote(admin->arena, nearest.typed));
+    if (nearest.best != NULL) return tm_hint(err, "Did you mean %s?", nearest.best);
+    return tm_hint(err, "`tidemark group list` shows the groups.");
+}

@@ -1,0 +1,89 @@
+#include "admin/report.h"
+#include "admin/settings.h"
+#include "admin/survey.h"
+#include "admin/text.h"
+#include "config/describe.h"
+
+static json_t *summary_json(const wire_metadata_response_topic *topic) {
+    int replication_factor = 0;
+    int under_replicated = 0;
+    int offline = 0;
+    TM_EACH (partition, topic->partitions, topic->partitions_count) {
+        replication_factor = (int)tm_max(replication_factor, partition->replica_nodes_count);
+        under_replicated += partition->isr_nodes_count < partition->replica_nodes_count;
+        offline += partition->leader_id < 0;
+    }
+    return json_pack("{so sb si si si si}", "name", admin_json_text(topic->name), "internal",
+                     topic->is_internal, "partitions", topic->partitions_count,
+                     "replication_factor", replication_factor, "under_replicated", under_replicated,
+                     "offline", offline);
+}
+
+tm_rc admin_report_topics(admin_client *admin, bool with_internal, json_t **out, tm_error *err) {
+    TM_TRY(admin_refresh(admin, NULL, -1, err));
+    json_t *list = json_array();
+    TM_EACH (topic, admin->metadata->topics, admin->metadata->topics_count) {
+        if (with_internal || !topic->is_internal) json_array_append_new(list, summary_json(topic));
+    }
+    *out = json_pack("{so}", "topics", list);
+    return TM_OK;
+}
+
+static const char *status_of(const admin_partition *partition) {
+    switch (partition->status) {
+    case ADMIN_PARTITION_SERVED: return partition->osr.count > 0 ? "under-replicated" : "ok";
+    case ADMIN_PARTITION_SILENT: return "leader-silent";
+    case ADMIN_PARTITION_OFFLINE: return "offline";
+    }
+    TM_UNREACHABLE();
+}
+
+static json_t *ids_json(admin_ids list) {
+    return admin_json_ids(list.ids, list.count);
+}
+
+static json_t *partition_json(const admin_partition *partition, tm_arena *arena) {
+    json_t *ends = json_object();
+    for (int32_t i = 0; i < partition->replicas.count; i++) {
+        json_object_set_new(ends, tm_arena_format(arena, "%d", partition->replicas.ids[i]).data,
+                            admin_json_offset(partition->log_end_offsets[i]));
+    }
+    /* clang-format off */
+    return json_pack("{si si si so so so so so so ss so s:s?}",
+        "partition", partition->index,
+        "leader", partition->leader,
+        "leader_epoch", partition->leader_epoch,
+        "replicas", ids_json(partition->replicas),
+        "isr", ids_json(partition->isr),
+        "osr", ids_json(partition->osr),
+        "high_watermark", admin_json_offset(partition->high_watermark),
+        "log_end_offsets", ends,
+        "log_start_offset", admin_json_offset(partition->log_start_offset),
+        "status", status_of(partition),
+        "awaited_brokers", ids_json(partition->awaited),
+        "trouble", admin_partition_trouble(partition, arena));
+    /* clang-format on */
+}
+
+tm_rc admin_report_topic(admin_client *admin, const char *name, bool all_settings, json_t **out,
+                         tm_error *err) {
+    const wire_metadata_response_topic *topic = NULL;
+    const admin_settings *settings = NULL;
+    admin_survey survey;
+    TM_TRY(admin_topic(admin, name, false, &topic, err));
+    TM_TRY(admin_settings_read(admin, name, &settings, err));
+    TM_TRY(admin_survey_topic(admin, name, &survey, err));
+    json_t *shown = json_object();
+    TM_EACH (setting, settings->configs, settings->configs_count) {
+        if (!all_settings && setting->config_source != CONFIG_FROM_TOPIC) continue;
+        json_object_set_new(shown, admin_printable(admin->arena, setting->name),
+                            admin_json_text(setting->value));
+    }
+    json_t *partitions = json_array();
+    TM_EACH (partition, survey.partitions, survey.count)
+        json_array_append_new(partitions, partition_json(partition, admin->arena));
+    *out = json_pack("{so ss so so}", "name", admin_json_text(survey.topic->name), "id",
+                     tm_uuid_format(survey.topic->topic_id).text, "settings", shown, "partitions",
+                     partitions);
+    return TM_OK;
+}

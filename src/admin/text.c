@@ -1,0 +1,63 @@
+#include "admin/text.h"
+
+#include "base/memory.h"
+
+void admin_append_printable(tm_buf *out, tm_str text) {
+    /* Quotation marks, backslashes and tabs are harmless here, and common in records. */
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        char letter = text.data[i];
+        if (letter != '"' && letter != '\\' && letter != '\t') continue;
+        tm_buf_append_escaped(out, (tm_str){text.data + start, i - start});
+        tm_buf_append(out, &letter, 1);
+        start = i + 1;
+    }
+    tm_buf_append_escaped(out, start == 0 ? text : (tm_str){text.data + start, text.size - start});
+}
+
+const char *admin_printable(tm_arena *arena, tm_str text) {
+    tm_buf shown = {0};
+    admin_append_printable(&shown, text);
+    const char *copy = tm_arena_copy(arena, shown.data, shown.size + 1);
+    tm_buf_free(&shown);
+    return copy;
+}
+
+int admin_compare_text(tm_str a, tm_str b) {
+    size_t shared = tm_min_size(a.size, b.size);
+    int sign = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+    return sign != 0 ? sign : (a.size > b.size) - (a.size < b.size);
+}
+
+const char *admin_plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+tm_str admin_join_ids(tm_arena *arena, const int32_t *ids, int32_t count) {
+    tm_buf text = {0};
+    TM_EACH (id, ids, count) tm_buf_format(&text, "%s%d", id > ids ? "," : "", *id);
+    tm_str joined = tm_arena_format(arena, "%s", text.size > 0 ? (const char *)text.data : "");
+    tm_buf_free(&text);
+    return joined;
+}
+
+json_t *admin_json_text(tm_str text) {
+    if (text.data == NULL) return json_null();
+    json_t *value = json_stringn(text.data, text.size);
+    if (value != NULL) return value;
+    tm_buf shown = {0};
+    admin_append_printable(&shown, text);
+    value = json_string((const char *)shown.data);
+    tm_buf_free(&shown);
+    return value;
+}
+
+json_t *admin_json_offset(int64_t offset) {
+    return offset < 0 ? json_null() : json_integer(offset);
+}
+
+json_t *admin_json_ids(const int32_t *ids, int32_t count) {
+    json_t *array = json_array();
+    TM_EACH (id, ids, count) json_array_append_new(array, json_integer(*id));
+    return array;
+}

@@ -1,0 +1,60 @@
+#include "cli/connect.h"
+
+#include "base/logger.h"
+#include "config/address.h"
+#include "config/text.h"
+
+enum { DEFAULT_PORT = 9092, DEFAULT_TIMEOUT_MS = 10000, REFUSALS_MS = 1000 };
+
+const cli_option cli_bootstrap_option = {
+    "bootstrap-server", 'b', "LIST", "127.0.0.1:9092",
+    .help = "Any of the cluster's brokers, each as HOST:PORT, with commas between."};
+const cli_option cli_timeout_option = {"timeout-ms",
+                                       .value = "MS",
+                                       .initial = "10000",
+                                       .min = 1,
+                                       .max = CLI_TIMEOUT_MS_MAX,
+                                       .help = "How long to wait for the cluster."};
+
+static const char *parse_seed(tm_str text, tm_arena *arena, admin_broker *out) {
+    static const char scheme[] = "PLAINTEXT://";
+    if (config_starts_with(text, scheme))
+        text = (tm_str){text.data + strlen(scheme), text.size - strlen(scheme)};
+    if (text.size > 0 &&
+        (memchr(text.data, ':', text.size) == NULL || text.data[text.size - 1] == ']'))
+        text = tm_arena_format(arena, "%.*s:%d", TM_STR_ARGS(text), DEFAULT_PORT);
+    config_address address;
+    const char *fault = config_address_parse(text, arena, &address);
+    if (fault != NULL) return fault;
+    *out = (admin_broker){-1, address.host[0] != '\0' ? address.host : "localhost", address.port};
+    return address.port == 0 ? "needs a port from 1 to 65535" : NULL;
+}
+
+static const cli_option *timeout_of(const cli_command *command) {
+    for (const cli_option *const *row = command->options; *row != NULL; row++) {
+        if (strcmp((*row)->name, cli_timeout_option.name) == 0) return *row;
+    }
+    TM_UNREACHABLE();
+}
+
+tm_rc cli_connect(cli_args *args, admin_client *out, tm_error *err) {
+    admin_broker *seeds = TM_ARENA_NEW(&args->arena, admin_broker, CLI_BOOTSTRAP_MAX);
+    size_t count = 0;
+    tm_str list = tm_str_of(cli_text(args, &cli_bootstrap_option));
+    for (tm_str item; config_next_item(&list, &item); count++) {
+        if (count == CLI_BOOTSTRAP_MAX)
+            return tm_fail(err, TM_INVALID, "--bootstrap-server has more than %zu brokers", count);
+        const char *fault = parse_seed(item, &args->arena, &seeds[count]);
+        if (fault == NULL) continue;
+        return tm_fail(err, TM_INVALID, "--bootstrap-server has %s, which %s",
+                       config_quote(&args->arena, item), fault);
+    }
+    if (count == 0) return tm_fail(err, TM_INVALID, "--bootstrap-server is empty");
+
+    const cli_option *timeout = timeout_of(args->command);
+    tm_log_set_level(TM_LEVEL_OFF); /* Failures are reported once, at the end. */
+    TM_TRY(admin_open(out, &args->arena, seeds, count,
+                      cli_number(args, timeout, DEFAULT_TIMEOUT_MS), err));
+    out->refusals_end_ms = cli_has(args, timeout) ? out->deadline_ms : admin_now_ms() + REFUSALS_MS;
+    return TM_OK;
+}

@@ -1,0 +1,12 @@
+/* Gives a command its client, from --bootstrap-server and a time limit. */
+#pragma once
+
+#include "admin/client.h"
+#include "cli/command.h"
+
+enum { CLI_BOOTSTRAP_MAX = 64, CLI_TIMEOUT_MS_MAX = 24 * 60 * 60 * 1000 };
+
+extern const cli_option cli_bootstrap_option, cli_timeout_option;
+
+/* Reads the option named timeout-ms that the command has. Close it even after a failure. */
+TM_MUST_USE tm_rc cli_connect(cli_args *args, admin_client *out, tm_error *err);
