@@ -64,16 +64,16 @@ static tm_rc store_table(config_loader *loader, config_table table, void *values
     return TM_OK;
 }
 
-/* Offers every name that a node honours. True if `typed` is exactly one of them. */
-static bool offer_names(config_nearest *nearest) {
+/* True if a node honours this name. Offers the others to `nearest`, unless that is NULL. */
+static bool find_name(tm_str name, config_nearest *nearest) {
     const config_table tables[] = {config_server_settings(), config_topic_settings()};
     TM_EACH (table, tables, TM_COUNT(tables)) {
         TM_EACH (setting, table->rows, table->count) {
             const char *names[] = {config_setting_broker_name(setting), setting->aliases[0].name,
                                    setting->aliases[1].name};
             for (size_t i = 0; i < TM_COUNT(names) && names[i] != NULL; i++) {
-                if (tm_str_is(nearest->typed, names[i])) return true;
-                config_nearest_offer(nearest, names[i]);
+                if (tm_str_is(name, names[i])) return true;
+                if (nearest != NULL) config_nearest_offer(nearest, names[i]);
             }
         }
     }
@@ -82,8 +82,7 @@ static bool offer_names(config_nearest *nearest) {
 
 /* What to say after the name of a property that no field takes, or NULL if one does. */
 static const char *explain_unused(tm_str name, tm_arena *arena) {
-    config_nearest nearest = {.typed = name};
-    if (offer_names(&nearest)) return NULL;
+    if (find_name(name, NULL)) return NULL;
     const char *reason = config_unused_by_server(name);
     if (reason != NULL) return tm_arena_format(arena, "does not apply: %s", reason).data;
 
@@ -94,6 +93,8 @@ static const char *explain_unused(tm_str name, tm_arena *arena) {
                                setting->broker_name)
             .data;
     }
+    config_nearest nearest = {.typed = name};
+    find_name(name, &nearest);
     config_unused_offer_server_names(&nearest);
     if (nearest.best == NULL) return "is not a known setting";
     return tm_arena_format(arena, "is not a known setting; did you mean %s?", nearest.best).data;
