@@ -24,8 +24,11 @@ void controller_liveness_start(controller *c, int32_t broker, bool starting) {
         pulse->broker = broker;
         HASH_ADD(hh, c->pulses, broker, sizeof broker, pulse);
     }
-    *pulse = (controller_pulse){
-        .broker = broker, .heard_ms = c->running_ms, .starting = starting, .hh = pulse->hh};
+    *pulse = (controller_pulse){.broker = broker,
+                                .started_ms = c->running_ms,
+                                .heard_ms = c->running_ms,
+                                .starting = starting,
+                                .hh = pulse->hh};
 }
 
 void controller_liveness_free(controller *c) {

@@ -15,7 +15,7 @@ typedef struct {
 /* What is known of a broker under its present epoch. */
 typedef struct controller_pulse {
     int32_t broker;
-    int64_t heard_ms;
+    int64_t started_ms, heard_ms;
     bool has_reported;
     controller_report report;
     bool link_closed, refused; /* Since it was last heard. */

@@ -4,7 +4,7 @@
 #include "controller/liveness.h"
 
 enum {
-    STRAGGLER_MS = 100, /* A dead process's last heartbeat may arrive this much later. */
+    STRAGGLER_MS = 2000, /* A dead process's last heartbeats may arrive this much later. */
     GROWTH_MS = 3000,
 };
 
@@ -22,7 +22,9 @@ static controller_admission contest(const controller *c, const meta_broker *hold
         (!applicant->holder_connected && (holder->fenced || pulse->link_closed || same_address))) {
         return CONTROLLER_REGISTERED;
     }
-    if (pulse->heard_ms <= applicant->since_ms + STRAGGLER_MS) return CONTROLLER_ASK_AGAIN;
+    /* The holder may itself be a dead process whose registration came through meanwhile. */
+    int64_t since_ms = tm_max(applicant->since_ms, pulse->started_ms);
+    if (pulse->heard_ms <= since_ms + STRAGGLER_MS) return CONTROLLER_ASK_AGAIN;
     tm_fail(err, TM_EXISTS, "node.id %d is in use by a running broker at %s:%u", holder->id,
             held->host, held->port);
     tm_hint(err, "Give each node its own node.id, or stop the other broker first.");

@@ -68,6 +68,8 @@ TEST(a_second_process_gets_a_node_id_only_when_the_first_is_gone) {
     twin.holder_connected = true;
     tm_error err;
     assert_int_equal(controller_register(r->c, &twin, &err), CONTROLLER_ASK_AGAIN);
+    rig_run(r, 1900);
+    assert_int_equal(controller_register(r->c, &twin, &err), CONTROLLER_ASK_AGAIN);
     rig_run(r, 200);
     assert_int_equal(controller_register(r->c, &twin, &err), CONTROLLER_REFUSED);
     assert_string_equal(err.message, "node.id 2 is in use by a running broker at n2:9092");
