@@ -276,6 +276,20 @@ static tm_rc settle(recovery *work, tm_error *err) {
     return log_journal_write(&log->journal, err);
 }
 
+/* Until a log is first synced, a power cut may keep a later segment's name and lose the first's.
+ * That is no deletion, which leaves a checkpoint behind, and no restart under a new marker. */
+static void notice_lost_head(recovery *work) {
+    const log_partition *log = work->log;
+    if (work->bases.count == 0 || work->bases.items[0] == 0) return;
+    if (log->snapshots.count > 0 || work->options->known_end > 0 || has_file(work, LOG_START_FILE))
+        return;
+    if (log->journal.list.count > 0 && log->journal.list.items[0].start > 0) return;
+    TM_VEC_PUSH(&work->bases, 0);
+    memmove(work->bases.items + 1, work->bases.items,
+            (work->bases.count - 1) * sizeof *work->bases.items);
+    work->bases.items[0] = 0;
+}
+
 static tm_rc recover(recovery *work, tm_error *err) {
     log_partition *log = work->log;
     TM_TRY(tm_fs_list(work->options->fs, work->options->path, &work->listing, err));
@@ -288,6 +302,7 @@ static tm_rc recover(recovery *work, tm_error *err) {
         TM_VEC_PUSH(&log->segments, log_segment_new(&log->layout, 0));
         work->must_cut = log->lost_more_than_a_tail = true;
     }
+    notice_lost_head(work);
     TM_TRY(load_segments(work, err));
     bool lost_synced_markers =
         work->lacks_marker && !work->journal_intact &&
