@@ -15,6 +15,7 @@ typedef struct {
     wire_produce_response_topic *topic;
     wire_produce_response_partition *answer;
     tm_bytes records;
+    int64_t first_of_producer; /* Whose first batch it is, or -1. */
     bool stamps_time;
     node_write write;
 } produce_item;
@@ -30,9 +31,42 @@ typedef struct {
     bool owns_records;
 } produce_state;
 
+/* A partition takes any sequence from a producer that it does not know. So while a first batch may
+ * yet have to be sent again, those pipelined behind it must not be taken without it. */
+static bool awaits_first_batch(const server_request *request, int64_t producer_id) {
+    const server_connection *connection = request->connection;
+    return connection->first_batches_open > 0 ||
+           (producer_id == connection->refused_producer_id &&
+            server_now_ms(request) < connection->refused_producer_until_ms);
+}
+
+static void open_first_batch(server_request *request, produce_item *item) {
+    wire_batch batch;
+    bool first =
+        wire_batch_parse(item->records, &batch) == WIRE_BATCH_OK && batch.base_sequence == 0;
+    item->first_of_producer = first ? batch.producer_id : -1;
+    request->connection->first_batches_open += item->first_of_producer >= 0;
+}
+
+static void close_first_batch(server_request *request, const produce_item *item) {
+    server_connection *connection = request->connection;
+    wire_error error = item->write.error;
+    if (item->first_of_producer < 0) return;
+    connection->first_batches_open--;
+    bool passing = error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
+                   error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_REQUEST_TIMED_OUT ||
+                   error == WIRE_NOT_ENOUGH_REPLICAS ||
+                   error == WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND ||
+                   error == WIRE_KAFKA_STORAGE_ERROR || error == WIRE_THROTTLING_QUOTA_EXCEEDED;
+    if (!passing) return;
+    connection->refused_producer_id = item->first_of_producer;
+    connection->refused_producer_until_ms = server_now_ms(request) + REFUSED_PRODUCER_MS;
+}
+
 static void end_writes(server_request *request) {
     produce_state *state = request->state;
     TM_EACH (item, state->items, state->tried) node_write_end(&item->write);
+    TM_EACH (item, state->items, state->count) close_first_batch(request, item);
     tm_loop_cancel(state->group.loop, &state->group.task);
 }
 
@@ -116,26 +150,9 @@ static wire_error check_batch(server_request *request, produce_item *item,
     return WIRE_NONE;
 }
 
-/* A partition takes any sequence from a producer that it does not know. So if a first batch is
- * refused for a passing reason, those pipelined behind it must be too, or it could never be
- * written.
- */
-static void note_refused_first_batch(server_request *request, const produce_item *item) {
-    wire_error error = item->write.error;
-    wire_batch batch;
-    bool passing = error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
-                   error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_NOT_ENOUGH_REPLICAS ||
-                   error == WIRE_KAFKA_STORAGE_ERROR || error == WIRE_THROTTLING_QUOTA_EXCEEDED;
-    if (!passing || wire_batch_parse(item->records, &batch) != WIRE_BATCH_OK) return;
-    if (batch.producer_id < 0 || batch.base_sequence != 0) return;
-    request->connection->refused_producer_id = batch.producer_id;
-    request->connection->refused_producer_until_ms = server_now_ms(request) + REFUSED_PRODUCER_MS;
-}
-
 /* False if the item must be tried again later. Otherwise its write may be waiting, and then only
  * the partition may touch the outcome. */
 static bool try_item(server_request *request, produce_item *item) {
-    const server_connection *connection = request->connection;
     const meta_topic *topic = meta_image_topic(request->lane->image, item->topic->name);
     node_write *write = &item->write;
     api_target target;
@@ -155,13 +172,11 @@ static bool try_item(server_request *request, produce_item *item) {
     if (error != WIRE_NONE) {
         write->error = error;
     } else {
-        write->known_producer = connection->refused_producer_until_ms != 0 &&
-                                batch.producer_id == connection->refused_producer_id &&
-                                server_now_ms(request) < connection->refused_producer_until_ms;
+        write->known_producer = awaits_first_batch(request, batch.producer_id);
         if (!node_partition_write(target.replica, write, (uint8_t *)item->records.data, &batch))
             return false;
     }
-    if (write->partition == NULL) note_refused_first_batch(request, item);
+
     return true;
 }
 
@@ -224,6 +239,7 @@ static void list_items(produce_state *state, const wire_produce_request *body) {
             item->write.leader_epoch = NODE_ANY_EPOCH;
             item->write.error = WIRE_REQUEST_TIMED_OUT;
             item->write.log_start_offset = -1;
+            open_first_batch(state->request, item);
         }
     }
 }
