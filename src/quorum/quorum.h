@@ -50,7 +50,7 @@ typedef struct {
     bool (*votes)(quorum *q);
     tm_uuid (*cluster_id)(quorum *q);
     void (*step_aside)(quorum *q);
-    void (*suspect)(quorum *q, int32_t node);
+    void (*suspect)(quorum *q, int32_t node_id);
 } quorum_ops;
 
 struct quorum {
@@ -89,6 +89,6 @@ static inline void quorum_step_aside(quorum *q) {
     q->ops->step_aside(q);
 }
 /* A connection to the node was refused. If it led, the election need not wait for its silence. */
-static inline void quorum_suspect(quorum *q, int32_t node) {
-    q->ops->suspect(q, node);
+static inline void quorum_suspect(quorum *q, int32_t node_id) {
+    q->ops->suspect(q, node_id);
 }

@@ -1,0 +1,72 @@
+/* An operator who asks for elections, and who creates, writes to and deletes a topic of one name
+ * again and again. */
+#include "sim/check/ledger.h"
+#include "sim/clients/requests.h"
+#include "sim/clients/workload.h"
+#include "wire/gen/delete_topics.h"
+
+static struct {
+    sim_route route;
+    sim_topic_plan scratch;
+    bool forces_elections, churns;
+    tm_timer tick;
+} admin;
+
+/* The checker sees what each request did in the metadata log, so its answer only has to come. */
+static void on_answer(void *context TM_UNUSED, const void *response TM_UNUSED) {}
+
+static void delete_scratch(sim_call call) {
+    tm_str name = tm_str_of(admin.scratch.name);
+    wire_delete_topics_request request = {
+        .topic_names = &name, .topic_names_count = 1, .timeout_ms = 5000};
+    call.api = &wire_delete_topics_api;
+    call.version = 5;
+    call.request = &request;
+    sim_client_call(admin.route.client, call);
+}
+
+static void churn(sim_call call) {
+    const sim_partition *p = sim_partition_named(admin.scratch.name, 0);
+    if (p == NULL) {
+        sim_send_create_topic(admin.route.client, call, &admin.scratch);
+    } else if (p->state.leader == META_NO_BROKER || sim_percent(30)) {
+        delete_scratch(call);
+    } else {
+        call.broker = p->state.leader;
+        call.version = 9;
+        admin.route.topic = admin.scratch.name;
+        admin.route.partition = 0;
+        sim_send_produce(&admin.route, call,
+                         &(sim_write){sim_ledger_new_ticket(), 1, -1, -1, -1, 1000});
+    }
+}
+
+static void on_tick(void *context TM_UNUSED) {
+    if (sim.calm) return;
+    sim_call call = {sim_any_broker(), .timeout_us = SIM_SECOND, .reply = on_answer};
+    if (admin.churns && sim_percent(70)) {
+        churn(call);
+    } else {
+        const sim_topic_plan *topic = &sim.plan->topics[sim_range(0, sim.plan->topic_count - 1)];
+        admin.route.topic = topic->name;
+        admin.route.partition = (int32_t)sim_range(0, topic->partitions - 1);
+        sim_send_elect_leaders(&admin.route, call, admin.forces_elections && sim_percent(50));
+    }
+    sim_after(&admin.tick, sim_range(1, sim.plan->faults_us / (admin.churns ? 12 : 4)));
+}
+
+static void begin(void) {
+    admin.route = sim_route_new(NULL, 0);
+    admin.scratch = sim.plan->topics[0];
+    admin.scratch.name = "scratch";
+    admin.forces_elections = sim_percent(8);
+    admin.churns = sim_percent(15);
+    admin.tick = (tm_timer){on_tick};
+    sim_after(&admin.tick, sim_range(1, SIM_SECOND));
+}
+
+static void end(void) {
+    sim_cancel(&admin.tick);
+}
+
+const sim_workload sim_operator = {.begin = begin, .end = end};

@@ -1,0 +1,62 @@
+/* Histories that seeds have found a bug with, cut down to their essence. */
+#include "sim/check/ledger.h"
+#include "sim/scenarios/stage.h"
+
+static tm_fs *files_of(int id) {
+    return memory_fs_interface(sim_machine_disk(id));
+}
+
+/* A log that lacks its first segment must not pass for one whose old records were deleted. */
+static void lost_first_segment(void) {
+    STAGE(.topic_setting = "segment.bytes=1024");
+    commit(30);
+    for (int id = A; id <= C; id++) kill_node(id);
+    write_back(A);
+    tm_error err;
+    EXPECT(tm_fs_remove(files_of(A), "/data/t-0/00000000000000000000.log", &err) == TM_OK);
+    write_back(A);
+    sim_machine_crash(A, SIM_POWER_CUT);
+    settle();
+    EXPECT(leader() == B && partition()->replicas[A].log_start == 0 && leo(A) == 30);
+}
+
+static void restart_without_a_word(int id) {
+    sim_machine_crash(id, SIM_POWER_CUT);
+    sim_machine_start(id);
+}
+
+/* The second process dies while it waits to register, and then registers ahead of the third. */
+static void restart_twice(void) {
+    STAGE(.default_timeouts = true);
+    sim_run_for(SIM_SECOND);
+    restart_without_a_word(C);
+    sim_run_for(100LL * SIM_MS);
+    restart_without_a_word(C);
+    UNTIL(sim_machine_is_ready(C));
+}
+
+/* The second batch must not be taken for the first of a producer that the partition has forgotten.
+ */
+static void first_batch_times_out(void) {
+    STAGE(.default_timeouts = true);
+    sim_host_pause(A, true);
+    sim_host_pause(controller_node(), true);
+    sim_run_for(SIM_SECOND);
+    sim_host_pause(A, false); /* It holds writes until it has current metadata (R37). */
+    sim_write writes[] = {{sim_ledger_new_ticket(), 1, ALL, 7, 0, 100},
+                          {sim_ledger_new_ticket(), 1, ALL, 7, 1, 5000}};
+    attempt *sent[TM_COUNT(writes)];
+    send_in_order(A, writes, TM_COUNT(writes), sent);
+    EXPECT(outcome(sent[0]) == WIRE_REQUEST_TIMED_OUT);
+    sim_host_pause(controller_node(), false);
+    EXPECT(outcome(sent[1]) == WIRE_NOT_LEADER_OR_FOLLOWER && leo(A) == 0);
+    send_in_order(A, writes, TM_COUNT(writes), sent);
+    EXPECT(outcome(sent[0]) == WIRE_NONE && outcome(sent[1]) == WIRE_NONE && sent[1]->offset == 1);
+}
+
+const sim_scenario sim_found_scenarios[] = {
+    {"F1", "lost-first-segment", lost_first_segment},
+    {"F2", "restart-twice", restart_twice},
+    {"F3", "first-batch-times-out", first_batch_times_out},
+    {0},
+};
