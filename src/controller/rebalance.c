@@ -21,9 +21,16 @@ static bool is_unpreferred(const meta_partition *partition) {
            partition->leader != partition->replicas[0].broker;
 }
 
-void controller_rebalance_track(controller *c, const meta_partition *before,
-                                const meta_partition *after) {
+void controller_rebalance_track(controller *c, controller_partition_id id,
+                                const meta_partition *before, const meta_partition *after) {
     c->unpreferred_count += is_unpreferred(after) - is_unpreferred(before);
+    if (is_unpreferred(after)) return;
+    /* A wish ends when it is met, or it would undo the next change of leader too. */
+    controller_hand_over *wish = NULL;
+    HASH_FIND(hh, c->hand_overs, &id, sizeof id, wish);
+    if (wish == NULL) return;
+    HASH_DEL(c->hand_overs, wish);
+    free(wish);
 }
 
 void controller_rebalance_free(controller *c) {

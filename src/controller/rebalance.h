@@ -5,8 +5,8 @@
 #include "controller/state.h"
 
 void controller_rebalance_start(controller *c);
-void controller_rebalance_track(controller *c, const meta_partition *before,
-                                const meta_partition *after);
+void controller_rebalance_track(controller *c, controller_partition_id id,
+                                const meta_partition *before, const meta_partition *after);
 void controller_rebalance_free(controller *c);
 
 /* Whether another replica leads, and the preferred one could take over from it. */

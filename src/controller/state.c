@@ -12,7 +12,7 @@ enum { LATE_TICK_MS_MAX = 100 };
 static void track(controller *c, controller_partition_id id, const meta_partition *before,
                   const meta_partition *after) {
     controller_elections_track(c, id, before, after);
-    controller_rebalance_track(c, before, after);
+    controller_rebalance_track(c, id, before, after);
     if (before == NULL) controller_placement_count(c, after, 1);
     if (after == NULL) controller_placement_count(c, before, -1);
 }

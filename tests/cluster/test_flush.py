@@ -15,9 +15,9 @@ from harness.scenes import (
     numbered,
     produce_once,
     start_produce,
-    wait_leader,
     wait_replicated,
     wait_stored,
+    wait_successor,
     write_each,
 )
 from harness.sync_probe import SyncProbe
@@ -153,7 +153,7 @@ def test_failed_sync_is_never_acknowledged_and_ends_the_node_uncleanly(probed_tr
     assert segment.name in cluster[1].log() and "Input/output error" in cluster[1].log()
     assert probes[1].sizes_synced(segment) == syncs
 
-    wait_leader(cluster, "t", 2)
+    wait_successor(cluster, "t", 1)
     cluster.start(1)
     assert 'last_stop="unclean"' in cluster[1].log(this_run=True)
     wait_replicated(cluster, "t")

@@ -5,7 +5,7 @@ import pytest
 from harness.batches import build_batch, stored_values
 from harness.client import produce_answer, produce_fields
 from harness.protocol import Error
-from harness.scenes import produce_once, wait_leader, wait_replicated
+from harness.scenes import produce_once, wait_replicated, write_each
 from harness.small_disk import SmallDisk
 from harness.writer import Writer
 
@@ -39,43 +39,58 @@ def write_until_refused(cluster, topic):
     raise AssertionError("more was written than the disk can hold")
 
 
-@pytest.mark.parametrize("ending", ["stop", "kill"])
-@pytest.mark.parametrize("filled_by", ["records", "another-program"])
-def test_full_node_starts_reads_deletes_and_recovers(small_disk, new_cluster, filled_by, ending):
+@pytest.fixture
+def single(small_disk, new_cluster):
+    """One node, and its disk, half full."""
     cluster = new_cluster(brokers=1, start=False)
-    client = cluster.client
     disk = small_disk(cluster[1])
     cluster.start()
-    client.produce(client.create_topic("kept"), [b"kept"])
-    client.create_topic("large")
-    for _ in range(50):
-        client.produce("large", [VALUE])
-    if filled_by == "another-program":
-        disk.fill()
-    taken = 50 + write_until_refused(cluster, "large")
-    assert client.offset("large") == taken
-    cluster[1].wait_for_log("ERROR the disk is full")
+    cluster.client.produce(cluster.client.create_topic("kept"), [b"kept"])
+    write_each(cluster, cluster.client.create_topic("large"), [VALUE] * 50)
+    return cluster, disk
 
-    getattr(cluster, ending)()
-    if filled_by == "another-program":
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.parametrize("filled", ["by-records", "while-running", "while-down"])
+def test_full_node_starts_reads_deletes_and_recovers(single, filled, ending):
+    cluster, disk = single
+    client = cluster.client
+    taken = 50
+    if filled == "while-running":
         disk.fill()
+    if filled != "while-down":
+        taken += write_until_refused(cluster, "large")
+        cluster[1].wait_for_log("ERROR the disk is full")
+    getattr(cluster, ending)()
+    if filled == "while-down":
+        disk.fill()
+
     cluster.start()
     assert client.values("kept") == [b"kept"]
     assert client.offset("large") == taken
     assert stored_values(cluster[1].partition_dir("large")) == [VALUE] * taken
-
     assert client.try_delete_topic("large").error_code == Error.NONE
     assert client.produce("kept", [VALUE]) == 1
 
 
-def test_old_clients_get_an_error_that_they_know(small_disk, new_cluster):
-    cluster = new_cluster(brokers=1, start=False)
-    disk = small_disk(cluster[1])
-    cluster.start()
-    cluster.client.create_topic("t")
+def test_node_whose_reserves_were_taken_too_says_so_and_waits_for_space(single):
+    cluster, disk = single
     disk.fill()
-    write_until_refused(cluster, "t")
-    fields = produce_fields("t", build_batch([VALUE]))
+    taken = 50 + write_until_refused(cluster, "large")
+    cluster.stop()
+    disk.fill()
+    cluster.launch()
+    cluster[1].wait_for_log("ERROR the disk is full")
+    disk.free()
+    cluster.wait_ready()
+    assert cluster.client.produce("large", [b"next"]) == taken
+
+
+def test_old_clients_get_an_error_that_they_know(single):
+    cluster, disk = single
+    disk.fill()
+    write_until_refused(cluster, "large")
+    fields = produce_fields("large", build_batch([VALUE]))
     answer = produce_answer(cluster.client.call(1, "Produce", 3, **fields))
     assert answer.error_code == Error.NOT_LEADER_OR_FOLLOWER
 
@@ -88,7 +103,6 @@ def test_cluster_writes_on_without_the_full_broker_which_then_rejoins(small_disk
     others = [broker for broker in (1, 2, 3) if broker != full]
     with Writer(cluster.client, "t", padding=20_000) as writer:
         disks[0].fill()
-        wait_leader(cluster, "t", others[0])
         cluster.client.wait_isr("t", others)
         writer.wait_progress()
     disks[0].free()

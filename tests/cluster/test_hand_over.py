@@ -4,16 +4,19 @@ import signal
 
 import pytest
 
-from harness import holds_for, wait_for, wait_until_equal
+from harness import holds_for, wait_until_equal
 from harness.protocol import Error
-from harness.scenes import STEADY, numbered, wait_leader, wait_replicated, write_each
+from harness.scenes import (
+    STEADY,
+    numbered,
+    wait_leader,
+    wait_replicated,
+    wait_successor,
+    write_each,
+)
 from harness.writer import Writer
 
 GENTLE = {Error.NOT_LEADER_OR_FOLLOWER}
-
-
-def leaders(client, topic):
-    return [partition.leader_id for partition in client.partitions(topic)]
 
 
 @pytest.mark.threads
@@ -84,7 +87,7 @@ def test_leadership_returns_to_the_preferred_replica_by_itself(new_trio):
     settings = {"auto.leader.rebalance.enable": True, "leader.imbalance.check.interval.seconds": 1}
     cluster = new_trio(settings=settings)
     cluster.kill(1)
-    wait_leader(cluster, "t", 2)
+    wait_successor(cluster, "t", 1)
     with Writer(cluster.client, "t", acks=1) as writer:
         cluster.start(1)
         wait_leader(cluster, "t", 1)
@@ -100,13 +103,13 @@ def test_leadership_returns_on_request(new_trio):
     assert client.try_elect("t", partition=1).error_code == Error.UNKNOWN_TOPIC_OR_PARTITION
     assert client.try_elect("nothing").error_code == Error.UNKNOWN_TOPIC_OR_PARTITION
     cluster.stop(1)
-    wait_leader(cluster, "t", 2)
+    wait_successor(cluster, "t", 1)
     assert client.try_elect("t").error_code == Error.PREFERRED_LEADER_NOT_AVAILABLE
 
     with Writer(client, "t", acks=1) as writer:
         cluster.start(1)
         client.wait_isr("t", [1, 2, 3])
-        holds_for(1.5, lambda: client.leader("t") == 2, "nothing moves by itself")
+        holds_for(1.5, lambda: client.leader("t") != 1, "nothing moves by itself")
         assert client.try_elect("t").error_code == Error.NONE
         wait_leader(cluster, "t", 1)
         writer.wait_progress()
@@ -121,7 +124,7 @@ def test_every_elect_leaders_version_can_ask_for_all_partitions(new_trio):
         cluster.stop(1)
         cluster.start(1)
         wait_replicated(cluster, "t")
-        wait_for(lambda: leaders(client, "t") == [2], "broker 2 to lead")
+        holds_for(0.6, lambda: client.leader("t") != 1, "the last request is not acted on again")
         response = client.call(3, "ElectLeaders", version, topic_partitions=None, timeout_ms=30_000)
         (result,) = response.replica_election_results
         assert (result.topic, [p.error_code for p in result.partition_result]) == ("t", [0])

@@ -11,6 +11,7 @@ from harness.scenes import (
     stays_offline,
     wait_leader,
     wait_replicated,
+    wait_successor,
     write_each,
 )
 from harness.writer import Writer
@@ -74,7 +75,7 @@ def test_leader_that_restarts_before_anyone_notices_does_not_lead_on(new_trio, l
     cluster.launch(1)
     cluster[101].thaw()
     cluster.wait_ready(1)
-    wait_leader(cluster, "t", 2)
+    wait_successor(cluster, "t", 1)
     assert_all_have_everything(cluster)
 
 

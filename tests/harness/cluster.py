@@ -10,10 +10,10 @@ from typing import Self
 
 from harness.client import Client
 from harness.node import Node, Settings
-from harness.waiting import wait_for
+from harness.waiting import TIMEOUT_S, wait_for
 
 FIRST_DEDICATED_CONTROLLER = 101
-START_TIMEOUT_S = 180
+START_TIMEOUT_S = 3 * TIMEOUT_S
 
 
 @dataclass(frozen=True)

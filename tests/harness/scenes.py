@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.batches import build_batch, segment_files, stored_batches, stored_bytes
-from harness.client import ALL, PRODUCE_VERSION, produce_answer, produce_fields
+from harness.client import ALL, EARLIEST, PRODUCE_VERSION, produce_answer, produce_fields, succeeded
 from harness.cluster import Cluster
 from harness.protocol import Connection, Error, Message
 from harness.tidemark_cluster import TidemarkCluster
@@ -90,6 +90,19 @@ def wait_positions(
 
 def wait_leader(cluster: Cluster, topic: str, broker: int) -> None:
     wait_until_equal(lambda: cluster.client.leader(topic), broker, "the leader")
+
+
+def wait_successor(cluster: Cluster, topic: str, old_leader: int) -> int:
+    """Of replicas with equal logs, any may win: an election does not wait long for a slow one."""
+
+    def successor() -> int | None:
+        for node in cluster.client.reachable():
+            if cluster.client.partition(topic, 0, node.id).leader_id == node.id != old_leader:
+                succeeded(cluster.client.try_list_offset(node.id, topic, EARLIEST))
+                return node.id
+        return None
+
+    return wait_for(successor, f"a successor to broker {old_leader}")
 
 
 def stays_offline(cluster: Cluster, topic: str, seconds: float) -> None:
