@@ -248,7 +248,12 @@ static tm_rc file_sync(tm_file *base, tm_error *err) {
     pthread_mutex_lock(&file->mutex);
     uint64_t changes = file->changes;
     pthread_mutex_unlock(&file->mutex);
-    if (file->sync_errno == 0 && fdatasync(descriptor) != 0) file->sync_errno = errno;
+    if (file->sync_errno == 0 && fdatasync(descriptor) != 0) {
+        file->sync_errno = errno;
+        /* The kernel now takes the unwritten pages for clean. Drop them, or the next start would
+         * read them back, sync nothing, and believe that they are on disk. */
+        (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    }
     pthread_mutex_lock(&file->mutex);
     file->synced_changes = changes;
     drop_anchor(file);

@@ -74,6 +74,8 @@ int64_t log_dir_clean_epoch(log_dir *dir);
  * log after the first; after the second, nothing is reported before it is synced. */
 TM_MUST_USE tm_rc log_dir_record_stop(log_dir *dir, int64_t broker_epoch, tm_error *err);
 TM_MUST_USE tm_rc log_dir_record_flush_mode(log_dir *dir, int64_t broker_epoch, tm_error *err);
+/* Takes either back, as far as a failing disk allows. It does not sync. */
+void log_dir_withdraw_record(log_dir *dir);
 
 /* ---- Space ---- */
 

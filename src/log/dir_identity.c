@@ -142,3 +142,7 @@ tm_rc log_dir_record_stop(log_dir *dir, int64_t broker_epoch, tm_error *err) {
 tm_rc log_dir_record_flush_mode(log_dir *dir, int64_t broker_epoch, tm_error *err) {
     return record(dir, "flush.before.ack", broker_epoch, err);
 }
+
+void log_dir_withdraw_record(log_dir *dir) {
+    log_folder_discard(&dir->folder, STOP_FILE);
+}

@@ -62,19 +62,23 @@ node_partition *node_find_partition(const node *n, partition_key key) {
 }
 
 void node_fail(node *n, const tm_error *err) {
-    if (!atomic_exchange(&n->failed, true)) n->handler->on_fatal(n->context, err);
+    if (atomic_exchange(&n->failed, true)) return;
+    if (err->code == TM_SYNC_FAILED) store_disown_logs(n->store);
+    n->handler->on_fatal(n->context, err);
 }
 
 replica_time node_time(node *n, tm_loop *loop) {
     int64_t now_ms = tm_loop_now_ms(loop);
     int64_t session_ms = n->config->broker_session_timeout_ms;
     int64_t gap_ms = now_ms - n->alive_ms;
-    if (gap_ms >= tm_min(session_ms, PAUSE_MS_MIN)) {
+    /* The controller counts from the last heartbeat, so a shorter pause can end a session too. */
+    bool may_be_fenced = gap_ms >= session_ms / 2;
+    if (may_be_fenced || gap_ms >= PAUSE_MS_MIN) {
         /* Other threads rely on the first two once they see the third. */
         n->awake_since_ms = now_ms;
-        if (gap_ms >= session_ms) n->paused_until_ms = now_ms + session_ms;
+        if (may_be_fenced) n->paused_until_ms = now_ms + session_ms;
         n->alive_ms = now_ms;
-        if (gap_ms >= session_ms) CONTROL_TELL(n, confirm, true);
+        if (may_be_fenced) CONTROL_TELL(n, confirm, true);
     }
     return (replica_time){.now_ms = now_ms, .awake_since_ms = n->awake_since_ms};
 }

@@ -152,6 +152,10 @@ bool store_begin_epoch(node_store *store, tm_uuid cluster_id, int64_t broker_epo
            survives(store, sync_and_record(store, log_dir_record_flush_mode, &err), &err);
 }
 
+void store_disown_logs(node_store *store) {
+    TM_EACH (dir, store->dirs, store->dir_count) log_dir_withdraw_record(*dir);
+}
+
 bool store_finish(node_store *store) {
     tm_error err;
     if (checkpoint_is_running(store->checkpoint) || store->node->failed) return false;

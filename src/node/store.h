@@ -15,6 +15,8 @@ tm_uuid store_cluster_id(const node_store *store);
 void store_recover(node_store *store);
 /* Prepares for a new registration, before anything is reported under it. */
 TM_MUST_USE bool store_begin_epoch(node_store *store, tm_uuid cluster_id, int64_t broker_epoch);
+/* After a failed sync, on any thread: makes the next start unclean, even under R21. */
+void store_disown_logs(node_store *store);
 void store_tick(node_store *store);
 bool store_has_space(node_store *store);
 

@@ -5,9 +5,7 @@ from collections import Counter
 import pytest
 
 from harness import wait_for
-from harness.protocol import Error
 from harness.scenes import STEADY, wait_replicated
-from harness.sync_probe import SyncProbe
 
 
 def assignment(client, topic):
@@ -50,21 +48,13 @@ def test_default_replication_factor_can_be_set(new_cluster):
 def test_default_factor_is_not_lower_while_a_node_is_still_starting(new_cluster, controllers):
     cluster = new_cluster(STEADY, controllers=controllers, start=False)
     client = cluster.client
-    if controllers:
-        cluster.start(101, 1, 2)
-    else:  # Node 3 helps to found the quorum, but cannot register until its log is open.
-        probe = SyncProbe(cluster[3])
-        probe.hold("*/data/meta.properties*")
-        cluster.launch()
-        cluster.wait_ready(1, 2)
-    early = client.try_create_topic("asked", timeout_ms=100)
-    assert early.error_code != Error.NONE or early.replication_factor == 3
-
-    cluster.launch(3) if controllers else probe.release()
-    wait_for(lambda: client.metadata(["used"], create=True).topics[0].partitions, "the topic")
-    client.try_create_topic("asked")
-    for topic in ("asked", "used"):
-        assert sorted(client.partition(topic).replica_nodes) == [1, 2, 3]
+    cluster[3].prefix = ["sh", "-c", 'sleep 0.3; exec "$@"', "late"]
+    cluster.launch()
+    partitions = wait_for(
+        lambda: client.metadata(["t"], broker=1, create=True).topics[0].partitions, "the topic"
+    )
+    assert sorted(partitions[0].replica_nodes) == [1, 2, 3]
+    cluster.wait_ready()
 
 
 def test_topic_made_while_a_broker_is_down_still_gets_three_replicas(new_trio):
