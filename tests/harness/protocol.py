@@ -17,6 +17,8 @@ from harness.waiting import TIMEOUT_S
 
 Message = Any
 
+KEYS_WITHOUT_CODEC = {"ConsumerGroupHeartbeat": 68, "ConsumerGroupDescribe": 69}
+
 
 class Error(IntEnum):
     UNKNOWN_SERVER_ERROR = -1
@@ -96,7 +98,7 @@ def _build(structure: Any, values: Mapping[str, Any]) -> Message:
 
 
 def api_key(api: str) -> int:
-    return int(_message_class(f"{api}Request").API_KEY)
+    return KEYS_WITHOUT_CODEC.get(api) or int(_message_class(f"{api}Request").API_KEY)
 
 
 def encode_request(api: str, version: int, correlation_id: int = 0, /, **fields: Any) -> bytes:
