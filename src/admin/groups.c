@@ -80,6 +80,19 @@ tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err) {
     return TM_OK;
 }
 
+admin_groups admin_groups_read_at(admin_client *admin, admin_broker coordinator) {
+    static const wire_list_groups_request request = {0};
+    admin_call call = {coordinator, &wire_list_groups_api, 5, &request};
+    admin_groups groups = {0};
+    tm_error err;
+    if (admin_ask(admin, &call, ROUND_MS, &err) == TM_OK) {
+        const wire_list_groups_response *response = call.response;
+        groups.items = TM_ARENA_NEW(admin->arena, admin_group, response->groups_count);
+    }
+    take_listing(admin, &call, &groups);
+    return groups;
+}
+
 tm_rc admin_group_read(admin_client *admin, const char *name, admin_group *out, tm_error *err) {
     *out = (admin_group){tm_str_of(name)};
     if (out->name.size == 0 || out->name.size > WIRE_STRING_BYTES_MAX)

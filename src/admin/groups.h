@@ -34,6 +34,8 @@ typedef struct {
 
 /* It waits only briefly for a coordinator that is silent. */
 TM_MUST_USE tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err);
+/* Only those that one broker coordinates. */
+admin_groups admin_groups_read_at(admin_client *admin, admin_broker coordinator);
 /* One that does not exist is no failure here. */
 TM_MUST_USE tm_rc admin_group_read(admin_client *admin, const char *name, admin_group *out,
                                    tm_error *err);

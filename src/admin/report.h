@@ -11,6 +11,8 @@ TM_MUST_USE tm_rc admin_report_topics(admin_client *admin, bool with_internal, j
                                       tm_error *err);
 TM_MUST_USE tm_rc admin_report_topic(admin_client *admin, const char *name, bool all_settings,
                                      json_t **out, tm_error *err);
+TM_MUST_USE tm_rc admin_report_partition(admin_client *admin, const char *topic, int32_t index,
+                                         json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_groups(admin_client *admin, json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_group(admin_client *admin, const char *name, json_t **out,
                                      tm_error *err);

@@ -1,3 +1,4 @@
+#include "admin/diagnosis.h"
 #include "admin/report.h"
 #include "admin/settings.h"
 #include "admin/survey.h"
@@ -42,14 +43,28 @@ static json_t *ids_json(admin_ids list) {
     return admin_json_ids(list.ids, list.count);
 }
 
+static json_t *diagnosis_json(replica_diagnosis diagnosis, tm_arena *arena) {
+    static const char *const causes[] = {[REPLICA_CATCHING_UP] = "catching-up",
+                                         [REPLICA_TOO_SLOW] = "too-slow",
+                                         [REPLICA_STALLED] = "stalled",
+                                         [REPLICA_DOWN] = "down"};
+    return json_pack("{ss so so ss}", "cause", causes[diagnosis.cause], "records_per_second",
+                     admin_json_offset(diagnosis.records_per_second), "remaining_ms",
+                     admin_json_offset(diagnosis.remaining_ms), "text",
+                     admin_diagnosis_text(diagnosis, arena));
+}
+
 static json_t *partition_json(const admin_partition *partition, tm_arena *arena) {
     json_t *ends = json_object();
+    json_t *out_of_sync = json_object();
     for (int32_t i = 0; i < partition->replicas.count; i++) {
-        json_object_set_new(ends, tm_arena_format(arena, "%d", partition->replicas.ids[i]).data,
-                            admin_json_offset(partition->log_end_offsets[i]));
+        const char *id = tm_arena_format(arena, "%d", partition->replicas.ids[i]).data;
+        json_object_set_new(ends, id, admin_json_offset(partition->log_end_offsets[i]));
+        if (partition->diagnoses[i].cause != REPLICA_NO_CAUSE)
+            json_object_set_new(out_of_sync, id, diagnosis_json(partition->diagnoses[i], arena));
     }
     /* clang-format off */
-    return json_pack("{si si si so so so so so so ss so s:s?}",
+    return json_pack("{si si si so so so so so so so so ss so s:s?}",
         "partition", partition->index,
         "leader", partition->leader,
         "leader_epoch", partition->leader_epoch,
@@ -59,6 +74,8 @@ static json_t *partition_json(const admin_partition *partition, tm_arena *arena)
         "high_watermark", admin_json_offset(partition->high_watermark),
         "log_end_offsets", ends,
         "log_start_offset", admin_json_offset(partition->log_start_offset),
+        "min_insync_replicas", admin_json_offset(partition->min_insync_replicas),
+        "out_of_sync", out_of_sync,
         "status", status_of(partition),
         "awaited_brokers", ids_json(partition->awaited),
         "trouble", admin_partition_trouble(partition, arena));
@@ -85,5 +102,13 @@ tm_rc admin_report_topic(admin_client *admin, const char *name, bool all_setting
     *out = json_pack("{so ss so so}", "name", admin_json_text(survey.topic->name), "id",
                      tm_uuid_format(survey.topic->topic_id).text, "settings", shown, "partitions",
                      partitions);
+    return TM_OK;
+}
+
+tm_rc admin_report_partition(admin_client *admin, const char *topic, int32_t index, json_t **out,
+                             tm_error *err) {
+    admin_survey survey;
+    TM_TRY(admin_survey_partition(admin, topic, index, &survey, err));
+    *out = partition_json(survey.partitions, admin->arena);
     return TM_OK;
 }

@@ -37,6 +37,8 @@ static admin_partition from_metadata(const wire_metadata_response_partition *kno
                                  .log_start_offset = -1,
                                  .high_watermark = -1,
                                  .log_end_offsets = TM_ARENA_NEW(arena, int64_t, count),
+                                 .diagnoses = TM_ARENA_NEW(arena, replica_diagnosis, count),
+                                 .min_insync_replicas = -1,
                                  .silence = "it is not among the live brokers"};
     TM_EACH (offset, partition.log_end_offsets, count) *offset = -1;
     set_isr(&partition, (admin_ids){known->isr_nodes, known->isr_nodes_count});
@@ -87,10 +89,15 @@ static void take_leader_report(admin_partition *partition, const report *from, t
     admin_ids in_sync = {TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
     TM_EACH (replica, from->replicas, from->replicas_count) {
         if (replica->in_sync) in_sync.ids[in_sync.count++] = replica->broker;
+        int32_t at = position_of(partition->replicas, replica->broker);
+        if (at >= 0 && !replica->in_sync && replica->cause > 0 && replica->cause <= REPLICA_DOWN)
+            partition->diagnoses[at] = (replica_diagnosis){
+                (replica_cause)replica->cause, replica->records_per_second, replica->remaining_ms};
     }
     set_isr(partition, in_sync);
     partition->status = ADMIN_PARTITION_SERVED;
     partition->leader_epoch = from->leader_epoch;
+    partition->min_insync_replicas = from->min_insync_replicas;
     partition->log_start_offset = from->log_start_offset;
     partition->high_watermark = from->high_watermark;
 }
@@ -126,8 +133,9 @@ static void take_call(admin_survey *survey, const admin_call *call, tm_arena *ar
     }
     TM_EACH (topic, response->topics, response->topics_count) {
         TM_EACH (from, topic->partitions, topic->partitions_count) {
-            if (from->partition >= 0 && from->partition < survey->count)
-                take_report(&survey->partitions[from->partition], call->to.id, from, arena);
+            int64_t at = (int64_t)from->partition - survey->partitions->index;
+            if (at >= 0 && at < survey->count)
+                take_report(&survey->partitions[at], call->to.id, from, arena);
         }
     }
 }
@@ -139,15 +147,19 @@ static bool has_silent_leader(const admin_survey *survey) {
     return false;
 }
 
-static tm_rc survey_once(admin_client *admin, const char *name, int64_t end_ms, admin_survey *out,
-                         tm_error *err) {
+/* `only` is a partition, or negative for all. */
+static tm_rc survey_once(admin_client *admin, const char *name, int32_t only, int64_t end_ms,
+                         admin_survey *out, tm_error *err) {
     const wire_metadata_response_topic *topic = NULL;
     TM_TRY(admin_topic(admin, name, false, &topic, err));
-    *out =
-        (admin_survey){topic, TM_ARENA_NEW(admin->arena, admin_partition, topic->partitions_count),
-                       topic->partitions_count};
-    for (int32_t i = 0; i < out->count; i++)
-        out->partitions[i] = from_metadata(&topic->partitions[i], admin->arena);
+    if (only >= topic->partitions_count) {
+        return tm_fail(err, TM_NOT_FOUND, "topic %s has no partition %d: the last is %d", name,
+                       only, topic->partitions_count - 1);
+    }
+    int32_t count = only < 0 ? topic->partitions_count : 1;
+    *out = (admin_survey){topic, TM_ARENA_NEW(admin->arena, admin_partition, count), count};
+    for (int32_t i = 0; i < count; i++)
+        out->partitions[i] = from_metadata(&topic->partitions[only < 0 ? i : only], admin->arena);
     admin_exchange exchange = plan_calls(admin, out);
     exchange.deadline_ms = tm_min(admin_now_ms() + ROUND_MS, end_ms);
     exchange.is_enough = leaders_have_settled;
@@ -159,13 +171,18 @@ static tm_rc survey_once(admin_client *admin, const char *name, int64_t end_ms, 
 }
 
 /* A silent leader is often one that is being replaced, so another round may find the new one. */
-tm_rc admin_survey_topic(admin_client *admin, const char *name, admin_survey *out, tm_error *err) {
-    TM_TRY(survey_once(admin, name, TM_NEVER, out, err));
+tm_rc admin_survey_partition(admin_client *admin, const char *name, int32_t index,
+                             admin_survey *out, tm_error *err) {
+    TM_TRY(survey_once(admin, name, index, TM_NEVER, out, err));
     int64_t end_ms = admin_now_ms() + SURVEY_MS - ROUND_MS;
     while (has_silent_leader(out) && admin_now_ms() < end_ms - ROUND_MS / 4 &&
            admin_may_retry(admin))
-        TM_TRY(survey_once(admin, name, end_ms, out, err));
+        TM_TRY(survey_once(admin, name, index, end_ms, out, err));
     return TM_OK;
+}
+
+tm_rc admin_survey_topic(admin_client *admin, const char *name, admin_survey *out, tm_error *err) {
+    return admin_survey_partition(admin, name, -1, out, err);
 }
 
 const char *admin_partition_trouble(const admin_partition *partition, tm_arena *arena) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "admin/client.h"
+#include "replica/progress.h"
 
 typedef enum {
     ADMIN_PARTITION_SERVED,  /* Its leader answered. */
@@ -22,8 +23,10 @@ typedef struct {
     admin_ids replicas, isr, osr;
     admin_ids awaited; /* The brokers whose return would bring an offline partition back. */
     int64_t log_start_offset, high_watermark;
-    int64_t *log_end_offsets; /* Of `replicas`. */
-    const char *silence;      /* Why the leader gave no answer. */
+    int64_t *log_end_offsets;     /* Of `replicas`. */
+    replica_diagnosis *diagnoses; /* Of `replicas`, by the leader. */
+    int32_t min_insync_replicas;  /* As the leader applies it, or -1. */
+    const char *silence;          /* Why the leader gave no answer. */
 } admin_partition;
 
 typedef struct {
@@ -34,6 +37,10 @@ typedef struct {
 
 TM_MUST_USE tm_rc admin_survey_topic(admin_client *admin, const char *name, admin_survey *out,
                                      tm_error *err);
+
+/* The same, but `partitions` has only that one. */
+TM_MUST_USE tm_rc admin_survey_partition(admin_client *admin, const char *name, int32_t index,
+                                         admin_survey *out, tm_error *err);
 
 /* What keeps a partition from serving, as a sentence without its full stop, or NULL. */
 const char *admin_partition_trouble(const admin_partition *partition, tm_arena *arena);

@@ -15,8 +15,8 @@ static const cli_option nodes_option = {"nodes", 'n', "N", "3", .min = 1, .max =
 static const cli_option dir_option = {"dir", .value = "DIR", .initial = "./tidemark-cluster",
     .help = "Where the nodes keep their settings, output and data. It is kept for the next run."};
 static const cli_option port_option = {"port", 'p', "PORT", "9092", .min = 0,
-    .max = UINT16_MAX - CLI_CONTROLLER_PORT_GAP - CLI_LOCAL_NODES_MAX,
-    .help = "The first node's port; the others count up from it, and controllers are 100 higher. 0 takes any that are free."};
+    .max = UINT16_MAX - CLI_HTTP_PORT_GAP - CLI_LOCAL_NODES_MAX,
+    .help = "The first node's port; the others count up from it, controllers are 100 higher, and consoles 200. 0 takes any that are free."};
 static const cli_option override_option = {"override", .value = "NAME=VALUE", .repeats = true,
     .help = "A setting of every node."};
 /* clang-format on */
@@ -64,17 +64,22 @@ static const char *bootstrap_of(const cli_local_plan *plan, tm_arena *arena) {
 static json_t *describe(const cli_local_plan *plan, tm_arena *arena) {
     json_t *nodes = json_array();
     TM_EACH (node, plan->nodes, plan->count) {
-        json_array_append_new(nodes, json_pack("{si si ss so so}", "id", node->id, "pid", node->pid,
-                                               "address", address_of(node, arena), "settings",
-                                               admin_json_text(tm_str_of(node->settings_path)),
-                                               "log", admin_json_text(tm_str_of(node->log_path))));
+        json_t *console = node->http_address != NULL
+                              ? json_sprintf("http://%s/", node->http_address)
+                              : json_null();
+        json_array_append_new(nodes,
+                              json_pack("{si si ss so so so}", "id", node->id, "pid", node->pid,
+                                        "address", address_of(node, arena), "console", console,
+                                        "settings", admin_json_text(tm_str_of(node->settings_path)),
+                                        "log", admin_json_text(tm_str_of(node->log_path))));
     }
     return json_pack("{ss so}", "bootstrap_server", bootstrap_of(plan, arena), "nodes", nodes);
 }
 
 static void print_text(cli_args *args, const json_t *cluster) {
     cli_print_table(&args->arena, json_object_get(cluster, "nodes"),
-                    CLI_TEXTS("NODE", "id", "PID", "pid", "ADDRESS", "address", "LOG", "log"));
+                    CLI_TEXTS("NODE", "id", "PID", "pid", "ADDRESS", "address", "CONSOLE",
+                              "console", "LOG", "log"));
     const char *list = cli_show_field(&args->arena, cluster, "bootstrap_server");
     printf("\nThe cluster is ready. Give any Kafka client bootstrap.servers=%s, or try:\n\n"
            "  echo hello | tidemark produce greetings -b %s\n"

@@ -8,6 +8,7 @@
 typedef struct {
     int32_t id;
     uint16_t port, controller_port; /* The second is zero unless it votes. */
+    const char *http_address;       /* NULL for no HTTP listener. */
     const char *directory, *settings_path, *log_path;
     pid_t pid;       /* Zero unless it runs. */
     int wait_status; /* Once it has ended. */

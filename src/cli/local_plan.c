@@ -12,9 +12,13 @@
 #include "config/server.h"
 #include "config/text.h"
 
-enum { OWN_SETTINGS_MAX = 5 };
+enum { OWN_SETTINGS_MAX = 6 };
 
-static tm_rc check_overrides(const cli_local_plan *plan, tm_error *err) {
+static tm_str name_of(const char *override) {
+    return config_trim((tm_str){override, strcspn(override, "=")});
+}
+
+static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
     static const char *const own[] = {"node.id",
                                       "broker.id",
                                       "process.roles",
@@ -26,7 +30,7 @@ static tm_rc check_overrides(const cli_local_plan *plan, tm_error *err) {
                                       "log.dir",
                                       "metadata.log.dir"};
     TM_EACH (override, plan->overrides.items, plan->overrides.count) {
-        tm_str name = config_trim((tm_str){*override, strcspn(*override, "=")});
+        tm_str name = name_of(*override);
         TM_EACH (reserved, own, TM_COUNT(own)) {
             if (!tm_str_is(name, *reserved)) continue;
             tm_fail(err, TM_INVALID,
@@ -38,6 +42,11 @@ static tm_rc check_overrides(const cli_local_plan *plan, tm_error *err) {
     config_server *config = NULL;
     TM_TRY(config_server_load(NULL, plan->overrides.items, plan->overrides.count, &config, err));
     TM_EACH (warning, config->warnings, config->warning_count) cli_warn("%s", *warning);
+    plan->http =
+        (config_address){tm_arena_str(arena, tm_str_of(config->http.host)).data, config->http.port};
+    plan->http_is_default = config->http.is_default;
+    if (plan->http_is_default)
+        plan->http.port = plan->first_port != 0 ? plan->first_port + CLI_HTTP_PORT_GAP : 0;
     config_server_free(config);
     return TM_OK;
 }
@@ -58,8 +67,25 @@ static tm_rc claim_port(uint16_t *port, int *claim, tm_error *err) {
     return TM_OK;
 }
 
-static tm_rc choose_ports(cli_local_plan *plan, tm_error *err) {
-    int claims[2 * CLI_LOCAL_NODES_MAX];
+/* Each node's counts up from the first's. A default that is taken gives way to any free port. */
+static tm_rc choose_http_port(cli_local_plan *plan, size_t index, int *claim, tm_arena *arena,
+                              tm_error *err) {
+    *claim = -1;
+    if (plan->http.host == NULL) return TM_OK;
+    uint16_t port = plan->http.port != 0 ? (uint16_t)(plan->http.port + index) : 0;
+    tm_rc rc = claim_port(&port, claim, err);
+    if (rc != TM_OK && plan->http_is_default) {
+        close(*claim);
+        port = 0;
+        rc = claim_port(&port, claim, err);
+    }
+    if (rc != TM_OK) return tm_hint(err, "Choose another in http.listener; port 0 takes any.");
+    plan->nodes[index].http_address = config_address_format(arena, plan->http.host, port);
+    return TM_OK;
+}
+
+static tm_rc choose_ports(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
+    int claims[3 * CLI_LOCAL_NODES_MAX];
     size_t claimed = 0;
     tm_rc rc = TM_OK;
     for (size_t i = 0; i < plan->count && rc == TM_OK; i++) {
@@ -70,6 +96,8 @@ static tm_rc choose_ports(cli_local_plan *plan, tm_error *err) {
         if (plan->first_port != 0) node->controller_port = node->port + CLI_CONTROLLER_PORT_GAP;
         rc = claim_port(&node->controller_port, &claims[claimed++], err);
     }
+    for (size_t i = 0; i < plan->count && rc == TM_OK; i++)
+        rc = choose_http_port(plan, i, &claims[claimed++], arena, err);
     TM_EACH (claim, claims, claimed) {
         if (*claim >= 0) close(*claim);
     }
@@ -143,13 +171,17 @@ static cli_texts settings_of(const cli_local_plan *plan, const cli_local_node *n
     items[count++] = listeners;
     items[count++] = voters;
     items[count++] = tm_arena_format(arena, "log.dirs=%s/data", node->directory).data;
-    TM_EACH (override, plan->overrides.items, plan->overrides.count) items[count++] = *override;
+    if (node->http_address != NULL)
+        items[count++] = tm_arena_format(arena, "http.listener=%s", node->http_address).data;
+    TM_EACH (override, plan->overrides.items, plan->overrides.count) {
+        if (!tm_str_is(name_of(*override), "http.listener")) items[count++] = *override;
+    }
     return (cli_texts){items, count};
 }
 
 tm_rc cli_local_plan_write(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
-    TM_TRY(check_overrides(plan, err));
-    TM_TRY(choose_ports(plan, err));
+    TM_TRY(check_overrides(plan, arena, err));
+    TM_TRY(choose_ports(plan, arena, err));
     TM_TRY(take_directory(plan, arena, err));
     TM_TRY(check_size_is_kept(plan, arena, err));
     for (size_t i = 0; i < plan->count; i++) {

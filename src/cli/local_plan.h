@@ -2,8 +2,14 @@
 #pragma once
 
 #include "cli/local_node.h"
+#include "config/address.h"
 
-enum { CLI_LOCAL_NODES_MAX = 16, CLI_LOCAL_VOTERS_MAX = 5, CLI_CONTROLLER_PORT_GAP = 100 };
+enum {
+    CLI_LOCAL_NODES_MAX = 16,
+    CLI_LOCAL_VOTERS_MAX = 5,
+    CLI_CONTROLLER_PORT_GAP = 100,
+    CLI_HTTP_PORT_GAP = 200
+};
 
 typedef struct {
     const char *directory; /* Made absolute by cli_local_plan_write. */
@@ -12,6 +18,8 @@ typedef struct {
     size_t count;
 
     cli_local_node nodes[CLI_LOCAL_NODES_MAX];
+    config_address http; /* The first node's. The host is NULL for none. */
+    bool http_is_default;
     int lock; /* Holds the directory until the process ends. */
 } cli_local_plan;
 

@@ -26,6 +26,12 @@ static void print_text(cli_args *args, const json_t *topic) {
     size_t index = 0;
     json_array_foreach (partitions, index, item) {
         const json_t *trouble = json_object_get(item, "trouble");
+        json_t *diagnosis = NULL;
+        json_object_foreach (json_object_get(item, "out_of_sync"), name, diagnosis) {
+            printf("%spartition %zu on broker %s is %s\n", gap, index, name,
+                   cli_show_field(arena, diagnosis, "text"));
+            gap = "";
+        }
         if (json_is_null(trouble)) continue;
         printf("%s%s\n", gap, cli_show(arena, trouble));
         gap = "";

@@ -30,6 +30,7 @@ TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);
 TM_MUST_USE tm_rc config_place_own_voter(config_loader *loader);
 TM_MUST_USE tm_rc config_load_directories(config_loader *loader);
 TM_MUST_USE tm_rc config_load_groups(config_loader *loader);
+TM_MUST_USE tm_rc config_load_http(config_loader *loader, bool has_file);
 
 /* This node's entry among the voters, or NULL. */
 const config_voter *config_own_voter(const config_server *config);

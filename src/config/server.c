@@ -62,6 +62,7 @@ static tm_rc load(config_loader *loader, const char *path, const char *const *ov
     TM_TRY(config_place_own_voter(loader));
     TM_TRY(config_load_directories(loader));
     TM_TRY(config_load_groups(loader));
+    TM_TRY(config_load_http(loader, path != NULL));
     const config_topic *topic = &config->topic_defaults;
     warn_of_too_few_replicas(loader, "min.insync.replicas", topic->min_insync_replicas);
     warn_of_too_few_replicas(loader, "quorum.required.acks", topic->quorum_required_acks);

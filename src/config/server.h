@@ -76,6 +76,12 @@ typedef struct {
     int64_t leader_imbalance_check_interval_seconds;
     bool controlled_shutdown_enable;
 
+    struct {
+        const char *host; /* As a listener's, or NULL for no HTTP. */
+        uint16_t port;
+        bool is_default; /* Then any free port will do if that one is taken. */
+    } http;
+
     int32_t logger_level; /* A tm_log_level. */
     int32_t logger_format;
 
@@ -90,7 +96,7 @@ typedef struct {
     struct {
         const char *process_roles, *listeners, *advertised_listeners, *controller_listener_names,
             *controller_quorum_voters, *controller_quorum_bootstrap_servers,
-            *inter_broker_listener_name, *listener_security_protocol_map, *log_dirs;
+            *inter_broker_listener_name, *listener_security_protocol_map, *log_dirs, *http_listener;
     } text;
     const struct config_property *properties;
     size_t property_count;

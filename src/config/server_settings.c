@@ -212,6 +212,9 @@ static const config_setting settings[] = {
      .initial = "104857600", .min = 1024, .max = INT32_MAX,
      .help = "segment.bytes of __consumer_offsets when it is created."},
 
+    {.name = "http.listener", FIELD(STRING, text.http_listener),
+     .unset = "none; with no settings file, 127.0.0.1:9292 or else any free port",
+     .help = "HOST:PORT for the console, metrics, health checks and JSON. It asks for no login."},
     {.name = "logger.level", FIELD(STRING, logger_level), .initial = "info", .choices = log_levels,
      .help = "The least important events that the node writes to standard error."},
     {.name = "logger.format", FIELD(STRING, logger_format), .initial = "text", .choices = log_formats,

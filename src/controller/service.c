@@ -304,6 +304,6 @@ const meta_image *controller_service_image(const controller_service *service) {
     return service->history.image;
 }
 
-controller_counters controller_service_counters(const controller_service *service) {
-    return service->journal.counters;
+const controller_counters *controller_service_counters(const controller_service *service) {
+    return &service->journal.counters;
 }

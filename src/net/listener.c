@@ -127,6 +127,11 @@ uint16_t net_listener_port(const net_listener *listener) {
     return listener->port;
 }
 
+int net_listener_take_socket(net_listener *listener) {
+    TM_ASSERT(listener->home == NULL && listener->endpoint_count > 0);
+    return listener->endpoints[--listener->endpoint_count].socket;
+}
+
 static void adopt_arrivals(void *context) {
     destination *to = context;
     net_listener *listener = to->listener;

@@ -15,6 +15,8 @@ typedef void net_accept_callback(void *context, size_t loop_index, tm_link *link
 TM_MUST_USE tm_rc net_listener_open(const char *host, uint16_t port, net_listener **out,
                                     tm_error *err);
 uint16_t net_listener_port(const net_listener *listener);
+/* For a library that accepts by itself: the socket of one address, which the caller then owns. */
+int net_listener_take_socket(net_listener *listener);
 /* Accepts on `home`, where this is called, and deals the links to `loops` in turn. */
 void net_listener_start(net_listener *listener, net_loop *home, net_loop *const *loops,
                         size_t loop_count, net_accept_callback *on_accept, void *context);

@@ -66,6 +66,7 @@ static tm_rc cut(node_partition *p, tm_loop *loop, const wire_replica_data_parti
     }
     int64_t end = log_end(p->log).offset;
     if (end < p->high_watermark) {
+        p->node->records_given_up += p->high_watermark - end;
         TM_LOG_WARN("gave up committed records that the new leader lacks", PARTITION_FIELDS(p),
                     TM_I64("from_offset", end), TM_I64("records", p->high_watermark - end));
     }

@@ -61,6 +61,7 @@ struct node {
     _Atomic int64_t alive_ms, awake_since_ms, paused_until_ms, current_ms;
     atomic_bool sealed; /* It is stopping, and appends no more. */
     atomic_bool failed;
+    _Atomic int64_t records_given_up;
 
     pthread_mutex_t mutex; /* Guards what follows. */
     node_news news;

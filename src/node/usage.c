@@ -79,6 +79,7 @@ static void measure_topics(node *n, tm_arena *arena, node_usage *usage) {
 
 node_usage node_measure_usage(node *n, tm_arena *arena) {
     node_usage usage = {.disks = TM_ARENA_NEW(arena, node_disk_usage, n->config->log_dir_count)};
+    usage.records_given_up = n->records_given_up;
     measure_topics(n, arena, &usage);
     TM_EACH (path, n->config->log_dirs, n->config->log_dir_count) {
         node_disk_usage *disk = &usage.disks[usage.disk_count++];

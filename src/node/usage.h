@@ -37,6 +37,7 @@ typedef struct {
     size_t topic_count;
     node_disk_usage *disks;
     size_t disk_count;
+    int64_t records_given_up; /* Committed ones, cut because a new leader lacked them. */
 } node_usage;
 
 node_usage node_measure_usage(node *n, tm_arena *arena);

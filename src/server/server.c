@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/logger.h"
+#include "http/server.h"
 #include "net/address.h"
 #include "net/listener.h"
 #include "quorum/engine.h"
@@ -40,8 +41,9 @@ struct server {
     uint16_t ports[CONFIG_LISTENERS_MAX];
     server_core *core;
     quorum_engine *engine;
-    atomic_bool ready;
-    bool accepting, stopping;
+    http_server *http; /* Or NULL. */
+    atomic_bool ready, stopping, stuck;
+    bool accepting;
     tm_timer accept_clients;
     int64_t health_asked_ms, awake_since_ms;
 };
@@ -74,7 +76,22 @@ static bool is_healthy(void *context) {
     TM_EACH (loop, s->data.items, s->data.count)
         stuck |= is_stuck(s, *loop, now_ms, DATA_LOOP_STUCK_MS);
     if (stuck) TM_LOG_ERROR("an event loop is stuck, so this broker has stopped heartbeating");
+    s->stuck = stuck;
     return !stuck;
+}
+
+static http_phase phase_for_http(void *context) {
+    const server *s = context;
+    if (s->stuck) return HTTP_NODE_STUCK;
+    if (s->stopping) return HTTP_NODE_STOPPING;
+    return s->ready ? HTTP_NODE_SERVING : HTTP_NODE_STARTING;
+}
+
+static void on_image(void *context, const meta_image *image) {
+    server *s = context;
+    /* What a starting node replays happened at times that it cannot know. */
+    if (s->http != NULL && s->ready)
+        http_server_note(s->http, image, tm_loop_wall_ms(net_loop_base(s->control)));
 }
 
 static void on_accept(void *context, size_t loop, tm_link *link) {
@@ -103,6 +120,7 @@ static void accept_clients(void *context) {
 static void on_ready(void *context) {
     server *s = context;
     s->ready = true;
+    on_image(s, node_image(server_core_node(s->core)));
     accept_clients(s);
     tm_buf addresses = {0};
     for (size_t i = 0; i < s->config->listener_count; i++) {
@@ -170,7 +188,7 @@ static tm_rc bind_listeners(server *s, tm_error *err) {
             return tm_wrap(err, "listener %s", config->name);
         s->ports[i] = net_listener_port(listener->socket);
     }
-    return TM_OK;
+    return s->config->http.host != NULL ? http_server_open(s->config, &s->http, err) : TM_OK;
 }
 
 static tm_rc open_quorum(server *s, tm_error *err) {
@@ -209,7 +227,7 @@ static void watch_signals(server *s) {
 }
 
 static tm_rc start(server *s, tm_error *err) {
-    static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy};
+    static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy, on_image};
     s->fs = tm_fs_posix_new(raise_descriptor_limit() / 2);
     TM_TRY(open_loops(s, err));
     watch_signals(s);
@@ -239,6 +257,9 @@ static tm_rc start(server *s, tm_error *err) {
     tm_loop_schedule(control, &s->accept_clients, tm_loop_now_ms(control) + STARTING_WAIT_MS);
     TM_TRY(net_loop_start(s->keeper, err));
     TM_EACH (loop, s->data.items, s->data.count) TM_TRY(net_loop_start(*loop, err));
+    if (s->http == NULL) return TM_OK;
+    TM_TRY(http_server_start(s->http, (http_node){s->config, s->core, phase_for_http, s}, err));
+    TM_LOG_INFO("serving the console and metrics", TM_STR("url", http_server_url(s->http)));
     return TM_OK;
 }
 
@@ -278,7 +299,9 @@ int server_run(const config_server *config) {
     } else {
         log_failure("could not start", &err);
     }
-    end(&s);
+    bool is_idle = s.http == NULL || http_server_close(s.http);
+    if (is_idle) end(&s);
     if (rc == TM_OK) TM_LOG_INFO("stopped");
+    if (!is_idle) _exit(EXIT_SUCCESS); /* Everything is on disk; only a page is left unanswered. */
     return rc == TM_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

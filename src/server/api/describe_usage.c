@@ -11,8 +11,8 @@ void api_describe_usage(server_request *request) {
     TM_EACH (topic, usage.topics, usage.topic_count) {
         const node_traffic *traffic = &topic->traffic;
         response.topics[response.topics_count++] = (wire_describe_usage_response_topic){
-            topic->name, traffic->bytes_in, traffic->records_in, traffic->bytes_out,
-            topic->size_bytes};
+            topic->name,        traffic->bytes_in, traffic->records_in,
+            traffic->bytes_out, topic->size_bytes, topic->under_min_isr};
     }
     TM_EACH (disk, usage.disks, usage.disk_count) {
         if (response.disk_free_bytes >= 0 && disk->space.free_bytes >= response.disk_free_bytes)

@@ -1,0 +1,174 @@
+#include "http/server.h"
+
+#include <microhttpd.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "config/address.h"
+#include "config/text.h"
+#include "http/site.h"
+#include "net/address.h"
+#include "net/listener.h"
+#include "node/usage.h"
+
+enum { HEAD_BYTES_MAX = 128 << 10, CLOSE_STEPS = 10, CLOSE_STEP_US = 10000 };
+
+struct http_server {
+    http_site site;
+    net_listener *listener;
+    struct MHD_Daemon *daemon;
+    char *url;
+    atomic_bool closing;
+    atomic_int requests;
+};
+
+/* A web page can point its own name at 127.0.0.1 and so read a local port, but it cannot then
+ * send another Host. */
+static bool host_is_allowed(const http_server *server, const char *header, tm_arena *arena) {
+    if (header == NULL || !config_host_is_loopback(server->site.node.config->http.host))
+        return true;
+    config_address address;
+    if (config_address_parse(tm_str_of(header), arena, &address) != NULL &&
+        config_address_parse(tm_arena_format(arena, "%s:80", header), arena, &address) != NULL)
+        return false;
+    return config_host_is_loopback(address.host);
+}
+
+static const char *decoded_parameter(struct MHD_Connection *connection, const char *name,
+                                     tm_arena *arena) {
+    const char *sent = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+    if (sent == NULL) return NULL;
+    char *value = tm_arena_copy(arena, sent, strlen(sent) + 1);
+    size_t size = MHD_http_unescape(value);
+    return size == strlen(value) ? value : "";
+}
+
+static void answer(http_server *server, struct MHD_Connection *connection, const char *method,
+                   const char *path, http_request *request) {
+    const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
+        http_reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED,
+                         "this listener is read-only, and takes only GET and HEAD");
+    } else if (!host_is_allowed(server, host, &request->arena)) {
+        http_reply_error(
+            request, MHD_HTTP_FORBIDDEN,
+            "http.listener is on loopback, so Host must be localhost or a loopback address");
+    } else if (server->closing) {
+        http_reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "this node has stopped");
+    } else {
+        request->id = decoded_parameter(connection, "id", &request->arena);
+        request->image =
+            node_current_image(server_core_node(server->site.node.core), &request->controller_id);
+        http_route(request, path);
+        meta_image_unref(request->image);
+    }
+}
+
+static enum MHD_Result send_reply(struct MHD_Connection *connection, http_request *request) {
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        request->body.size, request->body.data, MHD_RESPMEM_MUST_FREE);
+    if (response == NULL) {
+        tm_buf_free(&request->body);
+        return MHD_NO;
+    }
+    const char *const headers[][2] = {
+        {"Content-Type", request->content_type},
+        {"Content-Security-Policy",
+         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Cache-Control", "no-store"},
+        {"Allow", "GET, HEAD"},
+    };
+    for (size_t i = 0; i < TM_COUNT(headers); i++)
+        MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    enum MHD_Result result = MHD_queue_response(connection, request->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): the library's signatures. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method,
+                                  const char *version TM_UNUSED, const char *upload TM_UNUSED,
+                                  size_t *upload_size, void **state) {
+    http_server *server = context;
+    /* The first call has only the head, and a reply to it would end the connection. */
+    if (*state == NULL && strcmp(method, "GET") == 0) {
+        *state = server;
+        return MHD_YES;
+    }
+    if (*upload_size > 0) return MHD_NO;
+    http_request request = {.site = &server->site};
+    server->requests++;
+    answer(server, connection, method, path, &request);
+    server->requests--;
+    tm_arena_free(&request.arena);
+    return send_reply(connection, &request);
+}
+
+/* A group's name may hold a slash, so the path is decoded only after it is split. */
+static size_t leave_escaped(void *context TM_UNUSED, struct MHD_Connection *connection TM_UNUSED,
+                            char *text) {
+    return strlen(text);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+tm_rc http_server_open(const config_server *config, http_server **out, tm_error *err) {
+    net_listener *listener = NULL;
+    tm_rc rc = net_listener_open(config->http.host, config->http.port, &listener, err);
+    if (rc == TM_BUSY && config->http.is_default)
+        rc = net_listener_open(config->http.host, 0, &listener, err);
+    if (rc != TM_OK) {
+        tm_hint(err, "Choose another address in http.listener, or leave it empty for none.");
+        return tm_wrap(err, "http.listener");
+    }
+    char *address = net_address_join(config_host_is_wildcard(config->http.host) ? "localhost"
+                                                                                : config->http.host,
+                                     net_listener_port(listener));
+    *out = TM_NEW(http_server);
+    (*out)->site.history = http_history_new(config->node_id);
+    (*out)->listener = listener;
+    (*out)->url = tm_format("http://%s/", address);
+    free(address);
+    return TM_OK;
+}
+
+tm_rc http_server_start(http_server *server, http_node self, tm_error *err) {
+    server->site.node = self;
+    json_object_seed(0); /* Its first use is not safe on several threads at once. */
+    /* clang-format off */
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, net_listener_take_socket(server->listener),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS_MAX,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES_MAX,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_END);
+    /* clang-format on */
+    net_listener_stop(server->listener);
+    return server->daemon != NULL ? TM_OK : tm_fail(err, TM_IO, "could not start the HTTP server");
+}
+
+const char *http_server_url(const http_server *server) {
+    return server->url;
+}
+
+void http_server_note(http_server *server, const meta_image *image, int64_t wall_ms) {
+    http_history_note(server->site.history, image, wall_ms);
+}
+
+bool http_server_close(http_server *server) {
+    server->closing = true;
+    for (int step = 0; server->requests > 0; step++) {
+        if (step == CLOSE_STEPS) return false;
+        usleep(CLOSE_STEP_US);
+    }
+    if (server->daemon != NULL) MHD_stop_daemon(server->daemon);
+    net_listener_free(server->listener);
+    http_history_free(server->site.history);
+    free(server->url);
+    free(server);
+    return true;
+}
