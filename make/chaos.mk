@@ -4,10 +4,10 @@ CHAOS := $(PYTHON) -m chaos $(if $(SEED),--seed $(SEED)) $(OPTIONS)
 
 .PHONY: chaos chaos-short chaos-packages test-chaos-checker
 
-chaos: all venv chaos-packages ## Strike a real cluster with faults, as root (FAULTS=, SEED=, OPTIONS=)
+chaos: all sync-probe venv chaos-packages ## Strike a real cluster with faults (FAULTS=, SEED=, OPTIONS=)
 	$(CHAOS) --faults $(FAULTS)
 
-chaos-short: all venv chaos-packages ## A minute of chaos; says so and passes where it cannot run
+chaos-short: all sync-probe venv chaos-packages ## A minute of chaos; says so and passes where it cannot run
 	$(CHAOS) --faults 47 --skip-if-unable $(if $(SEED),,--seed 1)
 
 chaos-packages:
@@ -15,5 +15,5 @@ chaos-packages:
 
 test: test-chaos-checker
 
-test-chaos-checker: venv
+test-chaos-checker: sync-probe venv
 	$(PYTHON) -m pytest tests/chaos

@@ -62,7 +62,7 @@ def begin(rig: Rig, fault: Fault) -> Mend:
             _corrupt(rig, node, rng)
             return restart
         case Kind.FAILED_FSYNC:
-            return _fail_disk(rig, node)
+            return _fail_syncs(rig, node, rng)
 
 
 def _kill(rig: Rig, node_ids: Iterable[int]) -> Mend:
@@ -87,20 +87,10 @@ def _terminate(rig: Rig, node: Node) -> Mend:
     return restart
 
 
-def _log_bytes(node: Node) -> int:
-    return sum(path.stat().st_size for path in node.data_dir.glob("*/*.log"))
-
-
 def _cut_power(rig: Rig, node_ids: Iterable[int], rng: random.Random) -> Mend:
-    if rng.random() < 0.5:  # The loss then begins in mid-stream, not at the node's last sync.
-        for node_id in node_ids:
-            rig.disks[node_id].flush()
-        time.sleep(rng.uniform(0, 0.1))
     restart = _kill(rig, node_ids)
     for node_id in node_ids:
-        before = _log_bytes(rig.cluster[node_id])
-        rig.disks[node_id].lose_power()
-        rig.effects["log bytes lost to power cuts"] += before - _log_bytes(rig.cluster[node_id])
+        rig.effects["log bytes lost to power cuts"] += rig.disks[node_id].lose_power(rng)
     return restart
 
 
@@ -130,19 +120,22 @@ def _corrupt(rig: Rig, node: Node, rng: random.Random) -> None:
     rig.note(f"corrupted offset {batch.base_offset} in {path.parent.name}/{path.name}")
 
 
-def _fail_disk(rig: Rig, node: Node) -> Mend:
-    rig.disks[node.id].fail()
-    rig.failing.add(node.id)
+def _fail_syncs(rig: Rig, node: Node, rng: random.Random) -> Mend:
+    """Fails every sync, or one only, so that a retry would seem to work."""
+    disk = rig.disks[node.id]
+    if rng.random() < 0.5:
+        disk.probe.fail_all("*")
+    else:
+        disk.probe.fail_once(rng.choice(["*", "*.log"]))
 
     def replace() -> None:
-        rig.effects["nodes that a failing disk stopped"] += not node.running
-        served = node.running and rig.has_been_ready(node)
+        rig.effects["nodes that a failed sync stopped"] += not node.running
         node.send_signal(signal.SIGTERM)
         status = _stop_status(node)
-        allowed = (1,) if served else (0, 1, None)
-        assert status in allowed, f"{node} could not sync its disk, yet exited with {status}"
-        rig.failing.remove(node.id)
-        rig.disks[node.id].reattach()
+        failed = disk.probe.stop_failing()
+        allowed = (1,) if failed else (0, None)
+        assert status in allowed, f"{node} exited with {status}; failed syncs: {failed}"
+        rig.effects["log bytes lost to failed syncs"] += disk.lose_power(rng)
         rig.cluster.launch(node.id)
 
     return replace

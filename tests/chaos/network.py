@@ -1,6 +1,5 @@
 """One network namespace for each node, bridged to the sandbox's own, where the clients run."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
@@ -14,8 +13,7 @@ Link = tuple[int, int]  # Sender and receiver.
 class Network:
     def __init__(self, nodes: Iterable[int]) -> None:
         self._cuts = count()
-        os.makedirs("/run/netns", exist_ok=True)
-        run("mount", "-t", "tmpfs", "tmpfs", "/run/netns")  # Keeps the names to this sandbox.
+        run("mount", "-t", "tmpfs", "tmpfs", "/run")  # Keeps the names to this sandbox.
         run("ip", "link", "set", "lo", "up")
         run("ip", "link", "add", "name", "hub", "type", "bridge")
         run("ip", "address", "add", f"{self.address(CLIENTS)}/24", "dev", "hub")

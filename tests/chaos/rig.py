@@ -29,19 +29,15 @@ _READY = re.compile(r"INFO +ready\b")
 class Rig:
     def __init__(self, directory: Path, settings: Settings) -> None:
         self.network = Network(NODES)
-        self.disks = {node: Disk(directory / f"disk{node}") for node in NODES}
         spec = ClusterSpec(
             brokers=len(NODES),
             settings={**SETTINGS, **settings},
-            node_settings={node: {"log.dirs": disk.data} for node, disk in self.disks.items()},
             hosts={node: Network.address(node) for node in NODES},
             prefixes={node: Network.prefix(node) for node in NODES},
         )
         self.cluster = TidemarkCluster(directory, spec)
-        for node, disk in self.disks.items():
-            self.cluster[node].data_dir = disk.data
+        self.disks = {node: Disk(self.cluster[node]) for node in NODES}
         self.partitions: list[Partition] = []
-        self.failing: set[int] = set()  # Nodes that may exit, since their disks fail.
         self.effects: Counter[str] = Counter()  # Evidence that the faults had teeth.
         self._journal = directory / "faults.log"
 
@@ -71,5 +67,5 @@ class Rig:
     def keep_data(self) -> None:
         """The disks go with the sandbox."""
         for node in self.cluster.nodes.values():
-            if node.id not in self.failing and node.data_dir.exists():
+            if node.data_dir.exists():
                 shutil.copytree(node.data_dir, node.directory / "data")

@@ -1,7 +1,7 @@
 """Runs the test in mount, network and process namespaces of its own.
 
-Whatever it then makes (hosts, links, rules, mounts, loop devices, nodes) is seen by nobody else and
-is removed by the kernel when the test ends, even by kill -9. Its network has no route out.
+Whatever it then makes (hosts, links, rules, mounts, nodes) is seen by nobody else and is removed
+by the kernel when the test ends, even by kill -9. Its network has no route out.
 """
 
 import os
@@ -9,9 +9,10 @@ import shutil
 import subprocess
 import sys
 
-TOOLS = {"unshare": "util-linux", "ip": "iproute2", "nft": "nftables", "mkfs.ext4": "e2fsprogs"}
+TOOLS = {"unshare": "util-linux", "ip": "iproute2", "nft": "nftables"}
 _INSIDE = "TIDEMARK_CHAOS_SANDBOX"
 _UNSHARE = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+_UNSHARE += [] if os.geteuid() == 0 else ["--map-root-user"]
 
 
 def is_inside() -> bool:
@@ -20,18 +21,14 @@ def is_inside() -> bool:
 
 def obstacle() -> str | None:
     """Why this machine cannot make the sandbox, if it cannot."""
-    if os.geteuid() != 0:
-        return "network namespaces and loop devices need root"
     if missing := [package for tool, package in TOOLS.items() if shutil.which(tool) is None]:
         return f"these packages are missing: {' '.join(missing)}"
-    if not os.access("/dev/loop-control", os.W_OK):
-        return "there are no loop devices (a container needs --privileged)"
     try:
         run(*_UNSHARE, "true")
         run(*_UNSHARE, "ip", "link", "add", "name", "hub", "type", "bridge")
         run(*_UNSHARE, "nft", "add", "table", "ip", "probe")
     except RuntimeError as error:
-        return f"network namespaces cannot be made (a container needs --privileged): {error}"
+        return f"namespaces cannot be made (that takes root, or user namespaces): {error}"
     return None
 
 

@@ -1,6 +1,7 @@
-"""Watches a node's fsync and fdatasync calls, and can hold them, fail them or crash at them."""
+"""Watches a node's syncs, and can hold them, fail them or crash at them."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.batches import segment_files
@@ -44,6 +45,16 @@ class SyncProbe:
         """As on Linux, where a second sync reports success for data that the first one lost."""
         (self._directory / "fail").symlink_to(pattern)
 
+    def fail_all(self, pattern: str) -> None:
+        (self._directory / "fail-all").symlink_to(pattern)
+
+    def stop_failing(self) -> list[Path]:
+        """Returns the files whose syncs have failed since the last call."""
+        failed = [path for _, path in self._read("failed")]
+        for name in ("fail", "fail-all", "failed"):
+            (self._directory / name).unlink(missing_ok=True)
+        return failed
+
     def crash_once(self, pattern: str) -> None:
         (self._directory / "crash").symlink_to(pattern)
 
@@ -52,7 +63,23 @@ class SyncProbe:
         for segment in segment_files(partition_dir):
             os.truncate(segment, [0, *self.sizes_synced(segment)][-1])
 
+    def durable_sizes(self) -> dict[int, int]:
+        """By inode, how much of each file is synced. Needs a file system that reuses none."""
+        sizes: dict[int, int] = {}
+        for event, number, length in map(str.split, self._lines("durable")):
+            inode, size = int(number), int(length)
+            sizes[inode] = size if event == "synced" else min(size, sizes.get(inode, 0))
+        return sizes
+
+    def note_durable(self, files: Iterable[Path]) -> None:
+        """Starts the record afresh: what a dead node has after a power cut is on its disk."""
+        lines = [f"synced {stat.st_ino} {stat.st_size}\n" for stat in map(os.stat, files)]
+        (self._directory / "durable").write_text("".join(lines))
+
     def _read(self, name: str) -> list[tuple[int, Path]]:
+        pairs = (line.split(" ", 1) for line in self._lines(name))
+        return [(int(size), Path(path)) for size, path in pairs]
+
+    def _lines(self, name: str) -> list[str]:
         record = self._directory / name
-        lines = record.read_text().split("\n")[:-1] if record.exists() else []
-        return [(int(size), Path(path)) for size, path in (line.split(" ", 1) for line in lines)]
+        return record.read_text().split("\n")[:-1] if record.exists() else []
