@@ -132,6 +132,7 @@ tm_rc log_dir_open(const log_dir_options *options, log_dir **out, tm_error *err)
     while (size > 1 && options->path[size - 1] == '/') size--;
     dir->folder = (log_folder){options->fs, tm_format("%.*s", (int)size, options->path)};
     dir->node_id = options->node_id;
+    dir->other_dirs = options->other_dirs;
     dir->clean_epoch = LOG_NO_BROKER_EPOCH;
     pthread_mutex_init(&dir->mutex, NULL);
     pthread_mutex_init(&dir->space.mutex, NULL);

@@ -113,7 +113,8 @@ tm_rc log_dir_set_cluster_id(log_dir *dir, tm_uuid id, tm_error *err) {
 tm_rc log_dir_take_stop_record(log_dir *dir, tm_error *err) {
     tm_buf file = {0};
     tm_rc rc = log_folder_read(&dir->folder, STOP_FILE, &file, err);
-    if (rc == TM_OK && find_number(&file, "version") == STOP_VERSION) {
+    if (rc == TM_OK && find_number(&file, "version") == STOP_VERSION &&
+        find_number(&file, "other.directories") == dir->other_dirs) {
         dir->clean_epoch = find_number(&file, "broker.epoch");
         dir->stopped_cleanly = tm_str_is(find_value(&file, "reason"), "stop\n");
     }
@@ -126,8 +127,8 @@ tm_rc log_dir_take_stop_record(log_dir *dir, tm_error *err) {
 
 static tm_rc record(log_dir *dir, const char *reason, int64_t broker_epoch, tm_error *err) {
     tm_buf text = {0};
-    tm_buf_format(&text, "version=%d\nreason=%s\nbroker.epoch=%" PRId64 "\n", STOP_VERSION, reason,
-                  broker_epoch);
+    tm_buf_format(&text, "version=%d\nreason=%s\nbroker.epoch=%" PRId64 "\nother.directories=%d\n",
+                  STOP_VERSION, reason, broker_epoch, dir->other_dirs);
     pthread_mutex_lock(&dir->mutex);
     tm_rc rc = log_dir_replace(dir, STOP_FILE, &text, err);
     pthread_mutex_unlock(&dir->mutex);

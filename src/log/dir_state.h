@@ -22,7 +22,7 @@ typedef TM_VEC(log_dir_entry) log_dir_entries;
 struct log_dir {
     log_folder folder;
     tm_file *lock;
-    int32_t node_id;
+    int32_t node_id, other_dirs;
     log_dir_entries found; /* Sorted by topic and partition. */
     tm_arena names;
     bool stopped_cleanly; /* As opposed to a crash under log.flush.before.ack. */

@@ -21,7 +21,8 @@ struct node_store {
 
 static tm_rc open_dir(node_store *store, tm_fs *fs, const char *path, tm_error *err) {
     const config_server *config = store->node->config;
-    log_dir_options options = {fs, path, config->node_id, config->log_disk_reserve_bytes};
+    log_dir_options options = {fs, path, config->node_id, config->log_disk_reserve_bytes,
+                               (int32_t)config->log_dir_count - 1};
     TM_TRY(log_dir_open(&options, &store->dirs[store->dir_count], err));
     tm_uuid id = log_dir_cluster_id(store->dirs[store->dir_count++]);
     if (tm_uuid_is_zero(store->cluster_id)) store->cluster_id = id;

@@ -106,3 +106,24 @@ def test_kill_of_every_node_under_load_loses_nothing(new_cluster):
             writer.wait_progress()
     wait_replicated(cluster, "t")
     writer.check_nothing_lost()
+
+
+def test_a_broker_that_comes_back_without_one_of_its_directories_is_not_trusted(new_trio):
+    def give_two_directories(cluster):
+        cluster[1].settings["log.dirs"] = f"{cluster[1].data_dir},{cluster[1].directory / 'other'}"
+
+    cluster = new_trio(before_start=give_two_directories)
+    write_each(cluster, "t", RECORDS)
+    assert cluster[1].partition_dir("t").is_dir()
+    cluster.stop(3)
+    cluster.stop(2)
+    cluster.client.wait_isr("t", [1])
+    cluster.stop(1)
+    cluster[1].data_dir = cluster[1].settings["log.dirs"] = cluster[1].directory / "other"
+    cluster.start(1)
+    stays_offline(cluster, "t", seconds=0.5)
+
+    cluster.start(2)
+    wait_leader(cluster, "t", 2)
+    cluster.start(3)
+    assert_all_have_everything(cluster)
