@@ -114,6 +114,8 @@ static void retry_after_failover(void) {
     hold(C);
     const attempt *x = produce_idempotent(A, ALL);
     UNTIL(leo(B) == 3);
+    const attempt *early = retry(A, x);
+    STAYS(500, !early->answered);
     kill_node(A);
     EXPECT(outcome(x) == WIRE_NETWORK_EXCEPTION);
     UNTIL(leads(B));

@@ -66,9 +66,28 @@ static void two_step_cut(void) {
     EXPECT(leo(A) == 4);
 }
 
+/* A batch that was cut is new again, and its retry must not be taken for a duplicate (R13). */
+static void retry_after_a_cut(void) {
+    STAGE(0);
+    commit(1);
+    hold(B);
+    hold(C);
+    const attempt *x = produce_idempotent(A, ALL);
+    UNTIL(leo(A) == 2);
+    fence(A);
+    UNTIL(leads(B));
+    settle();
+    commit(1);
+    elect_preferred();
+    UNTIL(leads(A));
+    const attempt *again = retry(A, x);
+    EXPECT(outcome(again) == WIRE_NONE && again->offset == 2 && ticket_at(A, 2) == x->write.ticket);
+}
+
 const sim_scenario sim_truncation_scenarios[] = {
     {"S1", "hw-cut-loses", hw_cut_loses},
     {"S2", "hw-cut-diverges", hw_cut_diverges},
     {"S3", "two-step-cut", two_step_cut},
+    {"S25", "retry-after-a-cut", retry_after_a_cut},
     {0},
 };
