@@ -20,6 +20,16 @@ static void print_settings(const config_server *config, tm_arena *arena) {
     tm_buf_free(&text);
 }
 
+/* Past the logger's level and its limit on repeats, so that no setting is ignored silently. */
+static void warn(const char *warning, bool as_json) {
+    if (as_json) {
+        const tm_log_field fields[] = {{.key = "check this setting"}, TM_STR("warning", warning)};
+        tm_log_write(&(tm_log_site){0}, TM_LEVEL_WARN, fields, TM_COUNT(fields));
+    } else {
+        cli_warn("%s", warning);
+    }
+}
+
 static tm_rc run(cli_args *args, tm_error *err) {
     const char *path = args->operands.count > 0 ? args->operands.items[0] : NULL;
     cli_texts overrides = cli_all(args, &override_option);
@@ -28,7 +38,9 @@ static tm_rc run(cli_args *args, tm_error *err) {
         args->exit_status = CLI_EXIT_USAGE;
         return err->code;
     }
-    TM_EACH (warning, config->warnings, config->warning_count) cli_warn("%s", *warning);
+    bool as_json = config->logger_format == CONFIG_LOG_JSON && !cli_has(args, &check_option);
+    tm_log_set_json(as_json);
+    TM_EACH (warning, config->warnings, config->warning_count) warn(*warning, as_json);
     if (cli_has(args, &check_option)) {
         print_settings(config, &args->arena);
     } else {

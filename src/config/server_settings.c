@@ -22,8 +22,8 @@ static const char *const log_formats[] = {
 
 /* clang-format off */
 static const config_setting settings[] = {
-    /* Who this node is, and how to reach it. */
-    {.name = "node.id", .aliases = {{"broker.id"}}, FIELD(INT, node_id),
+    {.section = "Identity and addresses",
+     .name = "node.id", .aliases = {{"broker.id"}}, FIELD(INT, node_id),
      .initial = "1", .min = 0, .max = INT32_MAX,
      .help = "This node's number, unique in the cluster. Needed when there are several voters."},
     {.name = "process.roles", FIELD(LIST, text.process_roles),
@@ -53,8 +53,8 @@ static const config_setting settings[] = {
     {.name = "broker.rack", FIELD(STRING, broker_rack), .unset = "none",
      .help = "This broker's rack or zone. A partition's replicas are spread over racks."},
 
-    /* Storage. */
-    {.name = "log.dirs", .aliases = {{"log.dir"}}, FIELD(LIST, text.log_dirs),
+    {.section = "Storage",
+     .name = "log.dirs", .aliases = {{"log.dir"}}, FIELD(LIST, text.log_dirs),
      .initial = "./tidemark-data",
      .help = "The directories that hold partitions. They are created when missing."},
     {.name = "metadata.log.dir", FIELD(STRING, metadata_log_dir), .unset = "the first of log.dirs",
@@ -80,8 +80,8 @@ static const config_setting settings[] = {
      .initial = "33554432", .min = 65536, .max = INT64_MAX,
      .help = "The most memory that compaction uses for keys. What does not fit is sorted on disk."},
 
-    /* Threads and limits. */
-    {.name = "num.network.threads", FIELD(INT, num_network_threads),
+    {.section = "Threads and limits",
+     .name = "num.network.threads", FIELD(INT, num_network_threads),
      .unset = "half the cores, from 1 to 8", .min = 1, .max = THREADS_MAX,
      .help = "Event loops that serve clients and replication."},
     {.name = "num.io.threads", FIELD(INT, num_io_threads),
@@ -104,8 +104,8 @@ static const config_setting settings[] = {
      .initial = "1000", .min = 0, .max = INT32_MAX,
      .help = "The most fetch sessions. Consumers without one send full requests."},
 
-    /* Topics. */
-    {.name = "num.partitions", FIELD(INT, num_partitions),
+    {.section = "Creating and deleting topics",
+     .name = "num.partitions", FIELD(INT, num_partitions),
      .initial = "1", .min = 1, .max = INT32_MAX,
      .help = "Partitions of a topic that is created without a number."},
     {.name = "default.replication.factor", FIELD(INT, default_replication_factor),
@@ -116,8 +116,8 @@ static const config_setting settings[] = {
     {.name = "delete.topic.enable", FIELD(BOOLEAN, delete_topic_enable),
      .initial = "true", .help = "Allows topics to be deleted."},
 
-    /* Replication. */
-    {.name = "replica.lag.time.max.ms", FIELD(LONG, replica_lag_time_max_ms),
+    {.section = "Replication",
+     .name = "replica.lag.time.max.ms", FIELD(LONG, replica_lag_time_max_ms),
      .initial = "10000", .min = 1, .max = INT32_MAX,
      .help = "A follower that has not caught up for this long leaves the ISR."},
     {.name = "replica.fetch.max.bytes", FIELD(INT, replica_fetch_max_bytes),
@@ -132,8 +132,8 @@ static const config_setting settings[] = {
      .initial = "5000", .min = 1, .max = INT32_MAX,
      .help = "How often high watermarks are saved to disk."},
 
-    /* Failure detection and leadership. */
-    {.name = "broker.session.timeout.ms", FIELD(INT, broker_session_timeout_ms),
+    {.section = "Failure detection and leadership",
+     .name = "broker.session.timeout.ms", FIELD(INT, broker_session_timeout_ms),
      .initial = "700", .min = 10, .max = HOUR_MS,
      .help = "A broker that is silent for this long loses its partitions and leaves every ISR."},
     {.name = "broker.heartbeat.interval.ms", FIELD(INT, broker_heartbeat_interval_ms),
@@ -156,8 +156,8 @@ static const config_setting settings[] = {
     {.name = "controlled.shutdown.enable", FIELD(BOOLEAN, controlled_shutdown_enable),
      .initial = "true", .help = "Hands leadership over before the node stops."},
 
-    /* Groups and their offsets. */
-    {.name = "group.min.session.timeout.ms", FIELD(INT, groups.min_session_timeout_ms),
+    {.section = "Groups and their offsets",
+     .name = "group.min.session.timeout.ms", FIELD(INT, groups.min_session_timeout_ms),
      .initial = "6000", .min = 1, .max = INT32_MAX,
      .help = "The shortest session that a classic member may ask for."},
     {.name = "group.max.session.timeout.ms", FIELD(INT, groups.max_session_timeout_ms),
@@ -212,7 +212,8 @@ static const config_setting settings[] = {
      .initial = "104857600", .min = 1024, .max = INT32_MAX,
      .help = "segment.bytes of __consumer_offsets when it is created."},
 
-    {.name = "http.listener", FIELD(STRING, text.http_listener),
+    {.section = "Monitoring",
+     .name = "http.listener", FIELD(STRING, text.http_listener),
      .unset = "none; with no settings file, 127.0.0.1:9292 or else any free port",
      .help = "HOST:PORT for the console, metrics, health checks and JSON. It asks for no login."},
     {.name = "logger.level", FIELD(STRING, logger_level), .initial = "info", .choices = log_levels,

@@ -24,6 +24,7 @@ typedef struct {
 enum { CONFIG_ALIASES_MAX = 2 };
 
 typedef struct {
+    const char *section; /* The manual's heading, on the first row under it. */
     const char *name;
     const char *broker_name; /* For a topic's setting: the broker's one that gives its default. */
     config_alias aliases[CONFIG_ALIASES_MAX]; /* Of the broker's name. */

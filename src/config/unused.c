@@ -2,12 +2,6 @@
 
 #include "base/memory.h"
 
-/* A name that ends with a dot stands for all that begin with it. */
-typedef struct {
-    const char *reason;
-    const char *const *names;
-} family;
-
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const char one_level[] = "each codec runs at one level";
@@ -17,7 +11,7 @@ static const char obsolete[] = "Kafka 4 no longer has it";
 static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does not have";
 
 /* clang-format off */
-static const family server_families[] = {
+static const config_unused_family server_families[] = {
     {tunes_kafka, NAMES("log.cleaner.", "delete.records.")},
     {"tidemark has no share or Streams groups", NAMES("group.share.", "group.streams.", "share.",
         "errors.deadletterqueue.")},
@@ -73,7 +67,7 @@ static const family server_families[] = {
         "unstable.")},
 };
 
-static const family topic_families[] = {
+static const config_unused_family topic_families[] = {
     {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "local.retention.")},
     {no_quotas, NAMES("follower.replication.throttled.replicas",
@@ -85,15 +79,23 @@ static const family topic_families[] = {
 };
 /* clang-format on */
 
-static bool is_prefix(const char *pattern) {
+config_unused_table config_unused_server_names(void) {
+    return (config_unused_table){server_families, TM_COUNT(server_families)};
+}
+
+config_unused_table config_unused_topic_names(void) {
+    return (config_unused_table){topic_families, TM_COUNT(topic_families)};
+}
+
+bool config_unused_is_prefix(const char *pattern) {
     return pattern[strlen(pattern) - 1] == '.';
 }
 
-static const char *find_reason(const family *families, size_t count, tm_str name) {
-    TM_EACH (row, families, count) {
+static const char *find_reason(config_unused_table table, tm_str name) {
+    TM_EACH (row, table.rows, table.count) {
         for (const char *const *pattern = row->names; *pattern != NULL; pattern++) {
-            if (is_prefix(*pattern) ? config_starts_with(name, *pattern)
-                                    : tm_str_is(name, *pattern))
+            if (config_unused_is_prefix(*pattern) ? config_starts_with(name, *pattern)
+                                                  : tm_str_is(name, *pattern))
                 return row->reason;
         }
     }
@@ -101,17 +103,17 @@ static const char *find_reason(const family *families, size_t count, tm_str name
 }
 
 const char *config_unused_by_server(tm_str name) {
-    return find_reason(server_families, TM_COUNT(server_families), name);
+    return find_reason(config_unused_server_names(), name);
 }
 
 const char *config_unused_by_topic(tm_str name) {
-    return find_reason(topic_families, TM_COUNT(topic_families), name);
+    return find_reason(config_unused_topic_names(), name);
 }
 
 void config_unused_offer_server_names(config_nearest *nearest) {
     TM_EACH (row, server_families, TM_COUNT(server_families)) {
         for (const char *const *pattern = row->names; *pattern != NULL; pattern++) {
-            if (!is_prefix(*pattern)) config_nearest_offer(nearest, *pattern);
+            if (!config_unused_is_prefix(*pattern)) config_nearest_offer(nearest, *pattern);
         }
     }
 }

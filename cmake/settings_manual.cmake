@@ -1,0 +1,2 @@
+add_executable(settings_manual tools/settings_manual.c)
+target_link_libraries(settings_manual PRIVATE tidemark_core)
