@@ -25,7 +25,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libuv libisal libzstd liblz4 snappy zlib jansson)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libuv libisal libzstd liblz4 snappy zlib jansson
+                  libsodium)
 
 # Everything but the commands, so that tests and the simulator link the server's own code.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)

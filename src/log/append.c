@@ -154,21 +154,19 @@ static tm_rc select_markers(const log_partition *log, log_markers *markers, tm_e
 typedef struct {
     size_t size;
     int64_t end;
-    bool has_gap;
     const char *problem;
 } sound_prefix;
 
 static sound_prefix check_batches(const log_partition *log, tm_bytes batches, log_markers markers) {
     sound_prefix sound = {.end = log_end(log).offset};
     int32_t epoch = log_end(log).epoch;
-    bool accepts_gaps = log->config.accepts_gaps || log->layout.has_gaps;
     for (size_t next = 0; sound.size < batches.size;) {
         wire_batch batch;
         wire_batch_status status = wire_batch_check(
             (tm_bytes){batches.data + sound.size, batches.size - sound.size}, &batch);
         sound.problem = status != WIRE_BATCH_OK
                             ? wire_batch_status_text(status)
-                            : log_offset_problem(&batch, sound.end, accepts_gaps);
+                            : log_offset_problem(&batch, sound.end, log->layout.has_gaps);
         if (sound.problem != NULL) break;
         while (next < markers.count && markers.items[next].start <= batch.base_offset)
             epoch = markers.items[next++].epoch;
@@ -176,7 +174,6 @@ static sound_prefix check_batches(const log_partition *log, tm_bytes batches, lo
             sound.problem = "the batch's epoch is not its marker's";
             break;
         }
-        sound.has_gap |= batch.base_offset > sound.end;
         sound.size += batch.size;
         sound.end = wire_batch_end_offset(&batch);
     }
@@ -188,7 +185,6 @@ tm_rc log_append_replicated(log_partition *log, tm_bytes batches, log_markers ma
     TM_TRY(select_markers(log, &markers, err));
     TM_TRY(log_make_writable(log, err));
     sound_prefix sound = check_batches(log, batches, markers);
-    if (sound.has_gap) TM_TRY(log_allow_gaps(log, err));
     TM_EACH (marker, markers.items, markers.count) {
         if (marker->start <= sound.end) log_journal_add(&log->journal, *marker);
     }

@@ -22,6 +22,7 @@ void log_show_cut(log_partition *log, size_t last, int32_t epoch_max, int64_t no
     log->compacted_end = tm_min(log->compacted_end, end);
     log->durable_end = (meta_log_end){(int32_t)tm_min(log->durable_end.epoch, log_end(log).epoch),
                                       tm_min(log->durable_end.offset, end)};
+    log->copy_start = log->copy_start_for = 0;
     log_reset_recent(log);
     log->cuts++;
     log->cut.pending = true;

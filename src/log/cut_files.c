@@ -31,20 +31,29 @@ static bool has_segment(const log_partition *log, int64_t base) {
     return !log->cut.resets && log->segments.items[log_find_segment(log, base)]->base == base;
 }
 
-/* Snapshots beyond the end, which would make the cut look like damage, and segments that compaction
- * has merged but not yet removed. */
-static tm_rc remove_evidence(cutting *work, tm_error *err) {
+/* Their merger is durable first. Once it is cut, they would no longer lie within it. */
+static tm_rc remove_merged(cutting *work, tm_error *err) {
+    log_offsets *merged = &work->log->merged;
+    if (merged->count > 0) TM_TRY(log_folder_sync(work->folder, err));
+    for (; merged->count > 0; merged->count--) {
+        TM_TRY(log_folder_remove(
+            work->folder, log_numbered(merged->items[merged->count - 1], LOG_DATA_SUFFIX).text,
+            err));
+    }
+    return TM_OK;
+}
+
+/* A snapshot beyond the end would make the cut look like damage. */
+static tm_rc remove_snapshots(cutting *work, tm_error *err) {
     const log_partition *log = work->log;
     TM_EACH (entry, work->listing.entries.items, work->listing.entries.count) {
         int64_t offset = 0;
         const char *suffix = log_parse_numbered(entry->name, &offset);
-        bool goes = suffix == NULL ? log->cut.resets && strcmp(entry->name, LOG_START_FILE) == 0
-                    : strcmp(suffix, LOG_SNAPSHOT_SUFFIX) == 0
-                        ? log->cut.resets || offset > log_active(log)->end
-                        : strcmp(suffix, LOG_DATA_SUFFIX) == 0 && !log->cut.resets &&
-                              !has_segment(log, offset) && offset < log_active(log)->end;
-        if (goes) TM_TRY(remove_file(work, entry->name, err));
+        if (suffix == NULL || strcmp(suffix, LOG_SNAPSHOT_SUFFIX) != 0) continue;
+        if (log->cut.resets || offset > log_active(log)->end)
+            TM_TRY(remove_file(work, entry->name, err));
     }
+    if (log->cut.resets) TM_TRY(remove_file(work, LOG_START_FILE, err));
     /* Even if they went in an earlier attempt, or an earlier run. */
     work->names_changed = true;
     return sync_names(work, err);
@@ -198,11 +207,12 @@ static tm_rc run_steps(cutting *work, tm_error *err) {
         TM_TRY(log_folder_touch(work->folder, LOG_DAMAGED_FILE, err));
         TM_TRY(log_folder_sync(work->folder, err));
     }
+    TM_TRY(remove_merged(work, err));
     TM_TRY(tm_fs_list(work->folder->fs, work->folder->path, &work->listing, err));
     work->quarantine_number = next_quarantine_number(&work->listing);
     TM_TRY(lower_offset(work, LOG_START_FILE, log->start_offset, err));
     TM_TRY(lower_offset(work, LOG_COMPACTED_FILE, log->compacted_end, err));
-    TM_TRY(remove_evidence(work, err));
+    TM_TRY(remove_snapshots(work, err));
     if (log->cut.resets) TM_TRY(start_afresh(work, err));
     TM_TRY(cut_batches(work, err));
     log->cut.quarantines = false;

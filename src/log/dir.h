@@ -82,6 +82,7 @@ void log_dir_withdraw_record(log_dir *dir);
 
 /* ---- Space ---- */
 
+int64_t log_dir_reserve_bytes(const log_dir *dir);
 /* Ask before each append: false while the disk counts as full. Usually one atomic operation. */
 bool log_dir_admit(log_dir *dir, size_t bytes);
 /* Measures the free space, gives up or retakes the ballast, and returns whether records are

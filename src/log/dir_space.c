@@ -41,6 +41,10 @@ static bool measure(log_dir *dir, int64_t wanted) {
     return fits;
 }
 
+int64_t log_dir_reserve_bytes(const log_dir *dir) {
+    return dir->space.reserve_bytes;
+}
+
 bool log_dir_admit(log_dir *dir, size_t bytes) {
     log_space *space = &dir->space;
     if (space->full) return false;

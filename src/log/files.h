@@ -9,6 +9,7 @@
 #define LOG_TIMES_SUFFIX ".timeindex"
 #define LOG_SNAPSHOT_SUFFIX ".snapshot"
 #define LOG_TEMPORARY_SUFFIX ".tmp"
+#define LOG_DELETED_SUFFIX ".log.deleted"
 #define LOG_QUARANTINE_SUFFIX ".quarantine"
 
 #define LOG_TOPIC_ID_FILE "partition.metadata"
@@ -16,6 +17,7 @@
 #define LOG_JOURNAL_FILE "leader-epoch-journal"
 #define LOG_START_FILE "log-start-offset"
 #define LOG_COMPACTED_FILE "compacted-offset"
+#define LOG_TOMBSTONES_FILE "tombstones-due"
 #define LOG_DAMAGED_FILE "damaged"
 #define LOG_CUTTING_FILE "cutting"
 

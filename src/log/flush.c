@@ -241,7 +241,8 @@ static tm_rc apply(log_partition *log, log_flush *flush, tm_error *err) {
                               log_numbered(flush->end.offset, LOG_SNAPSHOT_SUFFIX).text, err);
         if (rc != TM_OK) return rc == TM_NO_SPACE ? TM_OK : rc;
         tm_buf_free(&flush->snapshot);
-        log_add_snapshot(log, flush->end.offset);
+        TM_VEC_PUSH(&log->snapshots, flush->end.offset);
+        log_prune_snapshots(log);
     }
     if (log_recovery_point(log) == flush->end.offset)
         log->bytes_checkpointed = flush->bytes_appended;

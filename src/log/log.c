@@ -54,6 +54,8 @@ void log_close(log_partition *log) {
     TM_VEC_FREE(&log->segments);
     TM_VEC_FREE(&log->recent);
     TM_VEC_FREE(&log->snapshots);
+    TM_VEC_FREE(&log->deleted);
+    TM_VEC_FREE(&log->merged);
     log_journal_free(&log->journal);
     log_producers_clear(&log->producers);
     free(log->layout.folder.path);
@@ -147,6 +149,10 @@ log_sequence_check log_check_sequence(const log_partition *log, tm_bytes batch, 
 
 void log_expire_producers(log_partition *log, int64_t idle_since_ms) {
     log_producers_expire(&log->producers, idle_since_ms);
+}
+
+bool log_has_gaps(const log_partition *log) {
+    return log->layout.has_gaps;
 }
 
 bool log_is_damaged(const log_partition *log) {

@@ -18,9 +18,6 @@ typedef struct {
     int32_t index_interval_bytes;
     int32_t index_bytes_max; /* A segment also ends when one of its indexes is this large. */
     int32_t producers_max;
-    /* For compacted topics: a leader's batches may skip offsets. Elsewhere a gap is corruption,
-     * since a batch's offset lies outside its CRC. */
-    bool accepts_gaps;
 } log_config;
 
 log_config log_config_default(void);
@@ -113,6 +110,11 @@ void log_expire_producers(log_partition *log, int64_t idle_since_ms);
 TM_MUST_USE tm_rc log_append(log_partition *log, uint8_t *batch, size_t size, int64_t now_ms,
                              tm_error *err);
 
+/* A batch's offset lies outside its CRC, so one that skips offsets counts as corrupt, unless the
+ * log has been compacted or has been told that its leader's has. */
+bool log_has_gaps(const log_partition *log);
+TM_MUST_USE tm_rc log_allow_gaps(log_partition *log, tm_error *err);
+
 /* Appends a leader's batches and the markers among and just after them. Markers that the log has
  * or does not reach are skipped. At a bad batch it keeps those before it and returns TM_CORRUPT:
  * the bad one is then at the LEO, which *bad_offset repeats. TM_INVALID, with nothing written, is
@@ -122,8 +124,11 @@ TM_MUST_USE tm_rc log_append_replicated(log_partition *log, tm_bytes batches, lo
 
 /* ---- Reading. TM_CORRUPT means that stored bytes are bad: see log_verify. ---- */
 
+/* Where a follower starts: the log start, or the start of the batch that it lies within. */
+int64_t log_copy_start(log_partition *log);
+
 typedef struct {
-    int64_t offset; /* From the log start to the LEO, or the read is TM_INVALID. */
+    int64_t offset; /* From log_copy_start to the LEO, or the read is TM_INVALID. */
     int64_t end;    /* No batch reaches past this. */
     size_t bytes_max;
     bool at_least_one; /* The first batch may exceed bytes_max. */

@@ -56,8 +56,22 @@ static tm_rc find_last_boundary(log_partition *log, log_segment *segment, log_bo
     return TM_OK;
 }
 
-static tm_rc check_range(const log_partition *log, int64_t offset, int64_t last, tm_error *err) {
-    if (offset >= log->start_offset && offset <= last) return TM_OK;
+int64_t log_copy_start(log_partition *log) {
+    int64_t start = log->start_offset;
+    if (log->copy_start_for == start) return log->copy_start;
+    log_segment *segment = log->segments.items[log_find_segment(log, start)];
+    log_boundary from = {start}, to;
+    tm_error ignored; /* The read from there meets it again. */
+    if (start > segment->base && start < segment->end &&
+        find_batch(log, segment, start, &from, &to, &ignored) != TM_OK)
+        return segment->base;
+    log->copy_start_for = start;
+    return log->copy_start = from.offset;
+}
+
+static tm_rc check_range(log_partition *log, int64_t offset, int64_t last, tm_error *err) {
+    if ((offset >= log->start_offset || offset >= log_copy_start(log)) && offset <= last)
+        return TM_OK;
     return tm_fail(err, TM_INVALID,
                    "offset %" PRId64 " is outside \"%s\", which runs from %" PRId64 " to %" PRId64,
                    offset, log_folder_of(log)->path, log->start_offset, log_active(log)->end);

@@ -32,7 +32,8 @@ static void sort_files(recovery *work) {
     TM_EACH (entry, work->listing.entries.items, work->listing.entries.count) {
         int64_t offset = 0;
         const char *suffix = log_parse_numbered(entry->name, &offset);
-        if (log_has_suffix(entry->name, LOG_TEMPORARY_SUFFIX)) {
+        if (log_has_suffix(entry->name, LOG_TEMPORARY_SUFFIX) ||
+            log_has_suffix(entry->name, LOG_DELETED_SUFFIX)) {
             log_folder_discard(log_folder_of(log), entry->name);
         } else if (suffix == NULL) {
             continue;
@@ -114,6 +115,7 @@ static size_t skip_merged(recovery *work, size_t next) {
         return next;
     }
     work->must_cut = true;
+    for (; next < after; next++) TM_VEC_PUSH(&work->log->merged, work->bases.items[next]);
     return after;
 }
 
@@ -142,6 +144,7 @@ static void unload_segments(recovery *work) {
     log_partition *log = work->log;
     while (log->segments.count > 0) log_segment_free(log->segments.items[--log->segments.count]);
     log->bytes_appended = 0;
+    log->merged.count = 0;
     work->problem = NULL;
     work->lacks_marker = false;
     work->tail = (log_tail){0};
@@ -219,22 +222,12 @@ static tm_rc load_offsets(recovery *work, tm_error *err) {
         TM_TRY(log_read_offset(log_folder_of(log), LOG_START_FILE, &log->start_offset, err));
     if (log->layout.has_gaps)
         TM_TRY(log_read_offset(log_folder_of(log), LOG_COMPACTED_FILE, &log->compacted_end, err));
+    if (has_file(work, LOG_TOMBSTONES_FILE))
+        TM_TRY(
+            log_read_offset(log_folder_of(log), LOG_TOMBSTONES_FILE, &log->tombstones_due_ms, err));
     work->must_cut |= tm_max(log->start_offset, log->compacted_end) > log_active(log)->end;
     log->start_offset = tm_max(log->start_offset, log->segments.items[0]->base);
     return TM_OK;
-}
-
-/* The time of a segment's first append is not stored, so its first timestamp stands in. */
-static tm_rc find_segment_age(log_partition *log, int64_t now_ms, tm_error *err) {
-    log_segment *segment = log_active(log);
-    log->segment_started_ms = now_ms;
-    if (segment->size == 0) return TM_OK;
-    log_scan scan;
-    TM_TRY(log_segment_scan_near(segment, log_before(segment->base), &scan, err));
-    scan.read_ahead = 0;
-    if (log_scan_peek(&scan) && scan.batch.max_timestamp >= 0)
-        log->segment_started_ms = tm_min(scan.batch.max_timestamp, now_ms);
-    return log_scan_end(&scan);
 }
 
 static void note_what_is_synced(const recovery *work) {
@@ -259,7 +252,9 @@ static tm_rc settle(recovery *work, tm_error *err) {
     log->cut.pending = work->must_cut;
     note_what_is_synced(work);
     TM_TRY(log_rebuild_producers(log, now_ms, err));
-    TM_TRY(find_segment_age(log, now_ms, err));
+    /* The time of a segment's first append is not stored, so its first timestamp stands in. */
+    TM_TRY(log_segment_first_ms(log_active(log), &log->segment_started_ms, err));
+    log->segment_started_ms = tm_min(log->segment_started_ms, now_ms);
     tm_rc rc = log_make_writable(log, err);
     if (rc == TM_NO_SPACE) {
         TM_LOG_WARN("the log takes no writes until the disk has space",

@@ -50,6 +50,28 @@ void log_segment_release_files(log_segment *segment) {
     segment->file = NULL;
 }
 
+void log_segment_discard_indexes(const log_folder *folder, int64_t base) {
+    log_folder_discard(folder, log_numbered(base, LOG_OFFSETS_SUFFIX).text);
+    log_folder_discard(folder, log_numbered(base, LOG_TIMES_SUFFIX).text);
+}
+
+int64_t log_segment_newest_ms(const log_segment *segment) {
+    return segment->largest.value >= 0 ? segment->largest.value : segment->written_ms;
+}
+
+tm_rc log_segment_first_ms(log_segment *segment, int64_t *out, tm_error *err) {
+    uint8_t header[WIRE_BATCH_HEADER_BYTES];
+    wire_batch batch;
+    *out = segment->written_ms;
+    if (segment->size == 0) return TM_OK;
+    TM_TRY(log_segment_open_file(segment, err));
+    TM_TRY(tm_file_read(segment->file, 0, header, sizeof header, err));
+    if (wire_batch_parse((tm_bytes){header, sizeof header}, &batch) == WIRE_BATCH_OK &&
+        batch.max_timestamp >= 0)
+        *out = batch.max_timestamp;
+    return TM_OK;
+}
+
 void log_segment_seal(log_segment *segment) {
     if (segment->largest.value <= segment->indexed_timestamp) return;
     log_index_add(&segment->times, segment->largest);

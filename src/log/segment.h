@@ -30,6 +30,11 @@ void log_segment_free(log_segment *segment);
 log_file_name log_segment_name(const log_segment *segment);
 TM_MUST_USE tm_rc log_segment_open_file(log_segment *segment, tm_error *err);
 void log_segment_release_files(log_segment *segment);
+void log_segment_discard_indexes(const log_folder *folder, int64_t base);
+
+/* The age of its newest and of its first batch: their timestamps, if they have any. */
+int64_t log_segment_newest_ms(const log_segment *segment);
+TM_MUST_USE tm_rc log_segment_first_ms(log_segment *segment, int64_t *out, tm_error *err);
 
 /* Accounts for a batch that has been stored at the end. */
 void log_segment_note(log_segment *segment, const wire_batch *batch);

@@ -6,8 +6,7 @@
 enum { NEWEST_KEPT = 2 };
 
 /* The first of each segment stays too, which bounds what a deep cut has to replay. */
-void log_add_snapshot(log_partition *log, int64_t offset) {
-    TM_VEC_PUSH(&log->snapshots, offset);
+void log_prune_snapshots(log_partition *log) {
     size_t kept = 0, previous_segment = SIZE_MAX;
     for (size_t i = 0; i < log->snapshots.count; i++) {
         int64_t each = log->snapshots.items[i];
@@ -29,6 +28,8 @@ static tm_rc load_snapshot(log_partition *log, int64_t end, int64_t now_ms, int6
     for (size_t i = log->snapshots.count; i-- > 0;) {
         int64_t offset = log->snapshots.items[i];
         if (offset > end) continue;
+        /* Without the batches after it, it would refuse a producer's next sequence. */
+        if (offset < log->segments.items[0]->base) break;
         tm_buf bytes = {0};
         tm_rc rc = log_folder_read(log_folder_of(log),
                                    log_numbered(offset, LOG_SNAPSHOT_SUFFIX).text, &bytes, err);

@@ -15,6 +15,10 @@ typedef struct {
     int64_t now_ms;
 } log_cut;
 
+typedef struct {
+    int64_t base, due_ms;
+} log_deleted_file;
+
 struct log_partition {
     log_layout layout;
     log_config config;
@@ -23,8 +27,14 @@ struct log_partition {
     log_journal journal;
     log_producers producers;
     log_offsets snapshots; /* Rising. One is named only once the log is synced up to it. */
-    int64_t bytes, start_offset, compacted_end;
-    int64_t segment_started_ms;
+    int64_t bytes, segment_started_ms;
+
+    int64_t start_offset;
+    int64_t copy_start, copy_start_for; /* log_copy_start, and the start that it was found for. */
+    TM_VEC(log_deleted_file) deleted;   /* They wait out file.delete.delay.ms. */
+    int64_t compacted_end, tombstones_due_ms;
+    log_offsets
+        merged; /* Segments that compaction has replaced, and whose files are still there. */
 
     log_cut cut;
     uint64_t cuts; /* Work that began before a cut is void. */
@@ -44,8 +54,6 @@ void log_reset_recent(log_partition *log);
 size_t log_find_segment(const log_partition *log, int64_t offset);
 /* Starts an empty segment at the LEO. */
 TM_MUST_USE tm_rc log_roll(log_partition *log, tm_error *err);
-/* Notes, without a sync, that offsets may be missing from here on. */
-TM_MUST_USE tm_rc log_allow_gaps(log_partition *log, tm_error *err);
 /* Passes on `rc`, and remembers a failed sync for good. */
 tm_rc log_note_result(log_partition *log, tm_rc rc);
 
@@ -62,7 +70,7 @@ TM_MUST_USE tm_rc log_sync_in_place(log_partition *log, tm_error *err);
 
 /* Loads the newest sound snapshot, and replays the batches after it. */
 TM_MUST_USE tm_rc log_rebuild_producers(log_partition *log, int64_t now_ms, tm_error *err);
-void log_add_snapshot(log_partition *log, int64_t offset); /* Removes those no longer needed. */
+void log_prune_snapshots(log_partition *log);
 
 static inline log_segment *log_active(const log_partition *log) {
     return log->segments.items[log->segments.count - 1];

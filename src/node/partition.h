@@ -47,6 +47,14 @@ TM_MUST_USE bool node_partition_write(node_partition *p, node_write *write, uint
 /* Ends the wait, if there was one. Only then may the outcome be read and the write freed. */
 void node_write_end(node_write *write);
 
+enum { NODE_HIGH_WATERMARK = -1 };
+
+/* Raises the log start to *offset, which NODE_HIGH_WATERMARK is replaced in. Gives the lowest log
+ * start of the replicas in sync; repeat it to see that rise. OFFSET_NOT_AVAILABLE is as for reads.
+ */
+TM_MUST_USE wire_error node_partition_delete_records(node_partition *p, int64_t *offset,
+                                                     int64_t *lowest_start);
+
 /* ---- Reading, below the HW ---- */
 
 typedef struct {
@@ -55,6 +63,7 @@ typedef struct {
     int64_t offset;
     size_t bytes_max;
     bool at_least_one;
+    bool lacks_zstd;
 } node_read_request;
 
 typedef struct {

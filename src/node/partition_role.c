@@ -7,6 +7,7 @@ log_config partition_log_config(const config_topic *config) {
     settings.segment_bytes = config->segment_bytes;
     settings.segment_ms = config->segment_ms;
     settings.index_interval_bytes = config->index_interval_bytes;
+    settings.index_bytes_max = config->segment_index_bytes;
     return settings;
 }
 

@@ -52,6 +52,8 @@ struct node_partition {
     int64_t corrupt_offset; /* Of a bad batch found while running, or -1. */
     int64_t corrupt_epoch;  /* The broker epoch that must end before the log may be cut there. */
 
+    int64_t compaction_retry_ms; /* After one has failed. */
+
     int64_t due_ms; /* When the keeper looks at it next. */
     tm_task rearm;
     tm_timer timer;
@@ -94,6 +96,9 @@ void partition_answer_writes(replica_waiter *answered);
 
 /* partition_flush.c. Starts a flush if one is due. True if the whole log may be reported (R21). */
 bool partition_flush_if_due(node_partition *p, tm_loop *loop);
+
+/* partition_start.c. For a leader, and an offset up to its HW. */
+void partition_raise_start(node_partition *p, int64_t offset);
 
 /* partition_damage.c */
 void partition_check_batch(node_partition *p, tm_loop *loop, int64_t offset);

@@ -18,6 +18,7 @@ bool replication_ask(node_partition *p, const node_watcher *fetcher,
             .leader_epoch = p->leader_epoch,
             .end_epoch = end.epoch,
             .end_offset = end.offset,
+            .log_start_offset = log_start_offset(p->log),
             .corrupt = p->received_corrupt,
         };
         p->report_due = p->received_corrupt = false;
@@ -40,6 +41,7 @@ static tm_rc append(node_partition *p, tm_loop *loop, const wire_replica_data_pa
         items[markers.count++] = (log_marker){marker->epoch, marker->start};
     markers.items = items;
 
+    if (reply->compacted) TM_TRY(log_allow_gaps(p->log, err));
     int64_t bad_offset = -1;
     p->traffic.replication_bytes_in += (int64_t)batches.size;
     tm_rc rc =
@@ -88,6 +90,7 @@ static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_part
 
     tm_error err;
     tm_rc rc = TM_OK;
+    int64_t start_before = log_start_offset(p->log);
     if (reply->action == REPLICATION_CUT || reply->action == REPLICATION_RESTART) {
         rc = cut(p, loop, reply, &err);
     } else {
@@ -96,10 +99,12 @@ static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_part
             tm_max(p->high_watermark, tm_min(reply->high_watermark, log_end(p->log).offset));
         log_raise_start_offset(p->log, tm_min(reply->log_start_offset, p->high_watermark));
     }
-    if (reply->action == REPLICATION_NONE) return;
+    /* DeleteRecords waits to hear that the start has moved. */
+    bool marks_only = reply->action == REPLICATION_NONE;
+    if (marks_only && log_start_offset(p->log) == start_before) return;
     if (rc != TM_OK) {
         partition_disk_failed(p, loop, &err);
-    } else if (meta_log_end_compare(before, log_end(p->log)) == 0) {
+    } else if (!marks_only && meta_log_end_compare(before, log_end(p->log)) == 0) {
         p->retry_ms = tm_loop_now_ms(loop) + NO_PROGRESS_RETRY_MS;
     }
     p->report_due = true;

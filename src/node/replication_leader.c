@@ -2,9 +2,8 @@
 
 /* Whether the follower's log is a prefix of ours that we can continue; if not, says how to cut it.
  * The cut is by epoch and never to the HW, which may lag behind what was acknowledged (R4). */
-static bool matches(const node_partition *p, meta_log_end theirs,
-                    wire_replica_data_partition *reply) {
-    int64_t start = log_start_offset(p->log);
+static bool matches(node_partition *p, meta_log_end theirs, wire_replica_data_partition *reply) {
+    int64_t start = log_copy_start(p->log);
     meta_log_end shared = log_epoch_end(p->log, theirs.epoch);
     if (tm_min(theirs.offset, shared.offset) < start || (shared.epoch < 0 && start > 0)) {
         reply->action = REPLICATION_RESTART;
@@ -45,6 +44,7 @@ static void add_records(node_partition *p, tm_loop *loop, meta_log_end theirs, s
     }
     reply->records.region = slice.region;
     p->traffic.replication_bytes_out += (int64_t)slice.region.size;
+    reply->compacted = log_has_gaps(p->log);
     add_markers(p, theirs.epoch, slice.next_offset, arena, reply);
 }
 
@@ -65,6 +65,8 @@ static replication_outcome serve(node_partition *p, tm_loop *loop, replication_r
         request->fresh = false;
         if (!replica_fetched(p->leader, request->broker, fetch->broker_epoch, theirs, now_ms))
             return REPLICATION_OBSOLETE;
+        int slot = meta_partition_slot(&p->leader->state, request->broker);
+        p->leader->members[slot].log_start = fetch->log_start_offset;
         partition_settle(p, loop);
         if (fetch->corrupt) partition_check_batch(p, loop, theirs.offset);
     }

@@ -1,6 +1,7 @@
 #include "node/store.h"
 
 #include "node/checkpoint.h"
+#include "node/cleaner.h"
 #include "node/control.h"
 #include "node/keeper.h"
 #include "node/partition_role.h"
@@ -14,6 +15,7 @@ struct node_store {
     tm_uuid cluster_id;
     int64_t broker_epoch; /* The last one through which nothing has been lost, if any. */
     node_checkpoint *checkpoint;
+    node_cleaner *cleaner;
     TM_VEC(node_partition *) closed; /* Deleted, but perhaps still referred to. */
     bool trash_due, emptying_trash;
     tm_job empty_trash;
@@ -37,6 +39,7 @@ tm_rc store_open(node *n, tm_fs *fs, node_store **out, tm_error *err) {
     node_store *store = TM_NEW(node_store);
     *store = (node_store){.node = n, .broker_epoch = META_NO_EPOCH, .trash_due = true};
     store->checkpoint = checkpoint_new(n);
+    store->cleaner = cleaner_new(n);
     TM_EACH (path, n->config->log_dirs, n->config->log_dir_count) {
         if (open_dir(store, fs, *path, err) == TM_OK) continue;
         store_close(store);
@@ -50,6 +53,7 @@ void store_close(node_store *store) {
     node *n = store->node;
     tm_loop_cancel(n->keeper_loop, &store->empty_trash.completion);
     checkpoint_free(store->checkpoint);
+    cleaner_free(store->cleaner);
     NODE_EACH_PARTITION (p, n) {
         HASH_DEL(n->partitions, p);
         partition_free(p);
@@ -159,6 +163,7 @@ void store_disown_logs(node_store *store) {
 
 bool store_finish(node_store *store) {
     tm_error err;
+    if (!cleaner_stop(store->cleaner)) return false;
     if (checkpoint_is_running(store->checkpoint) || store->node->failed) return false;
     return survives(store, sync_and_record(store, log_dir_record_stop, &err), &err);
 }

@@ -45,6 +45,7 @@ typedef struct {
     replica_broker broker;
     int64_t fetch_epoch; /* The broker epoch under which it showed its position. */
     int64_t position;    /* What it holds of this epoch's log, or REPLICA_NO_POSITION. */
+    int64_t log_start;   /* As it last reported. */
     int64_t caught_up_ms;
     int64_t served_ms, served_end; /* When it was last sent records, and our LEO then. */
     replica_health health;

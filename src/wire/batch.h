@@ -113,6 +113,11 @@ TM_MUST_USE wire_error wire_batch_validate(wire_scratch *scratch, uint8_t *bytes
                                            const wire_batch_rules *rules, wire_batch *out,
                                            wire_batch_refusal *why);
 
+/* Writes a validated batch to the empty `out` in another codec, which `batch` then describes. False
+ * if it would be larger than `size_max`. */
+TM_MUST_USE bool wire_batch_recode(wire_scratch *scratch, const uint8_t *bytes, wire_batch *batch,
+                                   wire_codec codec, size_t size_max, tm_buf *out);
+
 /* Reading records */
 
 typedef struct {

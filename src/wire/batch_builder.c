@@ -43,7 +43,9 @@ void wire_batch_begin(wire_batch_builder *builder, tm_buf *out, int64_t base_off
 static void add(wire_batch_builder *builder, const wire_record *record, int64_t offset_delta) {
     wire_batch *batch = &builder->batch;
     TM_ASSERT(offset_delta > batch->last_offset_delta && offset_delta <= INT32_MAX);
-    if (batch->record_count++ == 0) batch->base_timestamp = record->timestamp;
+    /* A delete horizon takes the place of the base timestamp. */
+    if (batch->record_count++ == 0 && (batch->attributes & WIRE_BATCH_DELETE_HORIZON) == 0)
+        batch->base_timestamp = record->timestamp;
     batch->last_offset_delta = (int32_t)offset_delta;
     batch->max_timestamp = tm_max(batch->max_timestamp, record->timestamp);
     int64_t time_delta = (int64_t)((uint64_t)record->timestamp - (uint64_t)batch->base_timestamp);

@@ -23,6 +23,7 @@ SERVED = {
     "OffsetForLeaderEpoch": (2, 4),
     "DescribeConfigs": (1, 4),
     "ElectLeaders": (0, 2),
+    "DeleteRecords": (0, 2),
     "DescribeCluster": (0, 2),
     "OffsetCommit": (2, 9),
     "OffsetFetch": (1, 9),

@@ -122,12 +122,20 @@ static wire_error refuse(node_write *write, wire_error error, const char *reason
     return error;
 }
 
+/* Fills `recoded` if the topic stores batches in another codec. */
 static wire_error check_batch(server_request *request, produce_item *item,
-                              const config_topic *config, wire_batch *batch) {
+                              const config_topic *config, wire_batch *batch, tm_buf *recoded) {
     uint8_t *bytes = (uint8_t *)item->records.data; /* The link lets us change its frames. */
+    int64_t now_ms = tm_loop_wall_ms(request->lane->loop);
+    item->stamps_time = config->message_timestamp_type == CONFIG_LOG_APPEND_TIME;
     wire_batch_rules rules = {
         .batch_bytes_max = (size_t)config->max_message_bytes,
         .refuse_zstd = request->header.version < 7,
+        .require_keys = (config->cleanup_policy & CONFIG_COMPACT) != 0,
+        .bound_timestamps = !item->stamps_time,
+        .timestamp_min = now_ms - config->message_timestamp_before_max_ms,
+        .timestamp_max =
+            now_ms + tm_min(config->message_timestamp_after_max_ms, INT64_MAX - now_ms),
     };
     wire_batch_refusal why;
     wire_error error =
@@ -144,9 +152,15 @@ static wire_error check_batch(server_request *request, produce_item *item,
     if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0)
         return refuse(&item->write, WIRE_INVALID_TXN_STATE,
                       "This broker does not support transactions.");
-    item->stamps_time = config->message_timestamp_type == CONFIG_LOG_APPEND_TIME;
-    if (item->stamps_time)
-        wire_batch_set_log_append_time(bytes, batch, tm_loop_wall_ms(request->lane->loop));
+    if (item->stamps_time) wire_batch_set_log_append_time(bytes, batch, now_ms);
+    wire_codec codec = (wire_codec)config->compression_type;
+    if (config->compression_type == CONFIG_PRODUCER_CODEC || codec == wire_batch_codec(batch))
+        return WIRE_NONE;
+    if (!wire_batch_recode(request->lane->scratch, bytes, batch, codec, rules.batch_bytes_max,
+                           recoded))
+        return refuse(
+            &item->write, WIRE_MESSAGE_TOO_LARGE,
+            "In the topic's compression.type, the batch is larger than max.message.bytes.");
     return WIRE_NONE;
 }
 
@@ -168,16 +182,18 @@ static bool try_item(server_request *request, produce_item *item) {
     if (target.state != NULL && meta_topic_is_internal(topic->name))
         error = refuse(write, WIRE_INVALID_TOPIC_EXCEPTION,
                        "Clients may not write to an internal topic.");
-    if (error == WIRE_NONE) error = check_batch(request, item, &config, &batch);
+    tm_buf recoded = {0};
+    bool done = true;
+    if (error == WIRE_NONE) error = check_batch(request, item, &config, &batch, &recoded);
     if (error != WIRE_NONE) {
         write->error = error;
     } else {
         write->known_producer = awaits_first_batch(request, batch.producer_id);
-        if (!node_partition_write(target.replica, write, (uint8_t *)item->records.data, &batch))
-            return false;
+        uint8_t *bytes = recoded.data != NULL ? recoded.data : (uint8_t *)item->records.data;
+        done = node_partition_write(target.replica, write, bytes, &batch);
     }
-
-    return true;
+    tm_buf_free(&recoded);
+    return done;
 }
 
 static void try_items(server_request *request);

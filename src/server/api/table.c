@@ -4,6 +4,7 @@
 #include "wire/gen/api_versions.h"
 #include "wire/gen/consumer_group.h"
 #include "wire/gen/create_topics.h"
+#include "wire/gen/delete_records.h"
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/describe_cluster.h"
 #include "wire/gen/describe_configs.h"
@@ -42,6 +43,7 @@ static const api_spec specs[] = {
     {&wire_api_versions_api, api_api_versions, .any_version = true},
     {&wire_create_topics_api, api_create_topics},
     {&wire_delete_topics_api, api_delete_topics},
+    {&wire_delete_records_api, api_delete_records, .needs_replicas = true},
     {&wire_init_producer_id_api, api_init_producer_id},
     {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
     {&wire_describe_configs_api, api_describe_configs},
