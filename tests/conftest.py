@@ -7,7 +7,7 @@ import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
 from harness.groups import QUICK_GROUPS, Group
-from harness.scenes import STEADY
+from harness.scenes import STEADY, TIDY
 
 # Several data loops whatever the machine, so that every test crosses threads.
 BASE_SETTINGS = {"num.network.threads": 3}
@@ -110,6 +110,21 @@ def shared(request, session_cluster):
     request.node.stash.setdefault(CLUSTERS, []).append(session_cluster)
     yield session_cluster
     assert not session_cluster.problems()
+
+
+@pytest.fixture(scope="session")
+def tidy_session_cluster(request, tmp_path_factory):
+    with build_cluster(request.config, tmp_path_factory.mktemp("tidy"), STEADY | TIDY) as cluster:
+        yield cluster
+        finish(cluster)
+
+
+@pytest.fixture
+def tidy(request, tidy_session_cluster):
+    """As `shared`, but retention and compaction act at once."""
+    request.node.stash.setdefault(CLUSTERS, []).append(tidy_session_cluster)
+    yield tidy_session_cluster
+    assert not tidy_session_cluster.problems()
 
 
 @pytest.fixture

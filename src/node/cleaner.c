@@ -4,7 +4,13 @@
 #include "node/keeper.h"
 #include "node/partition_state.h"
 
-enum { PAUSE_MS_MIN = 10, FAILED_COMPACTION_RETRY_MS = 60 * 1000 };
+enum {
+    PAUSE_MS_MIN = 10,
+    /* Segments below a log's start go this soon, however seldom the limits are checked. */
+    DELETION_PAUSE_MS_MAX = 2000,
+    FIRST_CHECK_MS_MAX = 30 * 1000, /* So that a node that restarts often checks them too. */
+    FAILED_COMPACTION_RETRY_MS = 60 * 1000,
+};
 
 typedef struct {
     node_partition *partition;
@@ -34,6 +40,8 @@ struct node_cleaner {
     node *node;
     atomic_bool stopping;
     chore retention, compaction;
+    int64_t limits_due_ms;
+    bool checks_limits; /* In this search. */
     int64_t delete_delay_ms, delete_now_ms;
     int32_t segments_deleted;
     log_compaction options;
@@ -60,7 +68,8 @@ static double assess_retention(chore *work, node_partition *p) {
     const config_topic *config = &p->config;
     cleaner->delete_now_ms = tm_loop_wall_ms(p->node->keeper_loop);
     cleaner->delete_delay_ms = config->file_delete_delay_ms;
-    if (p->role == PARTITION_LEADER && (config->cleanup_policy & CONFIG_DELETE) != 0) {
+    if (cleaner->checks_limits && p->role == PARTITION_LEADER &&
+        (config->cleanup_policy & CONFIG_DELETE) != 0) {
         log_retention limits = {config->retention_ms, config->retention_bytes};
         partition_raise_start(
             p, log_retained_start(p->log, limits, p->high_watermark, cleaner->delete_now_ms));
@@ -207,10 +216,21 @@ static void search(void *context) {
     start_next(work);
 }
 
-static void set_up(node_cleaner *cleaner, chore *work, tm_callback *run, int64_t pause_ms) {
+static void search_for_deletions(void *context) {
+    node_cleaner *cleaner = ((chore *)context)->cleaner;
+    int64_t now_ms = tm_loop_now_ms(cleaner->node->keeper_loop);
+    int64_t interval_ms = cleaner->node->config->log_retention_check_interval_ms;
+    cleaner->checks_limits = now_ms >= cleaner->limits_due_ms;
+    if (cleaner->checks_limits)
+        cleaner->limits_due_ms = now_ms + tm_min(interval_ms, TM_NEVER - now_ms);
+    search(context);
+}
+
+static void set_up(node_cleaner *cleaner, chore *work, tm_callback *find, tm_callback *run,
+                   int64_t pause_ms) {
     work->cleaner = cleaner;
     work->pause_ms = tm_max(pause_ms, PAUSE_MS_MIN);
-    work->timer = (tm_timer){.run = search, .context = work};
+    work->timer = (tm_timer){.run = find, .context = work};
     work->job = (tm_job){.work = run, .done = on_done, .context = work};
 }
 
@@ -219,8 +239,12 @@ node_cleaner *cleaner_new(node *n) {
     cleaner->node = n;
     cleaner->retention = (chore){.assess = assess_retention, .report = report_retention};
     cleaner->compaction = (chore){.assess = assess_compaction, .report = report_compaction};
-    set_up(cleaner, &cleaner->retention, run_retention, n->config->log_retention_check_interval_ms);
-    set_up(cleaner, &cleaner->compaction, run_compaction, n->config->log_cleaner_backoff_ms);
+    int64_t interval_ms = n->config->log_retention_check_interval_ms;
+    cleaner->limits_due_ms =
+        tm_loop_now_ms(n->keeper_loop) + tm_min(interval_ms, FIRST_CHECK_MS_MAX);
+    set_up(cleaner, &cleaner->retention, search_for_deletions, run_retention,
+           tm_min(interval_ms, DELETION_PAUSE_MS_MAX));
+    set_up(cleaner, &cleaner->compaction, search, run_compaction, n->config->log_cleaner_backoff_ms);
     if (n->config->is_broker) start_next(&cleaner->retention);
     if (n->config->is_broker && n->config->log_cleaner_enable) start_next(&cleaner->compaction);
     return cleaner;

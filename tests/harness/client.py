@@ -7,7 +7,7 @@ the leader and retry as a client would.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.batches import Record, build_batch, parse_batches, records_of
+from harness.batches import Batch, Record, build_batch, parse_batches, records_of
 from harness.node import Node, Settings, setting_text
 from harness.protocol import Connection, Error, Message
 from harness.waiting import TIMEOUT_S, NotYetError, wait_for, wait_until_equal
@@ -244,14 +244,15 @@ class Client:
         offset = self.offset(topic, EARLIEST, partition)
         records: list[Record] = []
 
-        def fetch_more() -> list[Record]:
+        def fetch_more() -> list[Batch]:
             leader = self.partition(topic, partition).leader_id
             (answer,) = succeeded(self.try_fetch(leader, topic, offset, partition))
-            return records_of(parse_batches(answer.records))
+            return parse_batches(answer.records)
 
         while offset < end:
-            records += wait_for(fetch_more, f"offset {offset} of {topic}-{partition}")
-            offset = (records[-1].offset or 0) + 1
+            batches = wait_for(fetch_more, f"offset {offset} of {topic}-{partition}")
+            records += [record for record in records_of(batches) if (record.offset or 0) >= offset]
+            offset = batches[-1].end_offset
         return records
 
     def values(self, topic: str, partition: int = 0) -> list[bytes | None]:
@@ -277,6 +278,13 @@ class Client:
             return succeeded(self.try_list_offset(leader, topic, timestamp, partition))
 
         return int(wait_for(attempt, f"an offset of {topic}-{partition}")[0].offset)
+
+    def try_delete_records(
+        self, broker: int, topic: str, offset: int, partition: int = 0, timeout_ms: int = 30_000
+    ) -> Message:
+        topics = [{"name": topic, "partitions": [{"partition_index": partition, "offset": offset}]}]
+        response = self.call(broker, "DeleteRecords", 2, topics=topics, timeout_ms=timeout_ms)
+        return response.topics[0].partitions[0]
 
     def try_epoch_end(
         self, broker: int, topic: str, epoch: int, current_epoch: int = -1, version: int = 4

@@ -20,6 +20,8 @@ STEADY = {
 }
 # A frozen broker is fenced soon, but a busy one is not.
 WATCHFUL = STEADY | {"broker.session.timeout.ms": 2_500}
+# Retention and compaction act as soon as they may.
+TIDY = {"log.retention.check.interval.ms": 50, "log.cleaner.backoff.ms": 50}
 
 
 def numbered(start: int, end: int, prefix: bytes = b"") -> list[bytes]:
