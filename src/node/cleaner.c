@@ -244,7 +244,8 @@ node_cleaner *cleaner_new(node *n) {
         tm_loop_now_ms(n->keeper_loop) + tm_min(interval_ms, FIRST_CHECK_MS_MAX);
     set_up(cleaner, &cleaner->retention, search_for_deletions, run_retention,
            tm_min(interval_ms, DELETION_PAUSE_MS_MAX));
-    set_up(cleaner, &cleaner->compaction, search, run_compaction, n->config->log_cleaner_backoff_ms);
+    set_up(cleaner, &cleaner->compaction, search, run_compaction,
+           n->config->log_cleaner_backoff_ms);
     if (n->config->is_broker) start_next(&cleaner->retention);
     if (n->config->is_broker && n->config->log_cleaner_enable) start_next(&cleaner->compaction);
     return cleaner;

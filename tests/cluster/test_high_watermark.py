@@ -9,6 +9,7 @@ from harness.batches import Record, build_batch
 from harness.client import ALL, fetch_answer, fetch_fields, fetched_values
 from harness.protocol import Error
 from harness.scenes import (
+    T0,
     numbered,
     produce_once,
     wait_positions,
@@ -59,10 +60,10 @@ def test_leos_7_1_5_give_1(new_trio):
 def test_lookup_by_time_sees_nothing_above_the_hw(new_trio):
     cluster = new_trio()
     client = cluster.client
-    client.produce("t", [Record(b"seen", timestamp=1000)])
+    client.produce("t", [Record(b"seen", timestamp=T0)])
     cluster[3].freeze()
-    client.produce_batch("t", build_batch([Record(b"unseen", timestamp=2000)]), acks=1)
-    assert [client.offset("t", timestamp) for timestamp in (-1, -3, 1500)] == [1, 0, -1]
+    client.produce_batch("t", build_batch([Record(b"unseen", timestamp=T0 + 1000)]), acks=1)
+    assert [client.offset("t", timestamp) for timestamp in (-1, -3, T0 + 500)] == [1, 0, -1]
 
 
 @pytest.mark.threads

@@ -8,10 +8,8 @@ import pytest
 
 from harness import wait_until_equal
 from harness.batches import Record, build_batch, parse_batches, segment_files, stored_bytes
-from harness.scenes import cut_log, first_segment, numbered, write_each
+from harness.scenes import T0, cut_log, first_segment, numbered, write_each
 from harness.sync_probe import SyncProbe
-
-T0 = 1_700_000_000_000
 
 
 @pytest.fixture

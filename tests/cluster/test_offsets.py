@@ -6,8 +6,7 @@ from harness import wait_for
 from harness.batches import Record, build_batch, parse_batches, segment_files
 from harness.client import EARLIEST, LATEST, MAX_TIMESTAMP
 from harness.protocol import Error
-
-T0 = 1_700_000_000_000
+from harness.scenes import T0
 
 
 def found(client, topic, timestamp):

@@ -20,11 +20,12 @@ from harness.batches import (
 )
 from harness.client import produce_answer, produce_fields
 from harness.protocol import Error
+from harness.scenes import T0
 
 RECORDS = [
-    Record(b"value", b"key", (("name", b"header"), ("null", None)), 1_700_000_000_500, 0),
-    Record(None, b"tombstone", (), 1_700_000_000_000, 1),
-    Record(b"", None, (), 1_700_000_000_900, 2),
+    Record(b"value", b"key", (("name", b"header"), ("null", None)), T0 + 500, 0),
+    Record(None, b"tombstone", (), T0, 1),
+    Record(b"", None, (), T0 + 900, 2),
 ]
 ONE = encode_record(Record(b"value"), 0)
 GOOD = build_batch([b"one", b"two"], max_timestamp=0)

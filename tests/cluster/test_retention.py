@@ -185,7 +185,7 @@ def test_delete_records_waits_for_the_followers_and_outlives_the_leader(new_trio
 
 @pytest.mark.parametrize("start", [6, 7, 12], ids=["between-batches", "inside-a-batch", "at-end"])
 def test_follower_behind_the_log_start_starts_again_from_there(new_trio, start):
-    cluster = new_trio({"segment.bytes": 1024}, TIDY)
+    cluster = new_trio({"segment.bytes": 1024, "min.insync.replicas": 1}, TIDY)
     client = cluster.client
     values = [value.ljust(300) for value in numbered(0, 13)]
     client.produce("t", values[:3])

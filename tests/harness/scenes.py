@@ -1,6 +1,7 @@
 """Settings and steps that many replication tests share. Each concerns partition 0 by default."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ STEADY = {
 }
 # A frozen broker is fenced soon, but a busy one is not.
 WATCHFUL = STEADY | {"broker.session.timeout.ms": 2_500}
+# A timestamp in the past, but well within the default retention.
+T0 = (int(time.time()) - 86_400) * 1000
 # Retention and compaction act as soon as they may.
 TIDY = {"log.retention.check.interval.ms": 50, "log.cleaner.backoff.ms": 50}
 
