@@ -4,5 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["build/"] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { ignores: ["src/**"], languageOptions: { globals: globals.node } },
+  { files: ["src/**/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -37,14 +37,16 @@ go_vet() {
     done
 }
 
-eslint() {
-    make --silent node-modules && node_modules/.bin/eslint --max-warnings 0 "$@"
-}
+node_tool() { make --silent node-modules && "node_modules/.bin/$1" "${@:2}"; }
+eslint() { node_tool eslint --max-warnings 0 "$@"; }
+prettier() { node_tool prettier --log-level warn --print-width 100 "$@"; }
+tsc() { node_tool tsc; }
 
 format() {
     pick '\.[ch]$' && run clang-format -i "${picked[@]}"
     pick '\.py$' && run $venv/ruff check --quiet --select I --fix "${picked[@]}"
     pick '\.py$' && run $venv/ruff format --quiet "${picked[@]}"
+    pick '\.[cm]?js$' && run prettier --write "${picked[@]}"
     pick '\.go$' && run scripts/go.sh gofmt -w "${picked[@]}"
 }
 
@@ -55,6 +57,8 @@ lint() {
     pick '^(tools|bench|tests/harness|tests/chaos)/.*\.py$' && run mypy "${picked[@]}"
     pick '\.sh$|^\.ci/run$' && run shellcheck "${picked[@]}"
     pick '\.[cm]?js$' && run eslint "${picked[@]}"
+    pick '\.[cm]?js$' && run prettier --check "${picked[@]}"
+    pick '^src/.*\.js$' && run tsc
     pick '\.go$' && run gofmt_check "${picked[@]}"
     pick '\.go$' && run go_vet
     pick '\.c$' && run clang_tidy "${picked[@]}"

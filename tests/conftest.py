@@ -8,6 +8,7 @@ import pytest
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
 from harness.groups import QUICK_GROUPS, Group
 from harness.scenes import STEADY, TIDY
+from harness.web import ANY_PORT
 
 # Several data loops whatever the machine, so that every test crosses threads.
 BASE_SETTINGS = {"num.network.threads": 3}
@@ -40,9 +41,10 @@ def pytest_runtest_makereport(item):
 
 
 def build_cluster(config, directory, settings, **spec):
-    spec = ClusterSpec(settings=BASE_SETTINGS | settings, **spec)
     if config.getoption("broker") == "tidemark":
-        return TidemarkCluster(directory, spec)
+        settings = BASE_SETTINGS | ANY_PORT | settings
+        return TidemarkCluster(directory, ClusterSpec(settings=settings, **spec))
+    spec = ClusterSpec(settings=BASE_SETTINGS | settings, **spec)
     cluster = KafkaCluster(directory, spec)
     cluster.jvm_options = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     for node in cluster.brokers:

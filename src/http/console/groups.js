@@ -11,7 +11,10 @@ const MEMBERS_SHOWN = 200;
 /** @param {string} state */
 function stateBadge(state) {
   if (state === "Stable") return badge(state, "good");
-  return badge(state.replace(/\B[A-Z]/g, (l) => ` ${l.toLowerCase()}`), state === "Empty" ? "" : "warn");
+  return badge(
+    state.replace(/\B[A-Z]/g, (l) => ` ${l.toLowerCase()}`),
+    state === "Empty" ? "" : "warn",
+  );
 }
 
 /** @returns {View} */
@@ -26,7 +29,11 @@ export function groupsView() {
     },
     render: (choice) => [
       h("h1", {}, "Consumer groups"),
-      h("div", {}, listing.missing && verdict("warn", "There may be more.", `${capital(listing.missing)}.`)),
+      h(
+        "div",
+        {},
+        listing.missing && verdict("warn", "There may be more.", `${capital(listing.missing)}.`),
+      ),
       card(
         "",
         pagedTable(choice, {
@@ -75,7 +82,10 @@ function offsetTable(choice, group) {
   return pagedTable(choice, {
     rows: group.partitions,
     columns: [
-      { name: "Partition", cell: (s) => link(`${s.topic}/${s.partition}`, "topics", s.topic, s.partition) },
+      {
+        name: "Partition",
+        cell: (s) => link(`${s.topic}/${s.partition}`, "topics", s.topic, s.partition),
+      },
       { name: "Read by", cell: (s) => clients.get(s.member ?? "") ?? "–" },
       { name: "Committed", numeric: true, cell: (s) => number(s.committed) },
       { name: "High watermark", numeric: true, cell: (s) => number(s.high_watermark) },
@@ -114,7 +124,12 @@ export function groupView(name) {
         ["Assignor", group.assignor || "–"],
         ["Coordinator", `Broker ${group.coordinator}`],
       ]),
-      h("div", { class: "pair" }, card("Lag", chart(samples, series, options)), card("Members", memberTable(group.members))),
+      h(
+        "div",
+        { class: "pair" },
+        card("Lag", chart(samples, series, options)),
+        card("Members", memberTable(group.members)),
+      ),
       card("Offsets", offsetTable(choice, group)),
     ],
   };

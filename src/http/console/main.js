@@ -23,6 +23,7 @@ import { verdict } from "./widgets.js";
 const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 const main = element("main");
 const unreachable = element("#unreachable");
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 const meter = new Meter();
 let nodeName = "The node";
 let heardMs = Date.now();
@@ -114,14 +115,14 @@ function navigate() {
   keepFresh(page);
 }
 
-/** @param {string | null} chosen */
-function showTheme(chosen) {
+function showTheme() {
+  const chosen = localStorage.getItem("theme");
   if (chosen) document.documentElement.dataset.theme = chosen;
-  const dark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = chosen ? chosen === "dark" : darkSystem.matches;
   element("#theme").textContent = dark ? "Light theme" : "Dark theme";
   element("#theme").onclick = () => {
     localStorage.setItem("theme", dark ? "light" : "dark");
-    showTheme(localStorage.getItem("theme"));
+    showTheme();
   };
 }
 
@@ -148,5 +149,6 @@ addEventListener("hashchange", () => {
   navigate();
   main.focus();
 });
-showTheme(localStorage.getItem("theme"));
+darkSystem.addEventListener("change", showTheme);
+showTheme();
 navigate();

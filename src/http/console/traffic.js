@@ -59,7 +59,11 @@ export class Meter {
       const known = cluster.brokers.flatMap(({ id }) => this.of(id)[name] ?? []);
       return known.length > 0 ? known.reduce((a, b) => a + b) : null;
     };
-    this.total = { bytesIn: sum("bytesIn"), bytesOut: sum("bytesOut"), recordsIn: sum("recordsIn") };
+    this.total = {
+      bytesIn: sum("bytesIn"),
+      bytesOut: sum("bytesOut"),
+      recordsIn: sum("recordsIn"),
+    };
     record(this.samples, this.total);
     this.#cluster = cluster;
     return cluster;
