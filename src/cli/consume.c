@@ -10,7 +10,13 @@
 #include "cli/position.h"
 #include "cli/receiver.h"
 
-enum { FLUSH_BYTES = 64 << 10, WAIT_MS = 50, STALL_MS = 5000, UNTIL_END_MS = 30000 };
+enum {
+    FLUSH_BYTES = 64 << 10,
+    WAIT_MS = 50,
+    CHECK_MS = 2000,
+    STALL_MS = 5000,
+    UNTIL_END_MS = 30000
+};
 
 /* clang-format off */
 static const cli_option from_option = {"from", 'f', "PLACE", "beginning",
@@ -76,6 +82,7 @@ static tm_rc start(cli_receiver *receiver, tm_error *err) {
     admin_span *spans = NULL;
     size_t count = 0;
     TM_TRY(admin_topic(admin, receiver->topic_name, false, &topic, err));
+    receiver->topic_id = topic->topic_id;
     TM_TRY(cli_choose_spans(args, &partition_option, topic, &spans, &count, err));
     if (receiver->group == NULL || receiver->until_end)
         TM_TRY(admin_locate(admin, from, spans, count, err));
@@ -91,6 +98,19 @@ static const char *find_trouble(cli_receiver *receiver) {
     if (trouble == NULL && !receiver->has_assignment)
         return "the group has assigned no partitions yet";
     return trouble;
+}
+
+/* librdkafka waits for ever on a deleted topic, and goes on at the old offsets in a new one. */
+static tm_rc check_topic_lives(const cli_receiver *receiver, tm_error *err) {
+    tm_arena scratch = {0};
+    admin_client brief = admin_borrow(receiver->admin, &scratch, CHECK_MS);
+    const wire_metadata_response_topic *topic = NULL;
+    tm_rc rc = admin_topic(&brief, receiver->topic_name, false, &topic, err);
+    bool is_gone =
+        rc == TM_OK ? !tm_uuid_equal(topic->topic_id, receiver->topic_id) : rc == TM_NOT_FOUND;
+    tm_arena_free(&scratch);
+    if (!is_gone) return TM_OK;
+    return tm_fail(err, TM_NOT_FOUND, "topic \"%s\" no longer exists", receiver->topic_name);
 }
 
 /* Silence is an answer only from a cluster that could have spoken. */
@@ -109,6 +129,7 @@ static tm_rc print_records(cli_receiver *receiver, tm_error *err) {
         cli_number(args, &timeout_option, receiver->until_end ? UNTIL_END_MS : TM_NEVER);
     int64_t taken = 0;
     int64_t quiet_from_ms = TM_NEVER;
+    int64_t checked_ms = admin_now_ms();
     bool has_looked = false;
     cli_received last = CLI_RECEIVED_OTHER;
     while (taken < wanted && !cli_receiver_is_done(receiver) && receiver->output_errno == 0) {
@@ -130,6 +151,10 @@ static tm_rc print_records(cli_receiver *receiver, tm_error *err) {
         quiet_from_ms = tm_min(quiet_from_ms, admin_now_ms());
         int64_t quiet_ms = admin_now_ms() - quiet_from_ms;
         if (quiet_ms >= patience_ms) return time_out(receiver, taken, wanted, err);
+        if (tm_min(quiet_ms, admin_now_ms() - checked_ms) >= CHECK_MS) {
+            TM_TRY(check_topic_lives(receiver, err));
+            checked_ms = admin_now_ms();
+        }
         if (quiet_ms >= STALL_MS && !has_looked) {
             has_looked = true;
             const char *trouble = find_trouble(receiver);

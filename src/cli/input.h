@@ -1,12 +1,15 @@
 /* Cuts a file or a pipe into records, without ever blocking for long. */
 #pragma once
 
+#include <iconv.h>
+
 #include "base/buf.h"
 #include "cli/command.h"
 
 typedef struct {
-    /* Null for lines: in text, those may end with CRLF, and a byte order mark is dropped. Empty
-     * for one record that is the whole input. Otherwise every other byte is kept. */
+    /* Null for lines: text may end them with CRLF or CR alone, loses its byte order mark, and is
+     * converted if that mark says UTF-16. Empty for one record that is the whole input. Otherwise
+     * every other byte is kept. */
     tm_str delimiter;
     size_t record_bytes_max;
 
@@ -15,7 +18,11 @@ typedef struct {
     int fd;
     tm_buf buffer;
     size_t start, searched; /* Of the next record, and how far its end has been looked for. */
-    bool at_end, is_binary;
+    bool at_end, is_binary, ends_lines_with_cr;
+    enum { CLI_ENCODING_UNSEEN, CLI_ENCODING_KEPT, CLI_ENCODING_UTF16 } encoding;
+    iconv_t converter;
+    tm_buf unconverted; /* Half a character, or all that follows a bad one. */
+    bool is_broken;
 } cli_input;
 
 typedef enum {
@@ -23,7 +30,7 @@ typedef enum {
     CLI_INPUT_EMPTY, /* Call cli_input_fill. */
     CLI_INPUT_END,
     CLI_INPUT_TOO_LONG, /* Record `number` is above record_bytes_max. */
-    CLI_INPUT_UTF16,
+    CLI_INPUT_BROKEN,   /* Record `number` is not the UTF-16 that the input began as. */
 } cli_input_step;
 
 /* NULL or "-" is standard input. */

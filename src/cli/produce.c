@@ -39,7 +39,7 @@ static const cli_option sync_option = {"sync",
     .help = "Waits for each record's acknowledgement before sending the next."};
 static const cli_option key_option = {"key", 'k', "KEY", .help = "The key of every record."};
 static const cli_option key_separator_option = {"key-separator", 'K', "TEXT",
-    .help = "What comes before the first TEXT in each line is its key. \\t is a tab."};
+    .help = "What comes before the first TEXT in each line is its key, and blank lines are skipped. \\t is a tab."};
 static const cli_option header_option = {"header", 'H', "NAME=VALUE", .repeats = true,
     .help = "A header of every record."};
 static const cli_option null_option = {"null", .value = "TEXT",
@@ -205,6 +205,7 @@ static tm_rc send_record(producer *p, tm_str text, tm_error *err) {
     tm_str separator = p->key_separator;
     if (separator.size > 0) {
         const char *at = memmem(text.data, text.size, separator.data, separator.size);
+        if (at == NULL && config_trim(text).size == 0) return TM_OK; /* No key and no value. */
         if (at == NULL) {
             return tm_fail(err, TM_IO, "%s %" PRId64 " of %s has no %s to end its key",
                            p->sender.unit, record.number, p->input.name,
@@ -237,10 +238,11 @@ static tm_rc send_input(producer *p, tm_error *err) {
             return tm_fail(err, TM_LIMIT, "%s %" PRId64 " of %s is longer than %s, %zu",
                            sender->unit, p->input.number, p->input.name, p->size_limit,
                            p->input.record_bytes_max);
-        case CLI_INPUT_UTF16:
-            tm_fail(err, TM_IO, "%s is UTF-16, which cannot be cut at newline bytes",
-                    p->input.name);
-            return tm_hint(err, "Convert it with `iconv -f UTF-16 -t UTF-8`, or use --whole.");
+        case CLI_INPUT_BROKEN:
+            tm_fail(err, TM_IO,
+                    "line %" PRId64 " of %s is not valid UTF-16, which its start says it is",
+                    p->input.number, p->input.name);
+            return tm_hint(err, "For binary data, use --whole or --delimiter.");
         }
     }
     return TM_OK;
@@ -287,7 +289,7 @@ const cli_command cli_produce = {
     .operand_max = 2,
     .summary = "Writes each line of a file or of standard input as a record.",
     .details = "It succeeds only if every record was acknowledged, and stops at the first that is "
-               "not. Text may have CRLF line ends and a byte order mark, which are dropped; "
+               "not. Line ends and a byte order mark are dropped, and UTF-16 becomes UTF-8; "
                "--delimiter '\\n' keeps every byte.",
     .examples = CLI_TEXTS("echo hello | tidemark produce greetings",
                           "tidemark produce logs app.log --acks 2 --compression zstd",

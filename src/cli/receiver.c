@@ -201,8 +201,11 @@ static bool leave_group(cli_receiver *receiver) {
     rd_kafka_error_t *error = rd_kafka_consumer_close_queue(receiver->client, receiver->queue);
     if (error != NULL) rd_kafka_error_destroy(error);
     int64_t end_ms = admin_now_ms() + LEAVE_WAIT_MS;
-    while (!rd_kafka_consumer_closed(receiver->client) && admin_now_ms() < end_ms)
-        rd_kafka_queue_poll_callback(receiver->queue, POLL_MS);
+    while (!rd_kafka_consumer_closed(receiver->client) && admin_now_ms() < end_ms) {
+        /* Records that were fetched ahead come here too, and abort a poll for callbacks alone. */
+        rd_kafka_message_t *unwanted = rd_kafka_consume_queue(receiver->queue, POLL_MS);
+        if (unwanted != NULL) rd_kafka_message_destroy(unwanted);
+    }
     return rd_kafka_consumer_closed(receiver->client);
 }
 

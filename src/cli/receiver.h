@@ -15,6 +15,7 @@ typedef struct {
     cli_args *args;
     admin_client *admin;
     const char *topic_name;
+    tm_uuid topic_id;
     const char *group; /* Or NULL. */
     bool until_end;
     bool starts_at_end; /* Where a group begins in a partition for which it has no offset. */

@@ -3,6 +3,7 @@
 #include <uv.h>
 
 #include "config/loader.h"
+#include "config/text.h"
 
 enum { NETWORK_THREADS_DEFAULT_MAX = 8 };
 
@@ -46,6 +47,11 @@ static tm_rc load(config_loader *loader, const char *path, const char *const *ov
     config_server *config = loader->config;
     if (path != NULL)
         TM_TRY(config_properties_read(path, loader->arena, &loader->properties, loader->err));
+    if (path != NULL && loader->properties.count == 0) {
+        const char *file = config_quote(loader->arena, tm_str_of(path));
+        TM_VEC_PUSH(&loader->warnings,
+                    tm_arena_format(loader->arena, "%s has no settings", file).data);
+    }
     for (size_t i = 0; i < override_count; i++) {
         TM_TRY(config_properties_add_override(overrides[i], loader->arena, &loader->properties,
                                               loader->err));
