@@ -42,7 +42,7 @@ export function chart(samples, series, { label, format, fromZero }) {
       if (value === null) return "";
       const x = WIDTH - ((endMs - timeMs) / SPAN_MS) * (WIDTH - LEFT);
       const joined = (samples[index - 1]?.values[key] ?? null) !== null;
-      return `${joined ? "L" : "M"}${x.toFixed(1)} ${y(value)}`;
+      return `${joined ? "L" : "M"}${x.toFixed(1)} ${y(value)}${joined ? "" : "h0"}`; // h0 is a dot.
     });
     return h("path", { class: ink, d: steps.join("") });
   });

@@ -62,7 +62,7 @@ function memberTable(members) {
     table(
       [
         { name: "Client id", cell: (m) => m.client_id },
-        { name: "Host", cell: (m) => m.host },
+        { name: "Host", cell: (m) => m.host.replace(/^\//, "") },
         { name: "Instance", cell: (m) => m.instance_id ?? "–" },
         { name: "Partitions", numeric: true, cell: (m) => number(m.partition_count) },
       ],
