@@ -271,9 +271,9 @@ static const struct {
 };
 
 static const sim_moment targets[] = {
-    SIM_ACKED,       SIM_ACKED_EARLY, SIM_ACKED_EARLY, SIM_PROPOSED,  SIM_PROPOSED,
-    SIM_ISR_CHANGED, SIM_POLLED,      SIM_ELECTED,     SIM_RECOVERED, SIM_HANDED_OVER,
-    SIM_LEADS,       SIM_LEADS,       SIM_CUT,         SIM_STARTED,   SIM_NEW_CONTROLLER,
+    SIM_ACKED,  SIM_ACKED_EARLY, SIM_ACKED_EARLY,    SIM_PROPOSED,    SIM_PROPOSED, SIM_ISR_CHANGED,
+    SIM_POLLED, SIM_ELECTED,     SIM_RECOVERED,      SIM_HANDED_OVER, SIM_LEADS,    SIM_LEADS,
+    SIM_CUT,    SIM_STARTED,     SIM_NEW_CONTROLLER, SIM_COMMITTED,   SIM_ASSIGNED,
 };
 
 static struct {
@@ -293,10 +293,17 @@ static void expire(void *context) {
     f->undo = NULL;
 }
 
+/* One with followers, if a few tries find one. */
+static const sim_partition *any_partition(void) {
+    const sim_partition *p = NULL;
+    for (int tries = 0; tries < 4 && (p == NULL || p->state.replica_count == 1); tries++)
+        p = history.partitions.items[sim_range(0, (int64_t)history.partitions.count - 1)];
+    return p;
+}
+
 static int any_victim(void) {
     int64_t kind = sim_range(0, 9);
-    const sim_partition *p =
-        history.partitions.items[sim_range(0, (int64_t)history.partitions.count - 1)];
+    const sim_partition *p = any_partition();
     if (kind < 4 && p->state.leader != META_NO_BROKER) return p->state.leader;
     if (kind < 8) return p->state.replicas[sim_range(0, p->state.replica_count - 1)].broker;
     return kind == 8 && sim_quorum_leader() != SIM_NO_HOST ? sim_quorum_leader() : any_node();

@@ -59,7 +59,8 @@ static void check_ack(sim_partition *p, int id, const ack *a) {
     const sim_batch *batch = sim_batch_at(p, sim_epoch_at(p, end, a->base), a->base);
     if (batch != NULL) sim_ledger_acknowledged(batch);
     sim_note(SIM_ACKED, id);
-    if (a->acks == 1) return;
+    /* What lies below an inherited HW was promised by an earlier leader. */
+    if (a->acks == 1 || a->end <= tm_min(epoch->start, a->high_watermark)) return;
     if (a->end > a->high_watermark) sim_note(SIM_ACKED_EARLY, id);
     sim_promise_make(p, (sim_promise){end, .binding = true});
 }

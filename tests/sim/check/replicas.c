@@ -2,6 +2,7 @@
 #include "node/partition_state.h"
 #include "sim/check/acks.h"
 #include "sim/check/check.h"
+#include "sim/check/groups.h"
 #include "sim/check/ledger.h"
 #include "sim/check/logs.h"
 #include "sim/check/metadata.h"
@@ -88,16 +89,8 @@ static bool check_inherited(sim_partition *p, int id, const replica_leader *lead
     return true;
 }
 
-static void check_high_watermark(sim_partition *p, int id, const node_partition *replica) {
-    const meta_partition *state = &replica->leader->state;
-    sim_epoch *epoch = &p->epochs.items[replica->leader_epoch];
-    meta_log_end end = {replica->leader_epoch, replica->high_watermark};
-    bool first = epoch->high_watermark < 0;
-    SIM_REQUIRE(end.offset >= epoch->high_watermark, "I6", "%s: the HW of node %d fell to %" PRId64,
-                p->name, id, end.offset);
-    epoch->high_watermark = end.offset;
-    if (first && check_inherited(p, id, replica->leader)) return;
-
+static void promise_visible(sim_partition *p, int id, meta_log_end end,
+                            const meta_partition *state) {
     SIM_TRACE(id, "%s: HW %" PRId64, p->name, end.offset);
     bool below_minimum =
         state->elr != 0 ||
@@ -106,6 +99,25 @@ static void check_high_watermark(sim_partition *p, int id, const node_partition 
     sim_promise_make(
         p, (sim_promise){end, .visible = true,
                          .binding = !(below_minimum && p->config.unclean_leader_election_enable)});
+}
+
+static void check_high_watermark(sim_partition *p, int id, const node_partition *replica) {
+    sim_epoch *epoch = &p->epochs.items[replica->leader_epoch];
+    meta_log_end end = {replica->leader_epoch, replica->high_watermark};
+    bool first = epoch->high_watermark < 0;
+    SIM_REQUIRE(end.offset >= epoch->high_watermark, "I6", "%s: the HW of node %d fell to %" PRId64,
+                p->name, id, end.offset);
+    epoch->high_watermark = end.offset;
+    if (!first || !check_inherited(p, id, replica->leader))
+        promise_visible(p, id, end, &replica->leader->state);
+}
+
+/* A leader may move its HW and resign in one step. */
+static void check_resigned(sim_partition *p, int id, const node_partition *replica) {
+    const sim_replica *seen = &p->replicas[id];
+    if (seen->role == PARTITION_LEADER && replica->role != PARTITION_LEADER &&
+        replica->high_watermark > seen->high_watermark)
+        promise_visible(p, id, (meta_log_end){seen->end.epoch, replica->high_watermark}, &p->state);
 }
 
 static void check_leader(sim_partition *p, int id, const node_partition *replica) {
@@ -152,6 +164,7 @@ static void check_replica(sim_partition *p, int id, const node_partition *replic
     note_reached(p, id, sim.plan->flushes_before_ack[id] ? seen->durable_end : seen->end);
     seen->log_start = log_start_offset(log);
     if (replica->role == PARTITION_LEADER) p->deleted_end = tm_max(p->deleted_end, seen->log_start);
+    check_resigned(p, id, replica);
     seen->high_watermark = replica->high_watermark;
     seen->role = (int)replica->role;
     SIM_REQUIRE(seen->log_start <= seen->high_watermark && seen->high_watermark <= seen->end.offset,
@@ -213,4 +226,5 @@ void sim_check_end(void) {
     meta_image_unref(history.image);
     sim_acks_end();
     sim_ledger_end();
+    sim_groups_end();
 }

@@ -92,6 +92,8 @@ void sim_client_call(sim_client *client, sim_call call) {
     watch_oldest(c);
 }
 
+void sim_ignore_reply(void *context TM_UNUSED, const void *response TM_UNUSED) {}
+
 sim_client *sim_client_new(void) {
     sim_client *client = TM_NEW(sim_client);
     TM_EACH (c, client->connections, SIM_NODES_MAX) c->timeout = (tm_timer){on_timeout, c};

@@ -28,6 +28,7 @@ int64_t sim_clients_wall_ms(void);
 
 sim_client *sim_client_new(void);
 void sim_client_call(sim_client *client, sim_call call); /* The reply comes in a later step. */
+sim_reply sim_ignore_reply;                              /* For an answer that only has to come. */
 int sim_any_broker(void);
 int16_t sim_any_version(const wire_api *api);
 

@@ -123,7 +123,7 @@ static void on_tick(void *context) {
 
 static void begin(void) {
     TM_EACH (topic, sim.plan->topics, sim.plan->topic_count) {
-        for (int32_t partition = 0; partition < topic->partitions; partition++) {
+        for (int32_t partition = 0; partition < topic->partitions && !topic->is_idle; partition++) {
             consumer *self = TM_NEW(consumer);
             *self =
                 (consumer){.route = sim_route_new(topic->name, partition), .tick = {on_tick, self}};

@@ -12,9 +12,6 @@ static struct {
     tm_timer tick;
 } admin;
 
-/* The checker sees what each request did in the metadata log, so its answer only has to come. */
-static void on_answer(void *context TM_UNUSED, const void *response TM_UNUSED) {}
-
 static void delete_scratch(sim_call call) {
     tm_str name = tm_str_of(admin.scratch.name);
     wire_delete_topics_request request = {
@@ -43,7 +40,8 @@ static void churn(sim_call call) {
 
 static void on_tick(void *context TM_UNUSED) {
     if (sim.calm) return;
-    sim_call call = {sim_any_broker(), .timeout_us = SIM_SECOND, .reply = on_answer};
+    /* The checker sees what each request did in the metadata log. */
+    sim_call call = {sim_any_broker(), .timeout_us = SIM_SECOND, .reply = sim_ignore_reply};
     if (admin.churns && sim_percent(70)) {
         churn(call);
     } else {

@@ -11,6 +11,7 @@ typedef struct producer producer;
 typedef struct {
     producer *producer;
     sim_write write;
+    int64_t number; /* Counts the producer's batches. */
     bool used, in_flight;
     bool first; /* Every earlier batch had been acknowledged when it was sent. */
 } slot;
@@ -25,6 +26,7 @@ struct producer {
     int64_t id;
     bool asking_for_id, must_rewind, must_restart;
     int32_t next_sequence;
+    int64_t batches;
     slot slots[IN_FLIGHT_MAX];
     tm_timer tick;
 };
@@ -107,12 +109,16 @@ static void send_new_batch(producer *self) {
     slot *s = self->slots;
     while (s < self->slots + IN_FLIGHT_MAX && s->used) s++;
     if (s == self->slots + IN_FLIGHT_MAX) return;
+    /* A partition knows a retry only among the producer's last five batches. */
+    const slot *first = oldest(self, false);
+    if (self->idempotent && first != NULL && self->batches - first->number >= IN_FLIGHT_MAX) return;
     int16_t acks = self->mixes_acks ? draw_acks(self->topic) : self->acks;
     if (self->mixes_acks && sim_percent(2)) acks = (int16_t)(self->topic->replication_factor + 1);
     if (sim.calm) acks = ALL;
     *s = (slot){self,
                 {sim_ledger_new_ticket(), (int32_t)sim_range(1, 3), acks, self->id,
-                 self->next_sequence, self->timeout_ms}};
+                 self->next_sequence, self->timeout_ms},
+                self->batches++};
     if (self->idempotent) self->next_sequence += s->write.records;
     send_batch(self, s);
 }
@@ -202,7 +208,7 @@ static void begin(void) {
     int64_t pace_us =
         sim_spread(40LL * SIM_MS, 200LL * SIM_MS) * (1 + sim.plan->faults_us / (20LL * SIM_SECOND));
     TM_EACH (topic, sim.plan->topics, sim.plan->topic_count) {
-        for (int32_t partition = 0; partition < topic->partitions; partition++) {
+        for (int32_t partition = 0; partition < topic->partitions && !topic->is_idle; partition++) {
             for (int64_t count = sim_range(1, 2); count > 0; count--)
                 add_producer(topic, partition, pace_us * topic->partitions * sim.plan->topic_count);
         }

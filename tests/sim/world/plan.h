@@ -18,6 +18,7 @@ typedef struct {
     const char *name;
     int32_t partitions, replication_factor;
     bool in_broker_order; /* Replicas are 0, 1, 2 and so on, and not the controller's choice. */
+    bool is_idle;         /* Nobody writes to it or reads it. */
     int32_t min_insync;   /* Also among the settings. */
     sim_settings settings;
 } sim_topic_plan;

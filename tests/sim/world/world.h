@@ -33,6 +33,9 @@
     X(NEW_CONTROLLER, "controller elections")                                                      \
     X(OUTCOME_UNKNOWN, "entries of unknown outcome")                                               \
     X(SNAPSHOT_RESTORED, "snapshots restored")                                                     \
+    X(ASSIGNED, "assignments to members")                                                          \
+    X(COMMITTED, "offsets committed")                                                              \
+    X(STALE_COMMIT, "commits refused to a former owner")                                           \
     X(FAULT, "faults")
 
 #define SIM_MOMENT_CONSTANT(name, text) SIM_##name,
