@@ -19,6 +19,13 @@ static const cli_command topic = {
         CLI_COMMANDS(&cli_topic_create, &cli_topic_list, &cli_topic_describe, &cli_topic_delete),
 };
 
+static const cli_command voter = {
+    .name = "voter",
+    .summary = "Lists, adds, removes and replaces the voters of the metadata quorum.",
+    .subcommands =
+        CLI_COMMANDS(&cli_voter_list, &cli_voter_add, &cli_voter_remove, &cli_voter_replace),
+};
+
 static const cli_command group = {
     .name = "group",
     .summary = "Lists, describes, resets and deletes consumer groups.",
@@ -30,7 +37,7 @@ static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands = CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume,
-                                &group, &version),
+                                &group, &voter, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

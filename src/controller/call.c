@@ -1,6 +1,8 @@
 #include "controller/open_call.h"
+#include "wire/gen/alter_voters.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
+#include "wire/gen/describe_quorum.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/producer_ids.h"
 #include "wire/wire.h"
@@ -36,6 +38,11 @@ static const controller_call_row rows[] = {
      controller_elect_leaders_run, controller_elect_leaders_refuse},
     {CONTROLLER_PRODUCER_IDS, NULL, &wire_producer_ids_response_type, producer_ids_run,
      producer_ids_refuse},
+    {CONTROLLER_DESCRIBE_QUORUM, &wire_describe_quorum_request_type,
+     &wire_describe_quorum_response_type, controller_describe_quorum_run,
+     controller_describe_quorum_refuse},
+    {CONTROLLER_ALTER_VOTERS, &wire_alter_voters_request_type, &wire_alter_voters_response_type,
+     controller_alter_voters_run, controller_alter_voters_refuse},
 };
 
 /* The request's strings point into `body`. */

@@ -9,8 +9,10 @@ typedef enum {
     CONTROLLER_CREATE_TOPICS = 19,
     CONTROLLER_DELETE_TOPICS = 20,
     CONTROLLER_ELECT_LEADERS = 43,
+    CONTROLLER_DESCRIBE_QUORUM = 55,
     /* Version 0, with an empty body. The response is wire_producer_ids_response. */
     CONTROLLER_PRODUCER_IDS = 1040,
+    CONTROLLER_ALTER_VOTERS = 1120,
 } controller_call_kind;
 
 enum { CONTROLLER_REQUEST_BYTES_MAX = 4 << 20 };

@@ -40,6 +40,7 @@ static tm_rc take_hello(const input *in) {
     peer->is_broker = hello->is_broker;
     controller_probe_cancel(&peer->service->probes, peer->node);
     controller_peer_send_status(peer);
+    controller_peer_send_voters(peer);
     return TM_OK;
 }
 
@@ -70,6 +71,7 @@ static tm_rc take_follow(const input *in) {
         return TM_OK;
     }
     peer->session = (controller_session){.is_open = true, .sent_index = follow->index};
+    controller_peer_send_voters(peer);
     controller_peer_flush(peer);
     controller_service_wake(peer->service);
     return TM_OK;
@@ -137,6 +139,7 @@ static tm_rc take_call(const input *in) {
                              &(wire_controller_result){.id = message->id});
         return TM_OK;
     }
+    call->service = in->peer->service;
     DL_APPEND(session->calls, call);
     session->waiting_count++;
     session->waiting_bytes += call->size;
@@ -281,6 +284,7 @@ static void decide_confirmation(controller_peer *peer) {
 void controller_intake_decide(controller_service *service) {
     controller *c = service->controller;
     size_t taken_bytes = 0;
+    controller_voters_refresh(service);
     controller_peer *peer;
     DL_FOREACH (service->peers, peer) {
         if (peer->session.is_open && !peer->is_broker) controller_register_dedicated(c, peer->node);

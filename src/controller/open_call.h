@@ -18,6 +18,8 @@ typedef struct controller_call {
     int32_t runs;             /* Before this one. */
     void *request, *response; /* The kind's wire structs. */
     tm_arena arena;
+    struct controller_service *service; /* Only for the calls about the quorum itself. */
+    int64_t obstructed_since_ms;
     struct controller_call *prev, *next; /* The owner's. */
 } controller_call;
 
@@ -35,6 +37,10 @@ bool controller_delete_topics_run(controller *c, controller_call *call);
 void controller_delete_topics_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_elect_leaders_run(controller *c, controller_call *call);
 void controller_elect_leaders_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_describe_quorum_run(controller *c, controller_call *call);
+void controller_describe_quorum_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_alter_voters_run(controller *c, controller_call *call);
+void controller_alter_voters_refuse(controller_call *call, int16_t error_code, tm_str message);
 
 /* Marks each item whose key another has too: the first of them as CONTROLLER_REPEATED, and the rest
  * as CONTROLLER_REPETITION. */

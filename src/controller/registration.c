@@ -41,12 +41,14 @@ static bool is_dedicated(const meta_image *image, int32_t node) {
 static void set_dedicated(controller *c, int32_t node, bool dedicated) {
     if (is_dedicated(c->image, node) == dedicated) return;
     int32_t ids[CONFIG_VOTERS_MAX], count = 0;
-    TM_EACH (voter, c->config->voters, c->config->voter_count) {
-        if (voter->id == node ? dedicated : is_dedicated(c->image, voter->id)) {
-            ids[count++] = voter->id;
+    TM_EACH (voter, c->voters, c->voter_count) {
+        if (*voter == node ? dedicated : is_dedicated(c->image, *voter)) {
+            ids[count++] = *voter;
         }
     }
-    meta_image_set_dedicated_controllers(c->image, ids, count);
+    bool is_voter = false;
+    TM_EACH (voter, c->voters, c->voter_count) is_voter |= *voter == node;
+    if (is_voter || !dedicated) meta_image_set_dedicated_controllers(c->image, ids, count);
 }
 
 void controller_register_dedicated(controller *c, int32_t node) {
@@ -96,9 +98,8 @@ controller_admission controller_register(controller *c, const controller_applica
 
 int32_t controller_expected_brokers(const controller *c) {
     int32_t count = 0;
-    TM_EACH (voter, c->config->voters, c->config->voter_count) {
-        count +=
-            meta_image_broker(c->image, voter->id) == NULL && !is_dedicated(c->image, voter->id);
+    TM_EACH (voter, c->voters, c->voter_count) {
+        count += meta_image_broker(c->image, *voter) == NULL && !is_dedicated(c->image, *voter);
     }
     return count;
 }
@@ -106,8 +107,8 @@ int32_t controller_expected_brokers(const controller *c) {
 bool controller_is_growing(const controller *c) {
     /* A cluster of combined nodes only is taken to be complete. */
     int32_t combined = 0;
-    TM_EACH (voter, c->config->voters, c->config->voter_count) {
-        combined += meta_image_broker(c->image, voter->id) != NULL;
+    TM_EACH (voter, c->voters, c->voter_count) {
+        combined += meta_image_broker(c->image, *voter) != NULL;
     }
     bool has_split_roles =
         c->image->dedicated_controller_count > 0 || c->image->broker_count > combined;

@@ -17,21 +17,14 @@ void controller_service_wake(controller_service *service) {
     tm_loop_post(service->loop, &service->decide);
 }
 
-static const config_voter *find_voter(const config_server *config, int32_t node) {
-    TM_EACH (voter, config->voters, config->voter_count) {
-        if (voter->id == node) return voter;
-    }
-    return NULL;
-}
-
 /* Every voter probes voters, to hasten the quorum's election; the controller probes brokers too. */
 void controller_service_probe(controller_service *service, int32_t node) {
     if (node == service->config->node_id) return;
-    const config_voter *voter = find_voter(service->config, node);
+    const quorum_seat *voter = quorum_roster_find(&service->roster, node);
     const controller *c = service->controller;
     const meta_broker *broker = c != NULL ? meta_image_broker(c->image, node) : NULL;
-    if (voter != NULL) {
-        controller_probe_start(&service->probes, node, voter->host, voter->port);
+    if (voter != NULL && voter->address.port != 0) {
+        controller_probe_start(&service->probes, node, voter->address.host, voter->address.port);
     } else if (broker != NULL) {
         const meta_listener *listener = &broker->listeners[broker->replication_listener];
         controller_probe_start(&service->probes, node, listener->host, listener->port);
@@ -40,7 +33,7 @@ void controller_service_probe(controller_service *service, int32_t node) {
 
 static void on_refused(void *context, int32_t node) {
     controller_service *service = context;
-    if (find_voter(service->config, node) != NULL) quorum_suspect(service->quorum, node);
+    if (quorum_roster_find(&service->roster, node) != NULL) quorum_suspect(service->quorum, node);
     controller *c = service->controller;
     const meta_broker *broker = c != NULL ? meta_image_broker(c->image, node) : NULL;
     if (broker == NULL || controller_peer_of(service, broker) != NULL) return;
@@ -136,6 +129,7 @@ static void stop_leading(controller_service *service) {
 static void announce(void *context) {
     controller_service *service = context;
     if (service->failure.code != TM_OK && service->controller != NULL) stop_leading(service);
+    controller_voters_refresh(service);
     if (service->changed != NULL) service->changed(service->changed_context);
 }
 
@@ -254,6 +248,7 @@ controller_service *controller_service_new(tm_loop *loop, quorum *q, const confi
         .announce = {.run = announce, .context = service},
         .step_aside = {.run = finish_stepping_aside, .context = service},
     };
+    controller_voters_start(service);
     controller_history_init(&service->history);
     tm_loop_schedule(loop, &service->tick, now_ms(service) + STANDBY_TICK_MS);
     quorum_start(q, &handler, service);
@@ -281,7 +276,7 @@ void controller_service_free(controller_service *service) {
 void controller_service_step_aside(controller_service *service, tm_callback *done, void *context) {
     service->stepped_aside = done;
     service->stepped_aside_context = context;
-    bool must_wait = service->controller != NULL && service->config->voter_count > 1;
+    bool must_wait = service->controller != NULL && service->roster.count > 1;
     tm_loop_schedule(service->loop, &service->step_aside,
                      now_ms(service) + (must_wait ? STEP_ASIDE_MS : 0));
     quorum_step_aside(service->quorum);
@@ -294,6 +289,10 @@ void controller_service_watch(controller_service *service, tm_callback *changed,
 
 const tm_error *controller_service_failure(const controller_service *service) {
     return service->failure.code != TM_OK ? &service->failure : NULL;
+}
+
+const quorum_roster *controller_service_roster(const controller_service *service) {
+    return &service->roster;
 }
 
 bool controller_service_leads(const controller_service *service) {

@@ -45,6 +45,7 @@ struct controller_service {
     tm_loop *loop;
     quorum *quorum;
     const config_server *config;
+    quorum_roster roster; /* From the settings until the quorum has one. */
     controller_history history;
     controller_journal journal;
     tm_timer write_journal;
@@ -84,6 +85,11 @@ void controller_peer_free(controller_peer *peer);
 void controller_peers_close_idle(controller_service *service);
 /* The link of the process that holds this broker's registration, or NULL. */
 controller_peer *controller_peer_of(const controller_service *service, const meta_broker *broker);
+
+/* voters.c */
+void controller_voters_start(controller_service *service);
+void controller_voters_refresh(controller_service *service); /* From the quorum. */
+void controller_peer_send_voters(controller_peer *peer);
 
 /* intake.c */
 TM_MUST_USE tm_rc controller_intake_receive(controller_peer *peer, tm_bytes frame, tm_error *err);

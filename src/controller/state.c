@@ -32,6 +32,7 @@ controller *controller_new(const config_server *config, const meta_image *commit
                            tm_uuid cluster_id, int64_t now_ms) {
     controller *c = TM_NEW(controller);
     *c = (controller){.config = config, .now_ms = now_ms, .last_joined_ms = now_ms};
+    TM_EACH (voter, config->voters, config->voter_count) c->voters[c->voter_count++] = voter->id;
     start_draft(c, committed);
     c->image->cluster_id = cluster_id;
     controller_rebalance_start(c);
@@ -58,8 +59,7 @@ void controller_advance(controller *c, int64_t now_ms) {
     c->now_ms = now_ms;
 }
 
-void controller_committed(controller *c, const meta_image *committed,
-                          controller_journal *journal) {
+void controller_committed(controller *c, const meta_image *committed, controller_journal *journal) {
     controller_journal_take(journal, &c->notes);
     start_draft(c, committed);
 }

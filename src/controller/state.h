@@ -17,6 +17,7 @@ typedef struct {
     const config_server *config;
     meta_image *image; /* The draft: the committed image and what has been decided since. */
     controller_notes notes;
+    int32_t voters[CONFIG_VOTERS_MAX], voter_count; /* Their ids. Kept current by the owner. */
 
     uint64_t (*random)(void *context); /* For topic ids. Set by the owner. */
     void *random_context;
@@ -44,8 +45,7 @@ void controller_free(controller *c);
 /* Call it before each event, and at least every 100 ms. */
 void controller_advance(controller *c, int64_t now_ms);
 /* What was decided is now `committed`: passes its notes on, and starts the next draft. */
-void controller_committed(controller *c, const meta_image *committed,
-                          controller_journal *journal);
+void controller_committed(controller *c, const meta_image *committed, controller_journal *journal);
 
 /* NULL if there is no such partition. It lives until the image next changes. */
 const meta_partition *controller_partition(const controller *c, controller_partition_id id);

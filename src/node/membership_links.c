@@ -32,7 +32,7 @@ bool membership_controller_is_heard(const membership *m) {
 static void end_session(membership *m) {
     m->controller = NULL;
     m->alone_since_ms = m->complained_ms = tm_loop_now_ms(m->loop);
-    TM_EACH (voter, m->voters, m->config->voter_count)
+    TM_EACH (voter, m->voters, TM_COUNT(m->voters))
         voter->dial_ms = tm_min(voter->dial_ms, m->alone_since_ms + REDIAL_MS_MIN);
     membership_session_end(m);
 }
@@ -98,6 +98,10 @@ static void on_frame(void *context, uint8_t *bytes, size_t size) {
         wire_controller_status status;
         rc = wire_peer_decode(&wire_controller_status_type, frame, &arena, &status, &err);
         if (rc == TM_OK) take_status(voter, &status);
+    } else if (wire_peer_key(frame) == WIRE_KEY_CONTROLLER_VOTERS) {
+        wire_controller_voters voters;
+        rc = wire_peer_decode(&wire_controller_voters_type, frame, &arena, &voters, &err);
+        if (rc == TM_OK) membership_voters_take(voter, &voters);
     } else if (m->controller == voter) {
         rc = membership_session_receive(m, frame, &arena, &err);
     }
@@ -111,8 +115,9 @@ static void on_frame(void *context, uint8_t *bytes, size_t size) {
 static void dial(membership_voter *voter) {
     static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_close};
     membership *m = voter->m;
+    const quorum_address *address = membership_voter_next_address(voter);
     voter->link =
-        tm_loop_connect(m->loop, voter->host, voter->port, &handler, voter, FRAME_BYTES_MAX);
+        tm_loop_connect(m->loop, address->host, address->port, &handler, voter, FRAME_BYTES_MAX);
     voter->heard_ms = voter->asked_ms = m->running_ms;
     send_to(voter, &wire_controller_hello_type,
             &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker});
@@ -132,8 +137,10 @@ static void tend_link(membership_voter *voter, int64_t now_ms) {
 
 int64_t membership_links_tend(membership *m) {
     int64_t now_ms = tm_loop_now_ms(m->loop), due_ms = TM_NEVER;
-    int32_t reached = 0;
-    TM_EACH (voter, m->voters, m->config->voter_count) {
+    int32_t known = 0, reached = 0;
+    TM_EACH (voter, m->voters, TM_COUNT(m->voters)) {
+        if (voter->id == META_NO_BROKER) continue;
+        known++;
         if (voter->link != NULL) tend_link(voter, now_ms);
         reached += voter->link != NULL;
         if (voter->link == NULL && now_ms >= voter->dial_ms) dial(voter);
@@ -142,7 +149,7 @@ int64_t membership_links_tend(membership *m) {
     if (m->controller == NULL && now_ms - m->complained_ms >= COMPLAINT_MS) {
         m->complained_ms = now_ms;
         TM_LOG_WARN("waiting for a controller, which needs a majority of the voters",
-                    TM_I64("voters", m->config->voter_count), TM_I64("connected", reached),
+                    TM_I64("voters", known), TM_I64("connected", reached),
                     TM_I64("waited_ms", now_ms - m->alone_since_ms));
     }
     return due_ms;
@@ -150,17 +157,13 @@ int64_t membership_links_tend(membership *m) {
 
 void membership_links_start(membership *m, uint16_t own_controller_port) {
     m->alone_since_ms = m->complained_ms = tm_loop_now_ms(m->loop);
-    for (size_t at = 0; at < m->config->voter_count; at++) {
-        const config_voter *voter = &m->config->voters[at];
-        uint16_t port = voter->port != 0 ? voter->port : own_controller_port;
-        m->voters[at] =
-            (membership_voter){.m = m, .id = voter->id, .host = voter->host, .port = port};
-    }
+    m->own_controller_port = own_controller_port;
+    membership_voters_start(m);
 }
 
 void membership_links_close(membership *m) {
     m->controller = NULL;
-    TM_EACH (voter, m->voters, m->config->voter_count) {
+    TM_EACH (voter, m->voters, TM_COUNT(m->voters)) {
         if (voter->link != NULL) tm_link_close(voter->link);
         voter->link = NULL;
     }

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "node/membership_call.h"
+#include "quorum/roster.h"
 #include "wire/gen/controller.h"
 #include "wire/peer.h"
 
 typedef struct {
     membership *m;
-    int32_t id;
-    const char *host;
-    uint16_t port;
+    int32_t id;                       /* META_NO_BROKER in a free slot. */
+    quorum_address configured, named; /* By our settings, and by a voter. One may be unknown. */
+    bool tries_named;
     tm_link *link;
     int64_t dial_ms;            /* With no link: when to try again. */
     int64_t heard_ms, asked_ms; /* On the running clock. */
@@ -35,7 +36,9 @@ struct membership {
     int64_t ticked_ms;
     int64_t running_ms; /* All but stands still while the process does. */
 
-    membership_voter voters[CONFIG_VOTERS_MAX];
+    membership_voter voters[2 * CONFIG_VOTERS_MAX];
+    int64_t voters_index, warned_voters_index;
+    uint16_t own_controller_port;
     membership_voter *controller; /* The one with which there is a session, or NULL. */
     int64_t controller_epoch;     /* The highest heard of. */
     int64_t alone_since_ms;       /* When the last session ended. */
@@ -74,6 +77,11 @@ void membership_links_close(membership *m);
 bool membership_controller_is_heard(const membership *m);
 /* To the controller. Dropped unless there is a session. */
 void membership_send(membership *m, const wire_type *type, const void *message);
+
+/* membership_voters.c */
+void membership_voters_start(membership *m);
+void membership_voters_take(membership_voter *sender, const wire_controller_voters *list);
+const quorum_address *membership_voter_next_address(membership_voter *voter);
 
 /* membership_call.c */
 void membership_calls_start(membership *m);

@@ -72,14 +72,7 @@ static tm_rc check_owner(const quorum_status *self, int32_t node, tm_error *err)
                        tm_uuid_format(self->founding.cluster_id).text,
                        tm_uuid_format(self->data_cluster_id).text);
     }
-    if (quorum_founding_has_voters(&self->founding, self)) return TM_OK;
-    tm_buf ids = {0};
-    TM_EACH (founder, self->founding.members, self->founding.member_count)
-        tm_buf_format(&ids, "%s%d", ids.size > 0 ? ", " : "", quorum_member_node(*founder));
-    tm_fail(err, TM_INVALID, "its cluster has the voters %s, unlike controller.quorum.voters",
-            (const char *)ids.data);
-    tm_buf_free(&ids);
-    return tm_hint(err, "List those node ids. A voter's address may change; the ids may not.");
+    return TM_OK;
 }
 
 /* A member that has lost a part of its log or its votes must not go on under the same id. */

@@ -1,6 +1,8 @@
 /* When to stand for election (R36). The library's own timer is random and needs a majority of the
  * voters to run out of patience; it stays as the fallback. Ahead of it, the voters stand in the
  * order of their ids as soon as the leader is known to be gone, so that votes rarely split. */
+#include <utlist.h>
+
 #include "quorum/state.h"
 
 enum {
@@ -43,11 +45,13 @@ static void stand(void *context) {
 
 void quorum_election_hasten(quorum_engine *engine) {
     if (!engine->running || quorum_current_leader(engine) != QUORUM_NO_NODE) return;
-    int64_t ahead = engine->self.can_lead ? 0 : engine->peer_count;
-    TM_EACH (peer, engine->peers, engine->peer_count) {
+    int64_t ahead =
+        engine->self.can_lead ? 0 : tm_max(engine->roster.count, engine->self.voter_count) - 1;
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
         bool is_lost = engine->election.followed_is_lost && peer->node == engine->election.followed;
         if (peer->node < quorum_member_node(engine->self.member) && !is_lost &&
-            quorum_peer_is_fellow(peer))
+            quorum_peer_votes(peer))
             ahead++;
     }
     tm_loop_schedule(engine->loop, &engine->election.stand,
@@ -80,6 +84,11 @@ void quorum_election_heard_leader(quorum_engine *engine, int32_t node) {
     tm_loop_schedule(engine->loop, &election->stand, TM_NEVER);
 }
 
+static int64_t choose_tick_ms(const quorum_engine *engine, int64_t timeout_ms) {
+    if (engine->peers == NULL) return LONE_TICK_MS;
+    return tm_min(tm_max(timeout_ms / TICKS_PER_TIMEOUT, 1), LONE_TICK_MS);
+}
+
 /* The library's timer runs later than ours, and a leader waits as long for a majority. */
 void quorum_election_tick(quorum_engine *engine) {
     quorum_election *election = &engine->election;
@@ -87,14 +96,14 @@ void quorum_election_tick(quorum_engine *engine) {
         election->followed != QUORUM_NO_NODE)
         quorum_election_suspect(engine, election->followed);
     engine->disk.tick(&engine->disk.io);
+    election->tick_ms = choose_tick_ms(engine, election->timeout_ms);
 }
 
 void quorum_election_init(quorum_engine *engine, int32_t timeout_ms) {
     if (timeout_ms == 0) timeout_ms = TIMEOUT_MS_DEFAULT;
-    int64_t tick_ms = tm_min(tm_max(timeout_ms / TICKS_PER_TIMEOUT, 1), LONE_TICK_MS);
     engine->election = (quorum_election){
         .timeout_ms = timeout_ms,
-        .tick_ms = engine->peer_count > 0 ? tick_ms : LONE_TICK_MS,
+        .tick_ms = choose_tick_ms(engine, timeout_ms),
         .read_at_loop_ms = tm_loop_now_ms(engine->loop),
         .stand = {.run = stand, .context = engine},
         .followed = QUORUM_NO_NODE,

@@ -1,4 +1,6 @@
 /* The engine's life, and the quorum that it shows to its user. */
+#include <utlist.h>
+
 #include "base/logger.h"
 #include "quorum/state.h"
 
@@ -36,7 +38,8 @@ void quorum_fail_library(quorum_engine *engine, int status, const char *action) 
 static void stop_activity(quorum_engine *engine) {
     tm_loop_cancel(engine->loop, &engine->advance);
     tm_loop_schedule(engine->loop, &engine->tick, TM_NEVER);
-    quorum_peers_close(engine);
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) quorum_peer_close(peer);
     tm_loop_schedule(engine->loop, &engine->election.stand, TM_NEVER);
 }
 
@@ -46,13 +49,14 @@ static int32_t get_leader(quorum *q) {
 
 static bool get_votes(quorum *q) {
     quorum_engine *engine = engine_of(q);
-    return engine->running && raft_role(&engine->raft) == RAFT_VOTER;
+    return engine->running && !engine->stands_by && raft_role(&engine->raft) == RAFT_VOTER;
 }
 
-static void report_change(quorum_engine *engine) {
+static void report_change(quorum_engine *engine, bool roster_changed) {
     int32_t leader = get_leader(&engine->base);
     bool votes = get_votes(&engine->base);
-    if (leader == engine->reported_leader && votes == engine->reported_votes) return;
+    if (leader == engine->reported_leader && votes == engine->reported_votes && !roster_changed)
+        return;
     if (leader != engine->reported_leader && leader != QUORUM_NO_NODE) {
         TM_LOG_INFO("the metadata quorum has a leader", TM_I64("node", leader),
                     TM_I64("term", raft_current_term(&engine->raft)));
@@ -72,8 +76,9 @@ static void advance(void *context) {
     }
     quorum_joining_advance(engine);
     if (!engine->running || engine->halted) return;
+    bool roster_changed = quorum_roster_advance(engine);
     quorum_leadership_advance(engine);
-    report_change(engine);
+    report_change(engine, roster_changed);
 }
 
 static void judge_fitness(quorum_engine *engine) {
@@ -93,6 +98,7 @@ static void tick(void *context) {
         engine->chores_ms = quorum_running_ms(engine) + CHORES_EVERY_MS;
         quorum_directory_refill_reserve(&engine->directory);
         judge_fitness(engine);
+        quorum_peers_drop_silent_guests(engine);
         quorum_peers_keep_alive(engine);
         quorum_joining_log_wait(engine);
     }
@@ -106,7 +112,8 @@ static void start(quorum *q) {
     quorum_engine *engine = engine_of(q);
     TM_ASSERT(!engine->started);
     engine->started = true;
-    quorum_peers_start(engine);
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) quorum_peer_start(peer);
     tm_loop_schedule(engine->loop, &engine->tick, 0);
     quorum_wake(engine);
 }
@@ -130,20 +137,41 @@ static void suspect(quorum *q, int32_t node) {
     if (!engine_of(q)->halted) quorum_election_suspect(engine_of(q), node);
 }
 
+static const quorum_roster *get_roster(quorum *q) {
+    return &engine_of(q)->roster;
+}
+
+static bool get_stands_by(quorum *q) {
+    return engine_of(q)->stands_by;
+}
+
+static quorum_progress get_progress(quorum *q, int32_t node) {
+    return quorum_leadership_progress(engine_of(q), node);
+}
+
+static tm_rc work_toward(quorum *q, quorum_change change, tm_error *obstacle) {
+    return quorum_changes_wish(engine_of(q), change, obstacle);
+}
+
 static const quorum_ops ops = {.start = start,
                                .propose = propose,
                                .leader = get_leader,
                                .votes = get_votes,
                                .cluster_id = get_cluster_id,
                                .step_aside = step_aside,
-                               .suspect = suspect};
+                               .suspect = suspect,
+                               .roster = get_roster,
+                               .stands_by = get_stands_by,
+                               .progress = get_progress,
+                               .work_toward = work_toward};
 
 static void engine_free(quorum_engine *engine) {
     if (engine->leadership.stage == PROPOSAL_WAITING) raft_free(engine->leadership.entry.base);
     if (engine->disk.io.impl != NULL) raft_uv_close(&engine->disk.io);
     quorum_directory_close(&engine->directory);
     tm_fs_posix_free(engine->fs);
-    TM_EACH (peer, engine->peers, engine->peer_count) free(peer->host);
+    quorum_peer *peer, *following;
+    DL_FOREACH_SAFE (engine->peers, peer, following) free(peer);
     free(engine);
 }
 
@@ -159,12 +187,14 @@ static void list_voters(quorum_engine *engine, const quorum_engine_options *opti
     qsort(voters, options->voter_count, sizeof voters[0], by_id);
     TM_EACH (voter, voters, options->voter_count) {
         engine->self.voters[engine->self.voter_count++] = voter->id;
-        if (voter->id == options->node_id) continue;
-        TM_ASSERT(engine->peer_count < (int32_t)options->voter_count - 1);
-        engine->peers[engine->peer_count++] = (quorum_peer){.engine = engine,
-                                                            .node = voter->id,
-                                                            .host = tm_strdup(voter->host),
-                                                            .port = voter->port};
+        quorum_address address = quorum_address_of(tm_str_of(voter->host), voter->port);
+        if (voter->id == options->node_id) {
+            engine->self.address = address;
+            continue;
+        }
+        quorum_peer *peer = quorum_peer_add(engine, voter->id);
+        peer->configured = address;
+        peer->is_member = true;
     }
 }
 
@@ -172,7 +202,7 @@ static tm_rc open_library(quorum_engine *engine, net_loop *loop, tm_error *err) 
     if (raft_version_number() < 2200)
         return tm_fail(err, TM_UNSUPPORTED, "the C-Raft library is older than 0.22");
     TM_TRY(quorum_disk_open(engine, net_loop_uv(loop), err));
-    char *address = quorum_member_address(engine->self.member);
+    char *address = quorum_member_label(engine->self.member, NULL);
     int status = raft_init(&engine->raft, &engine->disk.io, &engine->machine.fsm,
                            engine->self.member, address);
     free(address);

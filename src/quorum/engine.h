@@ -16,13 +16,13 @@ typedef struct {
     uint16_t port;
 } quorum_voter;
 
-#define QUORUM_VOTERS_MAX 9
-
 /* Everything is copied. A zero number takes its default. */
 typedef struct {
     const char *directory; /* Created if missing, with its parents, and locked. */
     int32_t node_id;
-    const quorum_voter *voters; /* This node among them; the same ids on every voter. */
+    /* This node among them. They found the cluster, for which all must list the same ids. After
+     * that the log says who votes, and these only say where. */
+    const quorum_voter *voters;
     size_t voter_count;
     /* The cluster that this node's other data belongs to, or zero. No other cluster is joined, and
      * none is founded. */

@@ -12,14 +12,6 @@ bool quorum_founding_includes(const quorum_founding *founding, raft_id member) {
     return false;
 }
 
-bool quorum_founding_has_voters(const quorum_founding *founding, const quorum_status *status) {
-    if (founding->member_count != status->voter_count) return false;
-    for (int32_t i = 0; i < status->voter_count; i++) {
-        if (quorum_member_node(founding->members[i]) != status->voters[i]) return false;
-    }
-    return true;
-}
-
 wire_quorum_founding quorum_founding_to_wire(const quorum_founding *founding) {
     return (wire_quorum_founding){.cluster_id = founding->cluster_id,
                                   .members = (uint64_t *)founding->members,
@@ -47,9 +39,10 @@ static bool are_different_clusters(tm_uuid a, tm_uuid b) {
 
 const char *quorum_status_conflict(const quorum_status *self, const quorum_status *other) {
     bool other_is_founded = quorum_is_founded(&other->founding);
-    if (self->voter_count != other->voter_count ||
-        memcmp(self->voters, other->voters, (size_t)self->voter_count * sizeof(int32_t)) != 0 ||
-        (other_is_founded && !quorum_founding_has_voters(&other->founding, self)))
+    bool lists_differ =
+        self->voter_count != other->voter_count ||
+        memcmp(self->voters, other->voters, (size_t)self->voter_count * sizeof(int32_t)) != 0;
+    if (lists_differ && !other_is_founded && !quorum_is_founded(&self->founding))
         return "its controller.quorum.voters lists other node ids";
     if (are_different_clusters(cluster_of(self), cluster_of(other)))
         return "its data belongs to another cluster";

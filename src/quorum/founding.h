@@ -14,11 +14,15 @@ typedef struct {
 
 typedef struct {
     raft_id member;                    /* Zero for a voter that has not been heard. */
-    int32_t voters[QUORUM_VOTERS_MAX]; /* Ascending. */
+    int32_t voters[QUORUM_VOTERS_MAX]; /* In its settings, ascending. */
     int32_t voter_count;
     tm_uuid data_cluster_id;
     quorum_founding founding;
     bool can_lead;
+    quorum_address address; /* By its own settings. */
+    int64_t roster_index;
+    int32_t seated[QUORUM_VOTERS_MAX]; /* The nodes in that roster. */
+    int32_t seated_count;
 } quorum_status;
 
 static inline bool quorum_is_founded(const quorum_founding *founding) {
@@ -26,7 +30,6 @@ static inline bool quorum_is_founded(const quorum_founding *founding) {
 }
 bool quorum_founding_equal(const quorum_founding *a, const quorum_founding *b);
 bool quorum_founding_includes(const quorum_founding *founding, raft_id member);
-bool quorum_founding_has_voters(const quorum_founding *founding, const quorum_status *status);
 wire_quorum_founding quorum_founding_to_wire(const quorum_founding *founding); /* A view. */
 TM_MUST_USE bool quorum_founding_from_wire(const wire_quorum_founding *wire, quorum_founding *out);
 

@@ -1,4 +1,6 @@
 /* From an open directory to a running library: founding a cluster, or taking up another's. */
+#include <utlist.h>
+
 #include "base/logger.h"
 #include "quorum/state.h"
 
@@ -8,7 +10,7 @@ static int bootstrap(quorum_engine *engine, const quorum_founding *founding) {
     struct raft_configuration configuration;
     raft_configuration_init(&configuration);
     TM_EACH (member, founding->members, founding->member_count)
-        TM_ASSERT(quorum_configuration_add(&configuration, *member, RAFT_VOTER) == 0);
+        TM_ASSERT(quorum_configuration_add(&configuration, *member, NULL, RAFT_VOTER) == 0);
     int status = raft_bootstrap(&engine->raft, &configuration);
     raft_configuration_close(&configuration);
     return status;
@@ -70,14 +72,18 @@ static void run_library(quorum_engine *engine) {
 
 /* When most voters have a cluster that we cannot be in, it is we who are wrong. */
 static void fail_if_outcast(quorum_engine *engine) {
-    int32_t against = 0;
+    int32_t voters = 1, against = 0;
     const quorum_peer *witness = NULL;
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        if (peer->conflict == NULL || !quorum_is_founded(&peer->status.founding)) continue;
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
+        voters += peer->is_member;
+        if (!peer->is_member || peer->conflict == NULL ||
+            !quorum_is_founded(&peer->status.founding))
+            continue;
         against++;
         witness = peer;
     }
-    if (witness == NULL || against <= engine->self.voter_count / 2) return;
+    if (witness == NULL || against <= voters / 2) return;
     tm_error err;
     tm_fail(&err, TM_INVALID, "this node cannot join cluster %s of voter %d: %s",
             tm_uuid_format(witness->status.founding.cluster_id).text, witness->node,
@@ -91,7 +97,9 @@ void quorum_joining_advance(quorum_engine *engine) {
     if (engine->running || engine->halted) return;
     if (!quorum_is_founded(&engine->self.founding)) {
         quorum_status others[QUORUM_VOTERS_MAX - 1];
-        for (int32_t i = 0; i < engine->peer_count; i++) others[i] = engine->peers[i].status;
+        quorum_status *next = others;
+        quorum_peer *peer;
+        DL_FOREACH (engine->peers, peer) *next++ = peer->status;
         tm_uuid fresh =
             tm_uuid_from_random(tm_loop_random(engine->loop), tm_loop_random(engine->loop));
         quorum_founding founding;
@@ -106,7 +114,7 @@ void quorum_joining_advance(quorum_engine *engine) {
 
 void quorum_joining_log_wait(quorum_engine *engine) {
     int64_t now = quorum_running_ms(engine);
-    if (quorum_current_leader(engine) != QUORUM_NO_NODE) {
+    if (quorum_current_leader(engine) != QUORUM_NO_NODE || engine->stands_by) {
         engine->wait_log_ms = 0;
         return;
     }
@@ -114,8 +122,9 @@ void quorum_joining_log_wait(quorum_engine *engine) {
     if (now < engine->wait_log_ms) return;
     engine->wait_log_ms = now + WAIT_LOG_EVERY_MS;
     tm_buf absent = {0};
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        if (peer->status.member == 0 || peer->conflict != NULL)
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
+        if (peer->is_member && (peer->status.member == 0 || peer->conflict != NULL))
             tm_buf_format(&absent, "%s%d", absent.size > 0 ? "," : "", peer->node);
     }
     const char *nodes = absent.size > 0 ? (const char *)absent.data : "none";

@@ -1,4 +1,6 @@
 /* One node's time as leader: its barrier, its one proposal at a time, and handing over. */
+#include <utlist.h>
+
 #include "base/logger.h"
 #include "quorum/state.h"
 
@@ -62,36 +64,52 @@ static void on_transfer_ended(struct raft_transfer *transfer) {
     quorum_wake(engine);
 }
 
-static bool is_voter(const struct raft *raft, raft_id member) {
+static bool has_everything(const quorum_peer *peer) {
+    struct raft *raft = &peer->engine->raft;
+    raft_index match;
+    return raft_match_index(raft, peer->status.member, &match) == 0 &&
+           match == raft_last_index(raft);
+}
+
+quorum_progress quorum_leadership_progress(quorum_engine *engine, int32_t node) {
+    struct raft *raft = &engine->raft;
+    int64_t now_ms = tm_loop_now_ms(engine->loop);
+    quorum_progress progress = {(int64_t)raft_current_term(raft), (int64_t)raft_commit_index(raft),
+                                (int64_t)raft_last_index(raft), now_ms, now_ms};
+    const quorum_peer *peer = quorum_peer_find(engine, node);
+    if (peer == NULL) return progress;
+    progress.heard_ms = peer->heard_loop_ms;
+    progress.caught_up_ms = peer->caught_up_ms;
+    progress.entries = -1;
     TM_EACH (server, raft->configuration.servers, raft->configuration.n) {
-        if (server->id == member) return server->role == RAFT_VOTER;
+        raft_index match;
+        if (quorum_member_node(server->id) == node &&
+            raft_match_index(raft, server->id, &match) == 0)
+            progress.entries = match > 0 ? (int64_t)match : -1;
     }
-    return false;
+    return progress;
 }
 
 /* Only one that has everything, since the library takes no proposal while it waits for another. */
 static const quorum_peer *find_successor(quorum_engine *engine) {
-    struct raft *raft = &engine->raft;
     int64_t recent_ms = quorum_running_ms(engine) - 2 * engine->election.tick_ms;
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        raft_index match;
-        if (quorum_peer_is_fellow(peer) && peer->status.can_lead && peer->heard_ms >= recent_ms &&
-            is_voter(raft, peer->status.member) &&
-            raft_match_index(raft, peer->status.member, &match) == 0 &&
-            match == raft_last_index(raft))
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
+        if (quorum_peer_votes(peer) && peer->status.can_lead && peer->heard_ms >= recent_ms &&
+            has_everything(peer))
             return peer;
     }
     return NULL;
 }
 
-static void hand_over(quorum_engine *engine) {
+void quorum_leadership_hand_over(quorum_engine *engine, const char *cause) {
     quorum_leadership *lead = &engine->leadership;
     if (lead->transferring || lead->changing || quorum_running_ms(engine) < lead->transfer_again_ms)
         return;
     const quorum_peer *successor = find_successor(engine);
     if (successor == NULL) return;
     TM_LOG_INFO("handing the metadata quorum over", TM_I64("to", successor->node),
-                TM_STR("cause", lead->stepping_aside ? "stopping" : "the disk is full"));
+                TM_STR("cause", cause));
     lead->transfer.data = engine;
     lead->transferring = raft_transfer(&engine->raft, &lead->transfer, successor->status.member,
                                        on_transfer_ended) == 0;
@@ -119,16 +137,22 @@ void quorum_leadership_advance(quorum_engine *engine) {
     if (engine->halted || raft_state(raft) != RAFT_LEADER) return;
     if (lead->term == 0) {
         lead->term = raft_current_term(raft);
-        lead->transfer_again_ms = 0;
+        lead->transfer_again_ms = lead->wish_end_ms = 0;
         int status = raft_barrier(raft, &lead->barrier, NULL);
         if (status != 0) quorum_fail_library(engine, status, "append to");
         return;
     }
     if (raft_last_applied(raft) < lead->barrier.index) return;
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
+        if (has_everything(peer)) peer->caught_up_ms = peer->heard_loop_ms;
+    }
     if (!lead->announced) announce(engine);
     if (lead->stage == PROPOSAL_APPLIED) report(engine, QUORUM_COMMITTED);
-    if (!engine->halted && !engine->self.can_lead) hand_over(engine);
+    if (!engine->halted && !engine->self.can_lead)
+        quorum_leadership_hand_over(engine, lead->stepping_aside ? "stopping" : "the disk is full");
     if (engine->halted || raft_transferee(raft) != 0) return;
-    quorum_repair_membership(engine);
-    if (!engine->halted && lead->stage == PROPOSAL_WAITING) submit(engine);
+    quorum_changes_advance(engine);
+    if (!engine->halted && raft_transferee(raft) == 0 && lead->stage == PROPOSAL_WAITING)
+        submit(engine);
 }

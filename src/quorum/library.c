@@ -2,14 +2,22 @@
 
 #include "base/memory.h"
 
-char *quorum_member_address(raft_id member) {
-    return tm_format("%llx", member);
+char *quorum_member_label(raft_id member, const quorum_address *address) {
+    if (address == NULL || address->port == 0) return tm_format("%llx", member);
+    return tm_format("%llx %u %s", member, address->port, address->host);
 }
 
-int quorum_configuration_add(struct raft_configuration *configuration, raft_id member, int role) {
-    char *address = quorum_member_address(member);
-    int status = raft_configuration_add(configuration, member, address, role);
-    free(address);
+quorum_address quorum_server_address(const struct raft_server *server) {
+    char *rest = strchr(server->address, ' ');
+    uint16_t port = rest != NULL ? (uint16_t)strtoul(rest, &rest, 10) : 0;
+    return quorum_address_of(tm_str_of(port != 0 && *rest == ' ' ? rest + 1 : ""), port);
+}
+
+int quorum_configuration_add(struct raft_configuration *configuration, raft_id member,
+                             const quorum_address *address, int role) {
+    char *label = quorum_member_label(member, address);
+    int status = raft_configuration_add(configuration, member, label, role);
+    free(label);
     return status;
 }
 

@@ -4,7 +4,7 @@
 #include <raft.h>
 #include <raft/uv.h>
 
-#include "base/core.h"
+#include "quorum/roster.h"
 
 #if !defined(RAFT_VERSION_NUMBER) || RAFT_VERSION_NUMBER < 2200
 #error "tidemark needs C-Raft 0.22 or newer: older releases can lose committed entries"
@@ -19,7 +19,14 @@ static inline int32_t quorum_member_node(raft_id member) {
     return (int32_t)(member & INT32_MAX);
 }
 
-/* Our links find nodes by id, so an address only has to be unique. Returns the library's status. */
-int quorum_configuration_add(struct raft_configuration *configuration, raft_id member, int role);
-char *quorum_member_address(raft_id member); /* The caller frees it. */
-void *quorum_library_alloc(size_t size);     /* For the library to free. Zeroed. Never NULL. */
+/* Each voter, and beside each a former self. */
+enum { QUORUM_MEMBERS_MAX = 2 * QUORUM_VOTERS_MAX };
+
+/* What the library takes for an address: "MEMBER", or "MEMBER PORT HOST" for a node that was added.
+ * `address` may be NULL or unknown. The caller frees it. */
+char *quorum_member_label(raft_id member, const quorum_address *address);
+quorum_address quorum_server_address(const struct raft_server *server);
+/* Returns the library's status. */
+int quorum_configuration_add(struct raft_configuration *configuration, raft_id member,
+                             const quorum_address *address, int role);
+void *quorum_library_alloc(size_t size); /* For the library to free. Zeroed. Never NULL. */

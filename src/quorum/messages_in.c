@@ -14,11 +14,15 @@ tm_rc quorum_read_hello(tm_bytes frame, quorum_status *out, tm_error *err) {
         *out = (quorum_status){.member = hello.member,
                                .voter_count = hello.voters_count,
                                .data_cluster_id = hello.data_cluster_id,
-                               .can_lead = hello.can_lead};
+                               .can_lead = hello.can_lead,
+                               .address = quorum_address_of(hello.host, hello.port),
+                               .roster_index = hello.roster_index};
         if (hello.member != 0 && hello.voters_count > 0 &&
-            hello.voters_count <= QUORUM_VOTERS_MAX &&
+            hello.voters_count <= QUORUM_VOTERS_MAX && hello.seated_count <= QUORUM_VOTERS_MAX &&
             quorum_founding_from_wire(&hello.founding, &out->founding)) {
             memcpy(out->voters, hello.voters, (size_t)hello.voters_count * sizeof(int32_t));
+            TM_EACH (node, hello.seated, hello.seated_count)
+                out->seated[out->seated_count++] = *node;
         } else {
             rc = tm_fail(err, TM_INVALID, "the hello has no valid member id or list of voters");
         }
@@ -61,7 +65,7 @@ static tm_rc read_snapshot_part(const wire_quorum_snapshot_part *part, tm_buf *p
         return tm_fail(err, TM_INVALID, "a part of a snapshot is empty or out of order");
     if (parts->size + part->data.size > QUORUM_SNAPSHOT_BYTES_MAX)
         return tm_fail(err, TM_LIMIT, "a snapshot exceeds %zu bytes", QUORUM_SNAPSHOT_BYTES_MAX);
-    if (part->configuration_count < 1 || part->configuration_count > QUORUM_VOTERS_MAX)
+    if (part->configuration_count < 1 || part->configuration_count > QUORUM_MEMBERS_MAX)
         return tm_fail(err, TM_INVALID, "a snapshot has %d members", part->configuration_count);
     tm_buf_append(parts, part->data.data, part->data.size);
     if (!part->is_last) return TM_OK;
@@ -73,8 +77,9 @@ static tm_rc read_snapshot_part(const wire_quorum_snapshot_part *part, tm_buf *p
     raft_configuration_init(&snapshot.conf);
     TM_EACH (server, part->configuration, part->configuration_count) {
         int role = server->votes ? RAFT_VOTER : RAFT_SPARE;
+        quorum_address address = quorum_address_of(server->host, server->port);
         if (server->member == 0 ||
-            quorum_configuration_add(&snapshot.conf, server->member, role) != 0) {
+            quorum_configuration_add(&snapshot.conf, server->member, &address, role) != 0) {
             raft_configuration_close(&snapshot.conf);
             return tm_fail(err, TM_INVALID, "a snapshot has no valid list of members");
         }

@@ -16,7 +16,12 @@ void quorum_send_hello(tm_link *link, const quorum_status *status) {
                                     .voters_count = status->voter_count,
                                     .data_cluster_id = status->data_cluster_id,
                                     .founding = quorum_founding_to_wire(&status->founding),
-                                    .can_lead = status->can_lead});
+                                    .can_lead = status->can_lead,
+                                    .host = tm_str_of(status->address.host),
+                                    .port = status->address.port,
+                                    .roster_index = status->roster_index,
+                                    .seated = (int32_t *)status->seated,
+                                    .seated_count = status->seated_count});
 }
 
 /* A follower files a configuration under the index of the first new entry of its message, and
@@ -50,17 +55,20 @@ static void send_append(tm_link *link, raft_id to, const struct raft_append_entr
 }
 
 static void send_snapshot(tm_link *link, raft_id to, const struct raft_install_snapshot *snapshot) {
-    wire_quorum_server servers[QUORUM_VOTERS_MAX];
+    wire_quorum_server servers[QUORUM_MEMBERS_MAX];
+    quorum_address addresses[QUORUM_MEMBERS_MAX];
     wire_quorum_snapshot_part part = {.to = to,
                                       .term = snapshot->term,
                                       .last_index = snapshot->last_index,
                                       .last_term = snapshot->last_term,
                                       .configuration_index = snapshot->conf_index,
                                       .configuration = servers};
-    TM_ASSERT(snapshot->conf.n <= QUORUM_VOTERS_MAX);
+    TM_ASSERT(snapshot->conf.n <= QUORUM_MEMBERS_MAX);
     TM_EACH (server, snapshot->conf.servers, snapshot->conf.n) {
-        servers[part.configuration_count++] =
-            (wire_quorum_server){server->id, server->role == RAFT_VOTER};
+        quorum_address *address = &addresses[part.configuration_count];
+        *address = quorum_server_address(server);
+        servers[part.configuration_count++] = (wire_quorum_server){
+            server->id, server->role == RAFT_VOTER, tm_str_of(address->host), address->port};
     }
     for (; !part.is_last; part.position += part.data.size) {
         size_t left = snapshot->data.len - part.position;

@@ -1,5 +1,7 @@
 /* The links between voters. Each dials every other and sends on that link; only hellos come back on
  * it. Raft repeats what is lost, so a message that cannot leave now is dropped. */
+#include <utlist.h>
+
 #include "base/logger.h"
 #include "quorum/messages.h"
 #include "quorum/state.h"
@@ -14,13 +16,6 @@ enum {
     LARGE_BYTES = 256 << 10,
     LARGE_REPEAT_MS = 1000,
 };
-
-static quorum_peer *find_peer(quorum_engine *engine, int32_t node) {
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        if (peer->node == node) return peer;
-    }
-    return NULL;
-}
 
 static bool is_of_our_cluster(const quorum_engine *engine, const quorum_status *other) {
     return engine->running && quorum_founding_equal(&engine->self.founding, &other->founding);
@@ -50,8 +45,10 @@ static void close_outgoing(quorum_peer *peer) {
 
 static void on_outgoing_closed(void *context, tm_link_end why) {
     quorum_peer *peer = context;
+    bool was_reached_there = quorum_address_equal(&peer->dialled, &peer->reached);
     forget_outgoing(peer);
-    if (why == TM_LINK_REFUSED) quorum_election_suspect(peer->engine, peer->node);
+    if (why == TM_LINK_REFUSED && was_reached_there)
+        quorum_election_suspect(peer->engine, peer->node);
 }
 
 static void on_answer(void *context, uint8_t *frame, size_t size) {
@@ -77,6 +74,7 @@ static void on_answer(void *context, uint8_t *frame, size_t size) {
     if (conflict != NULL && conflict != peer->conflict)
         TM_LOG_WARN("ignoring a voter", TM_I64("node", peer->node), TM_STR("cause", conflict));
     peer->conflict = conflict;
+    if (conflict == NULL) peer->reached = peer->dialled;
     if (!was_fellow && quorum_peer_is_fellow(peer)) quorum_election_hasten(engine);
     quorum_wake(engine);
 }
@@ -87,8 +85,13 @@ static void dial(void *context) {
     quorum_engine *engine = peer->engine;
     tm_loop_schedule(engine->loop, &peer->redial, TM_NEVER);
     peer->answered_ms = quorum_running_ms(engine);
-    peer->outgoing = tm_loop_connect(engine->loop, peer->host, peer->port, &handler, peer,
-                                     QUORUM_HELLO_BYTES_MAX);
+    peer->dialled = quorum_peer_next_address(peer);
+    if (peer->dialled.port == 0) {
+        forget_outgoing(peer);
+        return;
+    }
+    peer->outgoing = tm_loop_connect(engine->loop, peer->dialled.host, peer->dialled.port, &handler,
+                                     peer, QUORUM_HELLO_BYTES_MAX);
     quorum_send_hello(peer->outgoing, &engine->self);
 }
 
@@ -131,6 +134,7 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     quorum_peer *peer = context;
     peer->owed_hello = true;
     peer->heard_ms = quorum_running_ms(peer->engine);
+    peer->heard_loop_ms = tm_loop_now_ms(peer->engine->loop);
     tm_error err;
     if (take_frame(peer, (tm_bytes){frame, size}, &err) == TM_OK) return;
     log_refusal(peer->incoming, err.message);
@@ -143,22 +147,19 @@ void quorum_engine_accept(quorum_engine *engine, tm_link *link, const uint8_t *f
     tm_error err;
     quorum_status sender;
     quorum_peer *peer = NULL;
-    if (quorum_read_hello((tm_bytes){first_frame, size}, &sender, &err) == TM_OK) {
-        int32_t node = quorum_member_node(sender.member);
-        peer = find_peer(engine, node);
-        if (peer == NULL) {
-            tm_fail(&err, TM_INVALID, "node %d is not one of the other voters", node);
-            quorum_send_hello(link, &engine->self); /* So that it can say what is wrong. */
-        }
-    }
-    if (peer == NULL) log_refusal(link, err.message);
-    if (peer == NULL || engine->halted) {
+    if (!engine->halted &&
+        quorum_read_hello((tm_bytes){first_frame, size}, &sender, &err) == TM_OK &&
+        quorum_peer_admit(engine, &sender, &peer, &err) != TM_OK)
+        quorum_send_hello(link, &engine->self); /* So that it can say what is wrong. */
+    if (peer == NULL) {
+        if (!engine->halted) log_refusal(link, err.message);
         tm_link_close(link);
         return;
     }
     close_incoming(peer);
     peer->incoming = link;
     peer->sender = sender;
+    peer->heard_ms = quorum_running_ms(engine);
     link->handler = &handler;
     link->context = peer;
     link->frame_bytes_max = QUORUM_FRAME_BYTES_MAX;
@@ -188,12 +189,26 @@ static bool is_early_repeat(quorum_peer *peer, const struct raft_message *messag
     return false;
 }
 
+/* A sole voter leads on in the same term after a crash, so it could write another entry under the
+ * index and term of one that it had sent and not stored (G7). An unstored configuration may be all
+ * that makes it one of several. */
+static void hold_back_unstored(const quorum_engine *engine, struct raft_append_entries *append) {
+    const struct raft *raft = &engine->raft;
+    int32_t voters = 0;
+    TM_EACH (server, raft->configuration.servers, raft->configuration.n)
+        voters += server->role == RAFT_VOTER;
+    if (voters > 1 && raft->configuration_uncommitted_index == 0) return;
+    int64_t stored = (int64_t)raft->last_stored - (int64_t)append->prev_log_index;
+    append->n_entries = (unsigned)tm_max(0, tm_min(stored, append->n_entries));
+}
+
 void quorum_peers_send(quorum_engine *engine, const struct raft_message *message) {
-    quorum_peer *peer = find_peer(engine, quorum_member_node(message->server_id));
+    quorum_peer *peer = quorum_peer_find(engine, quorum_member_node(message->server_id));
     if (peer == NULL || peer->outgoing == NULL || peer->conflict != NULL ||
         peer->outgoing->backlog > BACKLOG_BYTES_MAX)
         return;
     struct raft_message outgoing = *message;
+    if (message->type == RAFT_APPEND_ENTRIES) hold_back_unstored(engine, &outgoing.append_entries);
     if (payload_bytes(message) > LARGE_BYTES && is_early_repeat(peer, message)) {
         if (message->type == RAFT_INSTALL_SNAPSHOT) return;
         outgoing.append_entries.n_entries = 0;
@@ -206,7 +221,8 @@ static void send_hello(quorum_engine *engine, tm_link *link) {
 }
 
 void quorum_peers_announce(quorum_engine *engine) {
-    TM_EACH (peer, engine->peers, engine->peer_count) {
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
         send_hello(engine, peer->outgoing);
         send_hello(engine, peer->incoming);
     }
@@ -214,7 +230,8 @@ void quorum_peers_announce(quorum_engine *engine) {
 
 void quorum_peers_keep_alive(quorum_engine *engine) {
     int64_t now = quorum_running_ms(engine);
-    TM_EACH (peer, engine->peers, engine->peer_count) {
+    quorum_peer *peer;
+    DL_FOREACH (engine->peers, peer) {
         if (peer->outgoing != NULL && now - peer->answered_ms > UNANSWERED_MS_MAX)
             close_outgoing(peer);
         send_hello(engine, peer->outgoing);
@@ -223,17 +240,13 @@ void quorum_peers_keep_alive(quorum_engine *engine) {
     }
 }
 
-void quorum_peers_start(quorum_engine *engine) {
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        peer->redial = (tm_timer){.run = dial, .context = peer};
-        dial(peer);
-    }
+void quorum_peer_start(quorum_peer *peer) {
+    peer->redial = (tm_timer){.run = dial, .context = peer};
+    tm_loop_schedule(peer->engine->loop, &peer->redial, 0);
 }
 
-void quorum_peers_close(quorum_engine *engine) {
-    TM_EACH (peer, engine->peers, engine->peer_count) {
-        close_incoming(peer);
-        close_outgoing(peer);
-        tm_loop_schedule(engine->loop, &peer->redial, TM_NEVER);
-    }
+void quorum_peer_close(quorum_peer *peer) {
+    close_incoming(peer);
+    close_outgoing(peer);
+    tm_loop_schedule(peer->engine->loop, &peer->redial, TM_NEVER);
 }

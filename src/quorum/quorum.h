@@ -9,6 +9,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/uuid.h"
+#include "quorum/roster.h"
 
 #define QUORUM_NO_NODE (-1)
 #define QUORUM_ENTRY_BYTES_MAX ((size_t)16 << 20)
@@ -29,6 +30,18 @@ typedef struct {
 } quorum_term;
 
 typedef struct {
+    int32_t node;
+    bool removes; /* Otherwise it is added. */
+} quorum_change;
+
+/* One member, as the leader sees it. Times are on the loop's clock. All may be -1 for unknown. */
+typedef struct {
+    int64_t term, committed; /* The leader's. */
+    int64_t entries;         /* How many of the leader's it has stored. */
+    int64_t heard_ms, caught_up_ms;
+} quorum_progress;
+
+typedef struct {
     /* These three keep the state, on every voter. They must be deterministic and must not call the
      * quorum, except for quorum_cluster_id; their bytes are gone after the call. */
     void (*apply)(void *context, tm_bytes entry);
@@ -40,7 +53,8 @@ typedef struct {
     void (*on_lead)(void *context, const quorum_term *term); /* All earlier entries are applied. */
     void (*on_resign)(void *context);
     void (*on_outcome)(void *context, quorum_outcome outcome); /* Once for each proposal. */
-    void (*on_change)(void *context); /* quorum_leader or quorum_votes changed. Optional. */
+    /* quorum_leader, quorum_votes, quorum_stands_by or the roster changed. Optional. */
+    void (*on_change)(void *context);
 } quorum_handler;
 
 typedef struct {
@@ -51,6 +65,12 @@ typedef struct {
     tm_uuid (*cluster_id)(quorum *q);
     void (*step_aside)(quorum *q);
     void (*suspect)(quorum *q, int32_t node_id);
+
+    /* All NULL in a quorum whose voters are fixed. */
+    const quorum_roster *(*roster)(quorum *q);
+    bool (*stands_by)(quorum *q);
+    quorum_progress (*progress)(quorum *q, int32_t node_id);
+    tm_rc (*work_toward)(quorum *q, quorum_change change, tm_error *obstacle);
 } quorum_ops;
 
 struct quorum {
@@ -91,4 +111,22 @@ static inline void quorum_step_aside(quorum *q) {
 /* A connection to the node was refused. If it led, the election need not wait for its silence. */
 static inline void quorum_suspect(quorum *q, int32_t node_id) {
     q->ops->suspect(q, node_id);
+}
+/* The latest that this node knows to be committed, or NULL if the voters are fixed. */
+static inline const quorum_roster *quorum_get_roster(quorum *q) {
+    return q->ops->roster != NULL ? q->ops->roster(q) : NULL;
+}
+/* Whether this node is outside the quorum: removed from it, or not yet added. */
+static inline bool quorum_stands_by(quorum *q) {
+    return q->ops->stands_by != NULL && q->ops->stands_by(q);
+}
+/* These two are for a leader that has a roster. */
+static inline quorum_progress quorum_progress_of(quorum *q, int32_t node_id) {
+    return q->ops->progress(q, node_id);
+}
+/* Ask again every 100 ms or so, until the roster shows the change. A leader that is to be removed
+ * hands over instead: ask the next one. TM_INVALID and TM_LIMIT will not pass by waiting. */
+TM_MUST_USE static inline tm_rc quorum_work_toward(quorum *q, quorum_change change,
+                                                   tm_error *obstacle) {
+    return q->ops->work_toward(q, change, obstacle);
 }

@@ -58,6 +58,19 @@ static void tell_term(quorum_engine *engine, raft_id deposed) {
     quorum_peers_send(engine, &answer);
 }
 
+/* The library lets no member vote that has yet to learn of its promotion. But a candidate that
+ * knows of it may need that vote, for ever (G8); any other does not count it. */
+static void pass_to_library(quorum_engine *engine, struct raft_message *message) {
+    struct raft_server *self =
+        (struct raft_server *)quorum_find_server(engine, engine->self.member);
+    bool lends_vote =
+        message->type == RAFT_REQUEST_VOTE && self != NULL && self->role != RAFT_VOTER;
+    if (lends_vote) self->role = RAFT_VOTER;
+    message->server_address = "peer";
+    engine->disk.receive(&engine->disk.io, message);
+    if (lends_vote) self->role = RAFT_SPARE;
+}
+
 void quorum_receive(quorum_engine *engine, struct raft_message *message) {
     struct raft *raft = &engine->raft;
     raft_term term = raft_current_term(raft);
@@ -69,8 +82,7 @@ void quorum_receive(quorum_engine *engine, struct raft_message *message) {
     }
     if (leader_term(message) != 0)
         quorum_election_heard_leader(engine, quorum_member_node(message->server_id));
-    message->server_address = "peer";
-    engine->disk.receive(&engine->disk.io, message);
+    pass_to_library(engine, message);
     if (message->type == RAFT_REQUEST_VOTE && raft_current_term(raft) > term) {
         /* The library goes on naming the leader of the term before. */
         engine->election.followed_is_lost = true;

@@ -9,11 +9,14 @@
 
 #include "quorum/directory.h"
 
-typedef struct {
+typedef struct quorum_peer {
     quorum_engine *engine;
     int32_t node;
-    char *host;
-    uint16_t port;
+    bool is_member; /* Until this node has a configuration, its settings say. */
+
+    /* In our settings; in the configuration; of `outgoing`; and where it last answered. */
+    quorum_address configured, recorded, dialled, reached;
+    unsigned address_turn;
 
     /* We send on a link that we made, and believe who a voter is only from the answers there. */
     tm_link *outgoing;
@@ -30,6 +33,9 @@ typedef struct {
     bool owed_hello;
     int64_t heard_ms;
     tm_buf snapshot_parts;
+
+    int64_t heard_loop_ms, caught_up_ms; /* For reports: on the loop's clock, or -1. */
+    struct quorum_peer *prev, *next;
 } quorum_peer;
 
 typedef struct {
@@ -80,6 +86,8 @@ typedef struct {
     struct raft_apply apply;
     struct raft_change change;
     bool changing;
+    quorum_change wish;
+    int64_t wish_end_ms;
     struct raft_transfer transfer;
     bool transferring, stepping_aside;
     int64_t transfer_again_ms;
@@ -92,8 +100,9 @@ struct quorum_engine {
     void *failure_context;
 
     quorum_status self;
-    quorum_peer peers[QUORUM_VOTERS_MAX - 1]; /* By node id. */
-    int32_t peer_count;
+    quorum_peer *peers; /* First those in the settings, by node id. */
+    quorum_roster roster;
+    bool stands_by;
     tm_fs *fs;
     quorum_directory directory;
     struct raft raft;
@@ -128,9 +137,22 @@ static inline const quorum_handler *quorum_listener(const quorum_engine *engine)
 void quorum_joining_advance(quorum_engine *engine);
 void quorum_joining_log_wait(quorum_engine *engine);
 
+/* roster.c */
+bool quorum_roster_advance(quorum_engine *engine); /* Whether it or `stands_by` changed. */
+const struct raft_server *quorum_find_server(const quorum_engine *engine, raft_id member);
+bool quorum_peer_votes(const quorum_peer *peer); /* A fellow, whose present self has a vote. */
+
+/* peer_set.c */
+quorum_peer *quorum_peer_find(const quorum_engine *engine, int32_t node);
+quorum_peer *quorum_peer_add(quorum_engine *engine, int32_t node);
+TM_MUST_USE tm_rc quorum_peer_admit(quorum_engine *engine, const quorum_status *caller,
+                                    quorum_peer **out, tm_error *err);
+void quorum_peers_drop_silent_guests(quorum_engine *engine);
+quorum_address quorum_peer_next_address(quorum_peer *peer);
+
 /* peers.c */
-void quorum_peers_start(quorum_engine *engine);
-void quorum_peers_close(quorum_engine *engine);
+void quorum_peer_start(quorum_peer *peer);
+void quorum_peer_close(quorum_peer *peer);
 void quorum_peers_announce(quorum_engine *engine); /* After `self` has changed. */
 void quorum_peers_keep_alive(quorum_engine *engine);
 void quorum_peers_send(quorum_engine *engine, const struct raft_message *message);
@@ -162,6 +184,9 @@ bool quorum_election_leader_is_lost(quorum_engine *engine);
 void quorum_leadership_advance(quorum_engine *engine);
 void quorum_leadership_propose(quorum_engine *engine, tm_bytes entry);
 void quorum_leadership_before_apply(quorum_engine *engine);
+void quorum_leadership_hand_over(quorum_engine *engine, const char *cause); /* If it can. */
+quorum_progress quorum_leadership_progress(quorum_engine *engine, int32_t node);
 
-/* repair.c. For a leader. */
-void quorum_repair_membership(quorum_engine *engine);
+/* changes.c. For a leader. */
+void quorum_changes_advance(quorum_engine *engine);
+TM_MUST_USE tm_rc quorum_changes_wish(quorum_engine *engine, quorum_change change, tm_error *err);

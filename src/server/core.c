@@ -102,11 +102,11 @@ static bool others_are_stopping(const meta_image *image, int32_t self) {
     return false;
 }
 
-static bool another_voter_stays(const meta_image *image, const config_server *config) {
-    TM_EACH (voter, config->voters, config->voter_count) {
-        const meta_broker *broker = meta_image_broker(image, voter->id);
-        if (voter->id != config->node_id &&
-            (broker == NULL || (!broker->stopping && !broker->fenced)))
+static bool another_voter_stays(const meta_image *image, const quorum_roster *roster,
+                                int32_t self) {
+    TM_EACH (voter, roster->seats, roster->count) {
+        const meta_broker *broker = meta_image_broker(image, voter->node);
+        if (voter->node != self && (broker == NULL || (!broker->stopping && !broker->fenced)))
             return true;
     }
     return false;
@@ -126,7 +126,8 @@ static void linger(void *context) {
     if (now_ms < core->linger_end_ms && node_has_controller(core->node) &&
         others_are_stopping(image, config->node_id)) {
         tm_loop_schedule(core->options.control, &core->linger, now_ms + LINGER_POLL_MS);
-    } else if (another_voter_stays(image, config)) {
+    } else if (another_voter_stays(image, controller_service_roster(core->controller),
+                                   config->node_id)) {
         controller_service_step_aside(core->controller, finish, core);
     } else {
         finish(core);
@@ -199,7 +200,8 @@ static void on_quorum_change(void *context) {
         on_fatal(core, failure);
         return;
     }
-    if (core->quorum == NULL || quorum_votes(core->quorum)) node_allow_registration(core->node);
+    if (core->quorum == NULL || quorum_votes(core->quorum) || quorum_stands_by(core->quorum))
+        node_allow_registration(core->node);
 }
 
 void server_core_start(server_core *core, quorum *q, server_link_claim *claim) {

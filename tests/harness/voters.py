@@ -70,18 +70,46 @@ class Quorum:
         for voter in self.voters:
             voter.voters = {v.id: (v.host, v.controller_port) for v in self.voters}
         self.acknowledged: list[int] = []
+        self.outside: set[Voter] = set()  # Removed, or not yet added.
         self._next_value = 1
 
     def __getitem__(self, node_id: int) -> Voter:
         return self.voters[node_id]
 
     def awake(self) -> list[Voter]:
-        return [voter for voter in self.voters if voter.running and not voter.frozen]
+        return [v for v in self.voters if v.running and not v.frozen and v not in self.outside]
 
     def start(self) -> None:
         for voter in self.voters:
             if not voter.running:
                 voter.launch()
+
+    def new_node(self) -> Voter:
+        """Starts one that knows the present voters. They have not heard of it."""
+        node_id, model = len(self.voters), self.voters[0]
+        directory = model.directory.with_name(f"voter{node_id}")
+        node = Voter(node_id, model.host, directory, model.snapshot_entries)
+        self.voters.append(node)
+        node.voters = {
+            v.id: (v.host, v.controller_port) for v in self.voters if v not in self.outside
+        }
+        self.outside.add(node)
+        node.launch()
+        return node
+
+    def change(self, verb: str, node: Voter) -> None:
+        """The verb is add or remove."""
+
+        def done() -> bool:
+            for voter in self.voters:
+                if voter.running and not voter.frozen and (status := voter.status()).leading:
+                    if (node.id in status.voters) == (verb == "add"):
+                        return True
+                    raise NotYetError(voter.ask(f"{verb} {node.id}"))
+            return False
+
+        wait_for(done, f"the leader to {verb} {node}")
+        self.outside ^= {node}
 
     def leader(self, among: Sequence[Voter] = ()) -> Voter:
         """Waits until they all name one of themselves, and it has begun to lead."""

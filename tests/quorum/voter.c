@@ -127,11 +127,19 @@ static void describe(const voter *self, tm_buf *out) {
     tm_buf_format(out,
                   "{\"leader\":%d,\"leading\":%d,\"votes\":%d,\"cluster_id\":\"%s\",\"hash\":%lu,"
                   "\"count\":%" PRId64 ",\"restores\":%" PRId64 ",\"leads\":%" PRId64
-                  ",\"epoch\":%" PRId64 ",\"previous_leader\":%d}",
+                  ",\"epoch\":%" PRId64 ",\"previous_leader\":%d,\"stands_by\":%d,\"voters\":[",
                   quorum_leader(self->quorum), self->leading, quorum_votes(self->quorum),
                   tm_uuid_is_zero(cluster_id) ? "" : tm_uuid_format(cluster_id).text, self->hash,
                   self->count, self->restores, self->leads, self->term.epoch,
-                  self->term.previous_leader);
+                  self->term.previous_leader, quorum_stands_by(self->quorum));
+    const quorum_roster *roster = quorum_get_roster(self->quorum);
+    const char *comma = "";
+    TM_EACH (seat, roster->seats, roster->count) {
+        if (!seat->votes) continue;
+        tm_buf_format(out, "%s%d", comma, seat->node);
+        comma = ",";
+    }
+    tm_buf_format(out, "]}");
 }
 
 static void list_values(const voter *self, tm_buf *out) {
@@ -140,6 +148,14 @@ static void list_values(const voter *self, tm_buf *out) {
     for (size_t at = 0; at < self->entries.size; at += tm_load_be32(entries + at + 8))
         tm_buf_format(out, "%s%" PRIu64, at > 0 ? "," : "", tm_load_be64(entries + at));
     tm_buf_format(out, "]");
+}
+
+/* "add NODE" or "remove NODE" */
+static void change(const voter *self, const char *command, tm_buf *out) {
+    quorum_change wish = {(int32_t)strtol(strchr(command, ' '), NULL, 10), command[0] == 'r'};
+    tm_error obstacle = {.message = "not leader"};
+    bool is_under_way = self->leading && quorum_work_toward(self->quorum, wish, &obstacle) == TM_OK;
+    tm_buf_format(out, "\"%s\"", is_under_way ? "under way" : obstacle.message);
 }
 
 static void on_session_closed(void *context, TM_UNUSED tm_link_end why) {
@@ -160,6 +176,8 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     tm_buf out = {0};
     if (strncmp(command, "propose ", 8) == 0) {
         propose(self, link, command + 8);
+    } else if (strncmp(command, "add ", 4) == 0 || strncmp(command, "remove ", 7) == 0) {
+        change(self, command, &out);
     } else if (strcmp(command, "values") == 0) {
         list_values(self, &out);
     } else {

@@ -1,5 +1,6 @@
 /* The admin requests that the controller decides. Any broker takes them, and passes them on. */
 #include "server/api/table.h"
+#include "wire/gen/alter_voters.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/elect_leaders.h"
@@ -16,6 +17,15 @@ static void forward(server_request *request, controller_call_kind kind, int32_t 
     server_call_controller(
         request, &(controller_request){kind, request->header.version, request->encoded, timeout_ms},
         on_answer);
+}
+
+void api_describe_quorum(server_request *request) {
+    forward(request, CONTROLLER_DESCRIBE_QUORUM, 0);
+}
+
+void api_alter_voters(server_request *request) {
+    forward(request, CONTROLLER_ALTER_VOTERS,
+            ((wire_alter_voters_request *)request->body)->timeout_ms);
 }
 
 void api_create_topics(server_request *request) {

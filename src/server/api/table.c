@@ -1,6 +1,7 @@
 #include "server/api/table.h"
 
 #include "server/stats.h"
+#include "wire/gen/alter_voters.h"
 #include "wire/gen/api_versions.h"
 #include "wire/gen/consumer_group.h"
 #include "wire/gen/create_topics.h"
@@ -8,6 +9,7 @@
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/describe_cluster.h"
 #include "wire/gen/describe_configs.h"
+#include "wire/gen/describe_quorum.h"
 #include "wire/gen/describe_replicas.h"
 #include "wire/gen/describe_usage.h"
 #include "wire/gen/elect_leaders.h"
@@ -50,11 +52,13 @@ static const api_spec specs[] = {
     {&wire_delete_groups_api, api_delete_groups},
     {&wire_elect_leaders_api, api_elect_leaders},
     {&wire_offset_delete_api, api_offset_delete},
+    {&wire_describe_quorum_api, api_describe_quorum},
     {&wire_describe_cluster_api, api_describe_cluster},
     {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
     {&wire_consumer_group_describe_api, api_consumer_group_describe},
     {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},
     {&wire_describe_usage_api, api_describe_usage, .unlisted = true},
+    {&wire_alter_voters_api, api_alter_voters, .unlisted = true},
 };
 _Static_assert(TM_COUNT(specs) <= SERVER_APIS_MAX, "each API has its statistics");
 

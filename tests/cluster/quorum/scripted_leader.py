@@ -106,9 +106,11 @@ class ScriptedLeader(ExitStack):
         head = numbers(self.member, term, after, min(after, 2), commit)
         return frame(APPEND, head + compact(entries))
 
-    def snapshot(self, index, term=2, position=0):
+    def snapshot(self, index, term=2, position=0, votes=True):
         state = b"".join(value(i) for i in range(2, index + 1))
-        servers = compact([numbers(member) + b"\1\0" for member in self.members])
+        servers = compact(
+            [numbers(m) + bytes([votes or m != self.member, 0]) for m in self.members]
+        )
         data = numbers(position) + b"\1" + compact(envelope(hash_through(index), state))
         return frame(SNAPSHOT_PART, numbers(self.member, term, index, 2, 1) + servers + data)
 

@@ -66,14 +66,12 @@ def test_g2_segments_that_outlive_a_received_snapshot_are_not_continued(new_quor
     quorum.check()
 
 
-def test_directory_serves_one_process_one_node_and_one_set_of_voters(new_quorum):
+def test_directory_serves_one_process_and_one_node(new_quorum):
     quorum, other = new_quorum(), new_quorum(start=False)
     other[0].settings["log.dirs"] = other[1].settings["log.dirs"] = quorum[0].data_dir
     assert f"process {quorum[0].pid}" in refusal(other[0])
     quorum[0].kill()
     assert "belongs to node 0, but node.id is 1" in refusal(other[1])
-    del other[0].voters[2]
-    assert "has the voters 0, 1, 2" in refusal(other[0])
     quorum.start()
     quorum.check()
 

@@ -5,6 +5,7 @@ from scripted_leader import (
     APPEND,
     HELLO,
     VOTE,
+    VOTE_RESULT,
     ScriptedLeader,
     compact,
     frame,
@@ -67,6 +68,15 @@ def test_g6_answer_to_a_deposed_leader_acknowledges_nothing(leader):
     leader.wait_stored(5)
     leader.send(leader.append(5, 5, commit=1, term=3), leader.snapshot(40, term=2))
     assert [leader.hear_append_result() for _ in range(2)] == [(3, 0, 5), (3, 0, 0)]
+
+
+def test_g8_member_votes_before_it_has_heard_of_its_promotion(leader):
+    leader.send(leader.snapshot(40, votes=False))
+    wait_for(lambda: leader.voter.status().restores, "the snapshot")
+    assert not leader.voter.status().votes
+    leader.send(frame(VOTE, numbers(leader.member, 3, 41, 2) + b"\0\1"))
+    assert leader.hear(VOTE_RESULT)[:9] == numbers(3) + b"\1"
+    assert not leader.voter.status().votes
 
 
 def test_voter_whose_history_differs_stops_before_it_applies_more(leader):
