@@ -50,9 +50,9 @@ static inline bool quorum_roster_equal(const quorum_roster *a, const quorum_rost
     return true;
 }
 
-static inline const quorum_seat *quorum_roster_find(const quorum_roster *roster, int32_t node) {
+static inline const quorum_seat *quorum_roster_find(const quorum_roster *roster, int32_t node_id) {
     TM_EACH (seat, roster->seats, roster->count) {
-        if (seat->node == node) return seat;
+        if (seat->node == node_id) return seat;
     }
     return NULL;
 }

@@ -45,3 +45,18 @@ def test_dump_log_segments_reads_our_files(new_cluster):
     assert all(f"payload: value{i}\n" in dump for i in range(40))
     assert f"producerId: {producer} producerEpoch: 0 coordinatorEpoch: -1" in dump
     assert "mismatch" not in dump.lower()
+
+
+def test_metadata_quorum_describes_the_voters(shared):
+    def describe(option):
+        return tool(
+            "MetadataQuorumCommand", "--bootstrap-server", shared.bootstrap, "describe", option
+        )
+
+    status = dict(line.split(":", 1) for line in describe("--status").splitlines())
+    assert status["ClusterId"].strip() == shared.client.metadata([]).cluster_id
+    assert all(node.controller_address in status["CurrentVoters"] for node in shared.controllers)
+    rows = [line.split() for line in describe("--replication").splitlines()[1:]]
+    assert sorted(row[0] for row in rows) == ["1", "2", "3"]
+    assert [row[-1] for row in rows] == ["Leader", "Follower", "Follower"]
+    assert rows[0][0] == status["LeaderId"].strip()

@@ -24,6 +24,7 @@ SERVED = {
     "DescribeConfigs": (1, 4),
     "ElectLeaders": (0, 2),
     "DeleteRecords": (0, 2),
+    "DescribeQuorum": (0, 2),
     "DescribeCluster": (0, 2),
     "OffsetCommit": (2, 9),
     "OffsetFetch": (1, 9),

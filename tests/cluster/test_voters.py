@@ -127,3 +127,35 @@ def test_changes_that_are_refused_change_nothing(new_cluster):
     assert "Only 1 of the 2 other voters" in refusal(cluster, "remove", 102)
     assert ids(voter(cluster, "list")) == [101, 102, 103]
     assert ids(voter(cluster, "remove", 103)) == [101, 102]
+
+
+def test_describe_quorum_shows_voters_and_brokers(new_cluster):
+    cluster = new_cluster(STEADY, brokers=2, controllers=3)
+    asked = [{"topic_name": "__cluster_metadata", "partitions": [{"partition_index": 0}]}]
+
+    def describe():
+        return cluster.client.call(2, "DescribeQuorum", 2, topics=asked).topics[0].partitions[0]
+
+    def ends(replicas):
+        return {each.replica_id: each.log_end_offset for each in replicas}
+
+    def level():
+        log = describe()
+        offsets = ends(log.current_voters + log.observers).values()
+        return log if len(offsets) == 5 and min(offsets) >= log.high_watermark - 2 else None
+
+    before = wait_for(level, "every node to have caught up")
+    assert (list(ends(before.current_voters)), list(ends(before.observers))) == (
+        [101, 102, 103],
+        [1, 2],
+    )
+    stalled = next(node for node in cluster.controllers if node is not cluster.raft_leader())
+    stalled.freeze()
+    for i in range(5):
+        cluster.client.create_topic(f"t{i}")
+    after = describe()
+    assert after.leader_id == cluster.raft_leader().id
+    assert ends(after.current_voters)[stalled.id] <= after.high_watermark - 5
+    assert (
+        min(after.current_voters, key=lambda v: v.last_caught_up_timestamp).replica_id == stalled.id
+    )
