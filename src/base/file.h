@@ -19,6 +19,10 @@ typedef struct {
     /* Sends up to `size` bytes to a socket without a copy: as sendfile(2), with errno set. */
     ssize_t (*send)(tm_file *file, int socket, int64_t position, size_t size);
     void (*destroy)(tm_file *file);
+    /* Both or neither. Whether a read of this byte would not wait for the disk; and a wait until
+     * these bytes, or those that exist, are in memory. A failure is left for the read to find. */
+    bool (*is_cached)(tm_file *file, int64_t position);
+    void (*load)(tm_file *file, int64_t position, size_t size);
 } tm_file_ops;
 
 struct tm_file {

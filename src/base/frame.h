@@ -11,6 +11,7 @@ typedef struct {
     tm_file *file; /* NULL for no bytes. Whoever holds the region holds a reference. */
     int64_t position;
     size_t size;
+    bool may_be_cold; /* It was not written lately, so reading it may have to wait for the disk. */
 } tm_region;
 
 typedef struct {

@@ -287,6 +287,25 @@ static ssize_t file_send(tm_file *base, int socket, int64_t position, size_t siz
     return sent;
 }
 
+static bool file_is_cached(tm_file *base, int64_t position) {
+    posix_file *file = (posix_file *)base;
+    int descriptor = acquire(file);
+    if (descriptor < 0) return true;
+    uint8_t byte;
+    bool would_wait = preadv2(descriptor, &(struct iovec){&byte, 1}, 1, position, RWF_NOWAIT) < 0 &&
+                      errno == EAGAIN;
+    release(file, false);
+    return !would_wait;
+}
+
+/* Unlike readahead(2) this waits, and unlike a read it copies nothing. */
+static void file_load(tm_file *base, int64_t position, size_t size) {
+    int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (sink < 0) return;
+    (void)file_send(base, sink, position, size);
+    close(sink);
+}
+
 /* ---- Lifetime ---- */
 
 static void join_folder(posix_file *file) {
@@ -332,8 +351,8 @@ static void file_destroy(tm_file *base) {
     free(file);
 }
 
-static const tm_file_ops file_ops = {file_read, file_write, file_truncate, file_sync,
-                                     file_size, file_send,  file_destroy};
+static const tm_file_ops file_ops = {file_read, file_write,   file_truncate,  file_sync, file_size,
+                                     file_send, file_destroy, file_is_cached, file_load};
 
 tm_rc posix_files_open(posix_files *files, const char *path, tm_open_mode mode, tm_file **out,
                        tm_error *err) {

@@ -94,9 +94,10 @@ tm_rc log_read(log_partition *log, log_read_request request, log_slice *out, tm_
         TM_TRY(find_last_boundary(log, segment, limit, &further, err));
         if (further.position > to.position) to = further;
     }
-    *out = (log_slice){
-        {tm_file_ref(segment->file), from.position, (size_t)(to.position - from.position)},
-        to.offset};
+    bool is_recent = segment == log_active(log) && count_recent(log, from) > 0;
+    *out = (log_slice){{tm_file_ref(segment->file), from.position,
+                        (size_t)(to.position - from.position), !is_recent},
+                       to.offset};
     return TM_OK;
 }
 

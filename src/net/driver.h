@@ -11,6 +11,7 @@ enum { NET_SIGNALS_MAX = 4 };
 
 typedef struct net_link net_link;
 typedef struct net_dial net_dial;
+typedef struct net_prefetch net_prefetch;
 
 typedef struct {
     uv_signal_t handle;
@@ -42,6 +43,7 @@ struct net_loop {
     net_link *links;
     net_link *unsent; /* Links with frames queued in this turn. */
     net_dial *dials;
+    net_prefetch *prefetches;
     net_read_pool read_pool;
     uint8_t *scratch; /* NET_OUTBOX_SCRATCH_BYTES. */
 };
@@ -51,6 +53,7 @@ void net_loop_note_awake(net_loop *loop);
 /* link.c */
 tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer); /* Or NULL. */
 tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port);
+void net_link_prefetched(net_link *link);
 void net_links_flush(net_loop *loop);
 void net_links_close_all(net_loop *loop);
 /* Makes the socket fit for a link. Accepted sockets inherit this from their listener. */
@@ -62,3 +65,8 @@ net_dial *net_dial_start(net_loop *loop, const char *host, uint16_t port, net_di
                          void *context);
 void net_dial_cancel(net_dial *dial);
 void net_dials_free_all(net_loop *loop); /* Once the workers are gone. */
+
+/* prefetch.c. True if the frame must wait, until a call of net_link_prefetched. */
+bool net_prefetch_start(net_loop *loop, net_link *link, const tm_frame *frame);
+void net_prefetches_forget(net_loop *loop, const net_link *link);
+void net_prefetches_free_all(net_loop *loop); /* Once the workers are gone. */

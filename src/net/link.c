@@ -29,6 +29,7 @@ struct net_link {
 
     net_inbox inbox;
     net_outbox outbox;
+    int prefetches; /* Nothing is sent while any runs. */
     tm_task resume;
     tm_timer give_up;
     bool paused, resuming;
@@ -76,7 +77,7 @@ static void leave_unsent(net_link *link) {
 }
 
 static void join_unsent(net_link *link) {
-    if (link->unsent_prev == NULL && link->socket >= 0 && !link->blocked)
+    if (link->unsent_prev == NULL && link->socket >= 0 && !link->blocked && link->prefetches == 0)
         DL_APPEND2(link->loop->unsent, link, unsent_prev, unsent_next);
 }
 
@@ -84,6 +85,7 @@ static void join_unsent(net_link *link) {
 static void release(net_link *link) {
     link->closed = true;
     leave_unsent(link);
+    if (link->prefetches > 0) net_prefetches_forget(link->loop, link);
     DL_DELETE(link->loop->links, link);
     if (link->socket < 0) {
         link_free(link);
@@ -219,7 +221,17 @@ static void link_send(tm_link *base, tm_frame *frame) {
         tm_frame_free(frame);
         return;
     }
+    if (net_prefetch_start(link->loop, link, frame)) {
+        link->prefetches++;
+        leave_unsent(link);
+        watch(link);
+    }
     base->backlog += net_outbox_push(&link->outbox, frame);
+    join_unsent(link);
+}
+
+void net_link_prefetched(net_link *link) {
+    link->prefetches--;
     join_unsent(link);
 }
 

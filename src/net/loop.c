@@ -166,6 +166,7 @@ void net_loop_free(net_loop *loop) {
     loop->busy_since_ms = 0; /* Nobody is to ring the doorbell. */
     net_links_close_all(loop);
     net_dials_free_all(loop);
+    net_prefetches_free_all(loop);
     uv_close((uv_handle_t *)&loop->before_poll, NULL);
     uv_close((uv_handle_t *)&loop->after_poll, NULL);
     uv_close((uv_handle_t *)&loop->alarm, NULL);

@@ -5,8 +5,8 @@
 #include "base/logger.h"
 #include "net/thread.h"
 
-enum { LOOKUP_THREADS_MAX = 4 };
-enum { LANE_LONG, LANE_URGENT, LANE_LOOKUP, LANE_COUNT };
+enum { LOOKUP_THREADS_MAX = 4, READ_THREADS_MAX = 8 };
+enum { LANE_LONG, LANE_URGENT, LANE_LOOKUP, LANE_READ, LANE_COUNT };
 
 typedef struct {
     const char *name;
@@ -80,6 +80,7 @@ net_workers *net_workers_new(int threads_max, int urgent_threads_max) {
     lane_init(&workers->lanes[LANE_LONG], "worker", threads_max);
     lane_init(&workers->lanes[LANE_URGENT], "worker-urgent", urgent_threads_max);
     lane_init(&workers->lanes[LANE_LOOKUP], "worker-lookup", LOOKUP_THREADS_MAX);
+    lane_init(&workers->lanes[LANE_READ], "worker-read", READ_THREADS_MAX);
     return workers;
 }
 
@@ -89,6 +90,10 @@ void net_workers_submit(net_workers *workers, tm_loop *loop, tm_job *job) {
 
 void net_workers_submit_lookup(net_workers *workers, tm_loop *loop, tm_job *job) {
     enqueue(&workers->lanes[LANE_LOOKUP], loop, job);
+}
+
+void net_workers_submit_read(net_workers *workers, tm_loop *loop, tm_job *job) {
+    enqueue(&workers->lanes[LANE_READ], loop, job);
 }
 
 void net_workers_free(net_workers *workers) {

@@ -12,6 +12,8 @@ net_workers *net_workers_new(int threads_max, int urgent_threads_max);
 void net_workers_submit(net_workers *workers, tm_loop *loop, tm_job *job);
 /* The same for a name look-up. Look-ups have threads of their own too, since they can hang. */
 void net_workers_submit_lookup(net_workers *workers, tm_loop *loop, tm_job *job);
+/* And for a read from the disk, which must delay no sync and wait for no compaction. */
+void net_workers_submit_read(net_workers *workers, tm_loop *loop, tm_job *job);
 /* Waits for the jobs that are running; those still queued never run. Call it once the loops have
  * stopped, and before the jobs' owners and the loops are freed. */
 void net_workers_free(net_workers *workers);

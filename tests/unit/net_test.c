@@ -214,6 +214,52 @@ TEST(stretches_of_a_file_are_spliced_in_even_after_it_is_removed) {
     free(bytes);
 }
 
+static sem_t disk_turns;
+static atomic_bool disk_has_turned;
+
+static tm_rc slow_read(TM_UNUSED tm_file *file, TM_UNUSED int64_t position, void *into, size_t size,
+                       TM_UNUSED tm_error *err) {
+    assert_true(disk_has_turned);
+    memset(into, 'c', size);
+    return TM_OK;
+}
+static bool slow_is_cached(TM_UNUSED tm_file *file, TM_UNUSED int64_t position) {
+    return false;
+}
+static void slow_load(TM_UNUSED tm_file *file, TM_UNUSED int64_t position, TM_UNUSED size_t size) {
+    sem_wait(&disk_turns);
+    disk_has_turned = true;
+}
+
+TEST(the_loop_serves_on_while_a_cold_frame_waits_for_the_disk) {
+    static const tm_file_ops slow = {
+        .read = slow_read, .is_cached = slow_is_cached, .load = slow_load};
+    tm_file file = {&slow, 1};
+    tm_frame frame = {0};
+    sem_init(&disk_turns, 0, 0);
+    dial("127.0.0.1");
+    RUN_UNTIL(net.server.link != NULL);
+    tm_frame_splice(&frame, (tm_region){&file, 0, 4, .may_be_cold = true});
+    tm_link_send(net.server.link, &frame);
+    send_bytes(&net.server, "later", 5);
+    send_bytes(&net.client, "meanwhile", 9);
+    RUN_UNTIL(net.server.frames == 1);
+    assert_int_equal(net.client.frames, 0);
+
+    sem_post(&disk_turns);
+    RUN_UNTIL(net.client.frames == 2);
+    tm_buf expected = {0};
+    append_frame(&expected, "cccc", 4);
+    append_frame(&expected, "later", 5);
+    assert_received(&net.client, &expected);
+
+    tm_frame_splice(&frame, (tm_region){&file, 0, 4, .may_be_cold = true});
+    tm_link_send(net.server.link, &frame);
+    tm_link_close(net.server.link);
+    sem_post(&disk_turns);
+    RUN_UNTIL(file.references == 1 && net.client.closed);
+}
+
 TEST(a_paused_link_delivers_nothing_and_holds_the_sender_back) {
     uint8_t *zeros = tm_alloc(1 << 20, 1);
     net.server.pause_at = 1;
@@ -329,6 +375,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_length_above_the_limit_or_negative_ends_the_link, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(stretches_of_a_file_are_spliced_in_even_after_it_is_removed,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_loop_serves_on_while_a_cold_frame_waits_for_the_disk,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_paused_link_delivers_nothing_and_holds_the_sender_back,
                                         set_up, tear_down),
