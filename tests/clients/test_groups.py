@@ -48,6 +48,15 @@ def wait_reading(client, members):
     wait_for(shared_out, f"{len(members)} members to share the partitions")
 
 
+def wait_read_everything(client, members):
+    stored = {(p, r.offset, r.value.decode()) for p in PARTITIONS for r in client.consume("t", p)}
+
+    def seen():
+        return {(line.partition, line.offset, line.value) for m in members for line in m.lines()}
+
+    wait_for(lambda: seen() == stored, "the group to have read every record")
+
+
 @pytest.mark.kafka
 @pytest.mark.parametrize(
     ("driver", "protocol"), [(driver, p) for driver in DRIVERS for p in driver.protocols], ids=str
@@ -70,18 +79,12 @@ def test_group_misses_nothing(new_cluster, run, driver, protocol):
         wait_reading(client, [first, second])
         before = committed(client)
         wait_for(lambda: min(committed(client)) > max(before), "commits at the new coordinator")
-        first.stop()
-        wait_reading(client, [second])
-
     writer.check_nothing_lost()
-    everything = {
-        (p, r.offset, r.value.decode()) for p in PARTITIONS for r in client.consume("t", p)
-    }
 
-    def seen():
-        return {
-            (line.partition, line.offset, line.value) for line in first.lines() + second.lines()
-        }
-
-    wait_for(lambda: seen() == everything, "the group to have read every record")
+    # Only once all is read: kcat commits, but does not print, a record that comes as it stops.
+    wait_read_everything(client, [first, second])
+    first.stop()
+    with Writer(client, "t", pause_s=0.03):
+        wait_reading(client, [second])
+    wait_read_everything(client, [first, second])
     assert min(line.offset for line in second.lines()) > 0, "it ignored a committed offset"

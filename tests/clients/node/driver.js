@@ -8,6 +8,7 @@ const RECORDS_PER_SEND = 100;
 const [command, bootstrap, topic, ...rest] = process.argv.slice(2);
 const kafka = new Kafka({
   brokers: bootstrap.split(","),
+  requestTimeout: 5000, // It waits this long for a request whose connection has closed.
   logLevel: logLevel.WARN,
   logCreator: () => (entry) => console.error(entry.log),
   retry: { initialRetryTime: 100, maxRetryTime: 500, retries: 50 },
@@ -18,7 +19,14 @@ async function produce(codec) {
   const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
   await producer.connect();
   const messages = [];
-  const send = () => producer.send({ topic, compression, messages: messages.splice(0) });
+  // One partition at a time: when kafkajs retries, it skips any broker that has already answered,
+  // and so drops without a word the records of a partition whose leadership has moved there.
+  const send = async () => {
+    const batch = messages.splice(0);
+    for (const key of new Set(batch.map((message) => message.key))) {
+      await producer.send({ topic, compression, messages: batch.filter((m) => m.key === key) });
+    }
+  };
   for await (const line of createInterface({ input: process.stdin })) {
     const [key, value] = line.split(" ");
     if (messages.length === RECORDS_PER_SEND) await send();
