@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
+from harness.admin import Admin
 from harness.groups import QUICK_GROUPS, Group
 from harness.scenes import STEADY, TIDY
 from harness.web import ANY_PORT
@@ -132,6 +133,11 @@ def tidy(request, tidy_session_cluster):
 @pytest.fixture
 def client(shared):
     return shared.client
+
+
+@pytest.fixture
+def admin(client):
+    return Admin(client)
 
 
 @pytest.fixture

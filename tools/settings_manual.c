@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "config/setting.h"
+#include "config/live.h"
 #include "config/unused.h"
 
 static void print_name(const char *separator, const char *name) {
@@ -36,7 +36,12 @@ static void end_row(const config_setting *setting, tm_arena *arena) {
     }
     fputs(" | ", stdout);
     print_allowed(setting, arena);
-    printf(" | %s |\n", setting->help);
+    const char *scope =
+        setting->scope == CONFIG_LIVE ? " Changes without a restart."
+        : setting->scope == CONFIG_CLUSTER_WIDE
+            ? " Without a restart, its default changes only for all brokers at once."
+            : "";
+    printf(" | %s%s |\n", setting->help, scope);
 }
 
 static void print_node_settings(tm_arena *arena) {
@@ -59,7 +64,11 @@ static void print_topic_settings(tm_arena *arena) {
          "|---|---|---|---|---|");
     TM_EACH (setting, table.rows, table.count) {
         printf("| `%s` | ", setting->name);
-        print_broker_names(setting);
+        if (config_broker_setting(tm_str_of(config_setting_broker_name(setting))) != NULL) {
+            print_broker_names(setting);
+        } else {
+            fputs("none", stdout);
+        }
         end_row(setting, arena);
     }
 }

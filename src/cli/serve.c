@@ -11,7 +11,7 @@ static const cli_option check_option = {
     "check", .help = "Prints every setting in effect, and does not start the node."};
 
 static void print_settings(const config_server *config, tm_arena *arena) {
-    config_entries entries = config_describe_server(config, arena);
+    config_entries entries = config_describe_server(&(config_layers){config}, arena);
     tm_buf text = {0};
     TM_EACH (entry, entries.items, entries.count) {
         if (entry->value.data != NULL) config_properties_format(&text, entry->name, entry->value);

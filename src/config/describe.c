@@ -1,5 +1,6 @@
 #include "config/describe.h"
 
+#include "config/live.h"
 #include "config/properties.h"
 
 static void add_synonym(config_entry *entry, const char *name, tm_str value, config_source source) {
@@ -17,10 +18,19 @@ static config_entry new_entry(const config_setting *setting, const char *name, c
                           .help = tm_str_of(setting->help)};
 }
 
-static void add_server_synonyms(config_entry *entry, const config_server *server,
+static void add_if_set(config_entry *entry, const char *name, config_pairs pairs,
+                       config_source source) {
+    const config_pair *pair = config_pairs_find(pairs, tm_str_of(name));
+    if (pair != NULL) add_synonym(entry, name, pair->value, source);
+}
+
+static void add_server_synonyms(config_entry *entry, const config_layers *layers,
                                 const config_setting *setting) {
+    const config_server *server = layers->config;
     const char *names[] = {config_setting_broker_name(setting), setting->aliases[0].name,
                            setting->aliases[1].name};
+    add_if_set(entry, names[0], layers->broker, CONFIG_FROM_BROKER);
+    add_if_set(entry, names[0], layers->cluster, CONFIG_FROM_CLUSTER);
     TM_EACH (name, names, TM_COUNT(names)) {
         const config_property *given =
             config_properties_find(server->properties, server->property_count, *name);
@@ -33,44 +43,54 @@ static void add_server_synonyms(config_entry *entry, const config_server *server
     }
 }
 
-static void add_server_entries(config_entries *entries, const config_server *server,
+static void add_server_entries(config_entries *entries, const config_layers *layers,
                                config_table table, const void *values, tm_arena *arena) {
     TM_EACH (setting, table.rows, table.count) {
         config_entry *entry = &entries->items[entries->count++];
         *entry = new_entry(setting, config_setting_broker_name(setting), values, arena);
-        entry->read_only = true;
-        add_server_synonyms(entry, server, setting);
+        entry->read_only = !config_setting_is_live(setting);
+        add_server_synonyms(entry, layers, setting);
     }
 }
 
-config_entries config_describe_server(const config_server *server, tm_arena *arena) {
+config_entries config_describe_server(const config_layers *layers, tm_arena *arena) {
     config_table own = config_server_settings();
-    config_table topic = config_topic_settings();
+    config_table topic = config_topic_default_settings();
     config_entries entries = {.items = TM_ARENA_NEW(arena, config_entry, own.count + topic.count)};
-    add_server_entries(&entries, server, own, server, arena);
-    add_server_entries(&entries, server, topic, &server->topic_defaults, arena);
+    add_server_entries(&entries, layers, own, layers->config, arena);
+    add_server_entries(&entries, layers, topic, &layers->config->topic_defaults, arena);
     return entries;
 }
 
-static bool is_overridden(const config_setting *setting, const config_pair *overrides,
-                          size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (tm_str_is(overrides[i].name, setting->name)) return true;
-    }
-    return false;
-}
-
-config_entries config_describe_topic(const config_server *server, const config_pair *overrides,
-                                     size_t count, tm_arena *arena) {
+config_entries config_describe_topic(const config_layers *layers, config_pairs overrides,
+                                     tm_arena *arena) {
     config_table table = config_topic_settings();
-    config_topic topic = config_topic_resolve(&server->topic_defaults, overrides, count);
+    const config_setting *first_without_default =
+        table.rows + config_topic_default_settings().count;
+    config_topic topic =
+        config_topic_resolve(&layers->config->topic_defaults, overrides.items, overrides.count);
     config_entries entries = {.items = TM_ARENA_NEW(arena, config_entry, table.count)};
     TM_EACH (setting, table.rows, table.count) {
         config_entry *entry = &entries.items[entries.count++];
         *entry = new_entry(setting, setting->name, &topic, arena);
-        if (is_overridden(setting, overrides, count))
+        if (config_pairs_find(overrides, entry->name) != NULL)
             add_synonym(entry, setting->name, entry->value, CONFIG_FROM_TOPIC);
-        add_server_synonyms(entry, server, setting);
+        if (setting < first_without_default) add_server_synonyms(entry, layers, setting);
+    }
+    return entries;
+}
+
+config_entries config_describe_cluster(config_pairs cluster, tm_arena *arena) {
+    config_entries entries = {.items = TM_ARENA_NEW(arena, config_entry, cluster.count)};
+    TM_EACH (pair, cluster.items, cluster.count) {
+        const config_setting *setting = config_broker_setting(pair->name);
+        if (setting == NULL) continue;
+        config_entry *entry = &entries.items[entries.count++];
+        *entry = (config_entry){.name = pair->name,
+                                .value = pair->value,
+                                .type = setting->type,
+                                .help = tm_str_of(setting->help)};
+        add_synonym(entry, config_setting_broker_name(setting), pair->value, CONFIG_FROM_CLUSTER);
     }
     return entries;
 }

@@ -6,7 +6,9 @@
 /* The numbers are those of DescribeConfigs. */
 typedef enum {
     CONFIG_FROM_TOPIC = 1,
-    CONFIG_FROM_FILE = 4, /* Or from an override on the command line. */
+    CONFIG_FROM_BROKER = 2,  /* Set for this broker while it ran, */
+    CONFIG_FROM_CLUSTER = 3, /* or for all of them. */
+    CONFIG_FROM_FILE = 4,    /* Or from an override on the command line. */
     CONFIG_FROM_DEFAULT = 5,
 } config_source;
 
@@ -15,7 +17,7 @@ typedef struct {
     config_source source;
 } config_synonym;
 
-enum { CONFIG_SYNONYMS_MAX = 3 + CONFIG_ALIASES_MAX };
+enum { CONFIG_SYNONYMS_MAX = 5 + CONFIG_ALIASES_MAX };
 
 typedef struct {
     tm_str name;
@@ -33,7 +35,15 @@ typedef struct {
     size_t count;
 } config_entries;
 
-/* The results live in `arena`, and may point into `server`. */
-config_entries config_describe_server(const config_server *server, tm_arena *arena);
-config_entries config_describe_topic(const config_server *server, const config_pair *overrides,
-                                     size_t count, tm_arena *arena);
+/* Where a broker's settings come from. `config` has the changes applied. */
+typedef struct {
+    const config_server *config;
+    config_pairs cluster, broker;
+} config_layers;
+
+/* The results live in `arena`, and may point into the other arguments. */
+config_entries config_describe_server(const config_layers *layers, tm_arena *arena);
+config_entries config_describe_topic(const config_layers *layers, config_pairs overrides,
+                                     tm_arena *arena);
+/* Only what has been set for all brokers. */
+config_entries config_describe_cluster(config_pairs cluster, tm_arena *arena);

@@ -66,7 +66,7 @@ static tm_rc store_table(config_loader *loader, config_table table, void *values
 
 /* True if a node honours this name. Offers the others to `nearest`, unless that is NULL. */
 static bool find_name(tm_str name, config_nearest *nearest) {
-    const config_table tables[] = {config_server_settings(), config_topic_settings()};
+    const config_table tables[] = {config_server_settings(), config_topic_default_settings()};
     TM_EACH (table, tables, TM_COUNT(tables)) {
         TM_EACH (setting, table->rows, table->count) {
             const char *names[] = {config_setting_broker_name(setting), setting->aliases[0].name,
@@ -80,8 +80,7 @@ static bool find_name(tm_str name, config_nearest *nearest) {
     return false;
 }
 
-/* What to say after the name of a property that no field takes, or NULL if one does. */
-static const char *explain_unused(tm_str name, tm_arena *arena) {
+const char *config_explain_unused(tm_str name, tm_arena *arena) {
     if (find_name(name, NULL)) return NULL;
     const char *reason = config_unused_by_server(name);
     if (reason != NULL) return tm_arena_format(arena, "does not apply: %s", reason).data;
@@ -89,6 +88,7 @@ static const char *explain_unused(tm_str name, tm_arena *arena) {
     config_table topic = config_topic_settings();
     TM_EACH (setting, topic.rows, topic.count) {
         if (!tm_str_is(name, setting->name)) continue;
+        if (setting->broker_name == NULL) return "has no effect: only a topic has it";
         return tm_arena_format(arena, "has no effect: it is a topic's setting, and a node's is %s",
                                setting->broker_name)
             .data;
@@ -121,7 +121,7 @@ static tm_rc account_for(config_loader *loader, const config_property *property)
         return tm_hint(loader->err,
                        "Remove it only if everyone who can reach this node is trusted.");
     }
-    const char *why = explain_unused(property->name, arena);
+    const char *why = config_explain_unused(property->name, arena);
     if (why != NULL) {
         TM_VEC_PUSH(&loader->warnings,
                     tm_arena_format(arena, "%s: %s %s", property->where, quoted, why).data);
@@ -133,5 +133,5 @@ tm_rc config_load_values(config_loader *loader) {
     for (size_t i = 0; i < loader->properties.count; i++)
         TM_TRY(account_for(loader, &loader->properties.items[i]));
     TM_TRY(store_table(loader, config_server_settings(), loader->config));
-    return store_table(loader, config_topic_settings(), &loader->config->topic_defaults);
+    return store_table(loader, config_topic_default_settings(), &loader->config->topic_defaults);
 }

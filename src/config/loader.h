@@ -36,3 +36,6 @@ TM_MUST_USE tm_rc config_load_http(config_loader *loader, bool has_file);
 const config_voter *config_own_voter(const config_server *config);
 /* Part of config_load_listeners. */
 TM_MUST_USE tm_rc config_check_protocols(config_loader *loader);
+
+/* What to say after the name of a property that no field takes, or NULL if one does. */
+const char *config_explain_unused(tm_str name, tm_arena *arena);

@@ -1,5 +1,5 @@
 /* One node's settings, read and cross-checked. A loaded config_server never changes, owns all that
- * it points to, and may be read on any thread. */
+ * it points to, and may be read on any thread. config/live.h changes copies of it. */
 #pragma once
 
 #include "base/arena.h"
@@ -67,6 +67,7 @@ typedef struct {
     int32_t replica_fetch_max_bytes;
     int32_t replica_fetch_response_max_bytes;
     int64_t replica_high_watermark_checkpoint_interval_ms;
+    int64_t leader_throttled_rate, follower_throttled_rate; /* INT64_MAX for no limit. */
 
     int32_t broker_session_timeout_ms;
     int32_t broker_heartbeat_interval_ms;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "config/replica_list.h"
 #include "config/text.h"
 
 typedef struct {
@@ -76,6 +77,12 @@ static bool store_fraction(const config_setting *setting, tm_str text, double *f
     return true;
 }
 
+static bool store_replicas(tm_str text, tm_str *field) {
+    if (!config_replica_list_is_valid(text)) return false;
+    *field = text;
+    return true;
+}
+
 bool config_setting_store(const config_setting *setting, tm_str text, int64_t scale, void *values) {
     void *field = (char *)values + setting->offset;
     tm_str trimmed = config_trim(text);
@@ -89,6 +96,7 @@ bool config_setting_store(const config_setting *setting, tm_str text, int64_t sc
     case CONFIG_DOUBLE: return store_fraction(setting, trimmed, field);
     case CONFIG_STRING:
     case CONFIG_LIST:
+        if (setting->lists_replicas) return store_replicas(text, field);
         if (setting->choices != NULL && setting->type == CONFIG_LIST)
             return store_choices(setting->choices, text, field);
         if (setting->choices != NULL) return store_choice(setting->choices, trimmed, field);
@@ -120,6 +128,7 @@ tm_str config_setting_text(const config_setting *setting, const void *values, tm
     case CONFIG_DOUBLE: return tm_arena_format(arena, "%.15g", *(const double *)field);
     case CONFIG_STRING:
     case CONFIG_LIST:
+        if (setting->lists_replicas) return *(const tm_str *)field;
         if (setting->choices != NULL && setting->type == CONFIG_LIST)
             return choices_text(setting->choices, *(const int32_t *)field, arena);
         return tm_str_of(setting->choices != NULL ? setting->choices[*(const int32_t *)field]
@@ -144,6 +153,7 @@ const char *config_setting_allowed(const config_setting *setting, int64_t scale,
                                allowed.max)
             .data;
     case CONFIG_LIST:
+        if (setting->lists_replicas) return "*, or a list of PARTITION:BROKER with commas";
         if (setting->choices == NULL) return "a list with commas";
         return tm_arena_format(arena, "%s, or a list of them",
                                config_list_choices(setting->choices, arena))

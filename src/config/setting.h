@@ -23,6 +23,13 @@ typedef struct {
 
 enum { CONFIG_ALIASES_MAX = 2 };
 
+/* How a broker's value for a setting may be changed. */
+typedef enum {
+    CONFIG_USUAL,        /* CONFIG_LIVE for a topic's default, and otherwise only by a restart. */
+    CONFIG_LIVE,         /* While it runs, for one broker or for all. Never for free text. */
+    CONFIG_CLUSTER_WIDE, /* The same, but only for all: the nodes must agree on it. */
+} config_scope;
+
 typedef struct {
     const char *section; /* The manual's heading, on the first row under it. */
     const char *name;
@@ -35,6 +42,8 @@ typedef struct {
     int64_t min, max;
     bool zero_is_off;           /* Zero is allowed too, below `min`. */
     const char *const *choices; /* Ends with NULL. */
+    bool lists_replicas;        /* A CONFIG_LIST of PARTITION:BROKER, or *. Stored as tm_str. */
+    config_scope scope;
     const char *help;
 } config_setting;
 
@@ -48,8 +57,23 @@ typedef struct {
     tm_str name, value;
 } config_pair;
 
+typedef struct {
+    const config_pair *items;
+    size_t count;
+} config_pairs;
+
+/* The last of that name, or NULL. */
+const config_pair *config_pairs_find(config_pairs pairs, tm_str name);
+bool config_pairs_equal(config_pairs a, config_pairs b);
+size_t config_pairs_bytes(config_pairs pairs); /* Of the names and values. */
+
 config_table config_server_settings(void);
 config_table config_topic_settings(void);
+
+/* By a topic's name for it. NULL if there is none. */
+const config_setting *config_topic_setting(tm_str name);
+/* The rows of config_topic_settings that have a default on the broker. */
+config_table config_topic_default_settings(void);
 
 /* The name that the setting has in a node's file. */
 static inline const char *config_setting_broker_name(const config_setting *setting) {

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "config/unused.h"
 
-static const config_setting *find_setting(tm_str name) {
+const config_setting *config_topic_setting(tm_str name) {
     config_table table = config_topic_settings();
     TM_EACH (setting, table.rows, table.count) {
         if (tm_str_is(name, setting->name)) return setting;
@@ -38,7 +38,7 @@ static tm_rc refuse_name(tm_str name, tm_arena *arena, tm_error *err) {
 }
 
 static tm_rc apply(config_topic *topic, config_pair override, tm_arena *arena, tm_error *err) {
-    const config_setting *setting = find_setting(override.name);
+    const config_setting *setting = config_topic_setting(override.name);
     if (setting == NULL) return refuse_name(override.name, arena, err);
     if (config_setting_store(setting, override.value, 0, topic)) return TM_OK;
     return tm_fail(err, TM_INVALID, "%s is %s, but must be %s", setting->name,
@@ -72,7 +72,7 @@ config_topic config_topic_resolve(const config_topic *defaults, const config_pai
                                   size_t count) {
     config_topic topic = *defaults;
     for (size_t i = 0; i < count; i++) {
-        const config_setting *setting = find_setting(overrides[i].name);
+        const config_setting *setting = config_topic_setting(overrides[i].name);
         if (setting != NULL) (void)config_setting_store(setting, overrides[i].value, 0, &topic);
     }
     return topic;

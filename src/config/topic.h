@@ -29,6 +29,8 @@ typedef struct {
     int64_t delete_retention_ms;
     int64_t min_compaction_lag_ms, max_compaction_lag_ms;
     double min_cleanable_dirty_ratio;
+    tm_str leader_throttled_replicas,
+        follower_throttled_replicas; /* Borrowed from the overrides. */
 } config_topic;
 
 /* What a broker with no settings gives a topic. */

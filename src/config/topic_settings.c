@@ -4,7 +4,7 @@
 #define FIELD(kind, field) .type = CONFIG_##kind, .offset = offsetof(config_topic, field)
 #define NEVER "9223372036854775807"
 
-enum { MINUTE_MS = 60 * 1000, HOUR_MS = 60 * MINUTE_MS };
+enum { MINUTE_MS = 60 * 1000, HOUR_MS = 60 * MINUTE_MS, TOPIC_ONLY_COUNT = 2 };
 
 static const char *const timestamp_types[] = {
     [CONFIG_CREATE_TIME] = "CreateTime", [CONFIG_LOG_APPEND_TIME] = "LogAppendTime", NULL};
@@ -14,7 +14,7 @@ static const char *const compression_types[] = {
 
 /* clang-format off */
 static const config_setting settings[] = {
-    {.name = "min.insync.replicas", FIELD(INT, min_insync_replicas),
+    {.name = "min.insync.replicas", FIELD(INT, min_insync_replicas), .scope = CONFIG_CLUSTER_WIDE,
      .initial = "1", .min = 1, .max = INT32_MAX,
      .help = "The fewest in-sync replicas with which a write that needs more than the leader is "
              "accepted."},
@@ -23,7 +23,7 @@ static const config_setting settings[] = {
      .help = "Answers acks=all once this many replicas, and at least min.insync.replicas, hold the "
              "record. At most the replication factor. 0 waits for the whole ISR."},
     {.name = "unclean.leader.election.enable", FIELD(BOOLEAN, unclean_leader_election_enable),
-     .initial = "false",
+     .initial = "false", .scope = CONFIG_CLUSTER_WIDE,
      .help = "Lets a partition with no safe replica elect an unsafe one, and so lose acknowledged "
              "records, instead of waiting."},
     {.name = "max.message.bytes", .broker_name = "message.max.bytes", FIELD(INT, max_message_bytes),
@@ -87,9 +87,23 @@ static const config_setting settings[] = {
     {.name = "flush.ms", .broker_name = "log.flush.interval.ms", FIELD(LONG, flush_ms),
      .initial = NEVER, .min = 0, .max = INT64_MAX,
      .help = "Syncs a log to disk once a record has waited this long. The default means never."},
+
+    /* The last TOPIC_ONLY_COUNT have no default on the broker. */
+    {.name = "leader.replication.throttled.replicas", FIELD(LIST, leader_throttled_replicas),
+     .initial = "", .lists_replicas = true,
+     .help = "The replicas that, as leaders, send to followers outside the ISR within their "
+             "broker's leader.replication.throttled.rate."},
+    {.name = "follower.replication.throttled.replicas", FIELD(LIST, follower_throttled_replicas),
+     .initial = "", .lists_replicas = true,
+     .help = "The replicas that, while outside the ISR, fetch within their broker's "
+             "follower.replication.throttled.rate."},
 };
 /* clang-format on */
 
 config_table config_topic_settings(void) {
     return (config_table){settings, TM_COUNT(settings)};
+}
+
+config_table config_topic_default_settings(void) {
+    return (config_table){settings, TM_COUNT(settings) - TOPIC_ONLY_COUNT};
 }

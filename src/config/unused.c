@@ -6,7 +6,7 @@
 
 static const char one_level[] = "each codec runs at one level";
 static const char no_tiers[] = "tidemark has no tiered storage";
-static const char no_quotas[] = "tidemark has no quotas or throttles";
+static const char no_quotas[] = "tidemark limits no rate but that of replicas that are catching up";
 static const char obsolete[] = "Kafka 4 no longer has it";
 static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does not have";
 
@@ -40,7 +40,8 @@ static const config_unused_family server_families[] = {
         "kafka.metrics.", "auto.include.jmx.reporter", "telemetry.")},
     {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "log.local.", "log.remote.", "follower.fetch.")},
-    {no_quotas, NAMES("quota.", "replication.quota.", "controller.quota.", "alter.log.dirs.",
+    {no_quotas, NAMES("quota.", "replication.quota.", "replica.alter.log.dirs.io.max.bytes.per.second",
+        "controller.quota.", "alter.log.dirs.",
         "max.connections.per.ip", "max.connections.per.ip.overrides",
         "max.connection.creation.rate")},
     {obsolete, NAMES("log.message.timestamp.difference.max.ms",
@@ -70,8 +71,6 @@ static const config_unused_family server_families[] = {
 static const config_unused_family topic_families[] = {
     {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "local.retention.")},
-    {no_quotas, NAMES("follower.replication.throttled.replicas",
-        "leader.replication.throttled.replicas")},
     {obsolete, NAMES("message.timestamp.difference.max.ms", "message.format.version",
         "message.downconversion.enable")},
     {tunes_kafka, NAMES("preallocate", "segment.jitter.ms",

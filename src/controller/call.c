@@ -1,13 +1,19 @@
 #include "controller/open_call.h"
+#include "wire/gen/alter_configs.h"
+#include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
+#include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/elect_leaders.h"
+#include "wire/gen/incremental_alter_configs.h"
+#include "wire/gen/list_partition_reassignments.h"
 #include "wire/gen/producer_ids.h"
+#include "wire/gen/unregister_broker.h"
 #include "wire/wire.h"
 
-enum { PRODUCER_ID_BLOCK = 1000 };
+enum { PRODUCER_ID_BLOCK = 1000, REWRITTEN_BYTES_MAX = 2 << 20 };
 
 typedef struct controller_call_row {
     controller_call_kind kind;
@@ -36,6 +42,23 @@ static const controller_call_row rows[] = {
      controller_delete_topics_run, controller_delete_topics_refuse},
     {CONTROLLER_ELECT_LEADERS, &wire_elect_leaders_request_type, &wire_elect_leaders_response_type,
      controller_elect_leaders_run, controller_elect_leaders_refuse},
+    {CONTROLLER_ALTER_CONFIGS, &wire_alter_configs_request_type, &wire_alter_configs_response_type,
+     controller_alter_configs_run, controller_alter_configs_refuse},
+    {CONTROLLER_CREATE_PARTITIONS, &wire_create_partitions_request_type,
+     &wire_create_partitions_response_type, controller_create_partitions_run,
+     controller_create_partitions_refuse},
+    {CONTROLLER_INCREMENTAL_ALTER_CONFIGS, &wire_incremental_alter_configs_request_type,
+     &wire_incremental_alter_configs_response_type, controller_incremental_alter_configs_run,
+     controller_incremental_alter_configs_refuse},
+    {CONTROLLER_ALTER_REASSIGNMENTS, &wire_alter_partition_reassignments_request_type,
+     &wire_alter_partition_reassignments_response_type, controller_alter_reassignments_run,
+     controller_alter_reassignments_refuse},
+    {CONTROLLER_LIST_REASSIGNMENTS, &wire_list_partition_reassignments_request_type,
+     &wire_list_partition_reassignments_response_type, controller_list_reassignments_run,
+     controller_list_reassignments_refuse},
+    {CONTROLLER_UNREGISTER_BROKER, &wire_unregister_broker_request_type,
+     &wire_unregister_broker_response_type, controller_unregister_broker_run,
+     controller_unregister_broker_refuse},
     {CONTROLLER_PRODUCER_IDS, NULL, &wire_producer_ids_response_type, producer_ids_run,
      producer_ids_refuse},
     {CONTROLLER_DESCRIBE_QUORUM, &wire_describe_quorum_request_type,
@@ -103,6 +126,17 @@ bool controller_request_refuse(const controller_request *request, int16_t error_
     }
     tm_arena_free(&call.arena);
     return decoded;
+}
+
+tm_rc controller_call_rewrite(controller_call *call, config_pairs configs, tm_error *err) {
+    size_t bytes = call->rewritten_bytes + config_pairs_bytes(configs);
+    if (bytes > REWRITTEN_BYTES_MAX) {
+        return tm_fail(err, TM_LIMIT,
+                       "One request may change topics with at most %d MiB of settings in all.",
+                       REWRITTEN_BYTES_MAX >> 20);
+    }
+    call->rewritten_bytes = bytes;
+    return TM_OK;
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -1,6 +1,7 @@
 /* CreateTopics. The checks come in Kafka's order, so that the same fault gets the same code. */
 #include "wire/gen/create_topics.h"
 #include "config/describe.h"
+#include "controller/assignment.h"
 #include "controller/open_call.h"
 #include "controller/placement.h"
 #include "controller/registration.h"
@@ -25,10 +26,7 @@ typedef struct {
     config_pair *configs;
 } creation;
 
-/* Sets the topic's error, and is false. */
-#define REFUSE(t, code, ...)                                                                       \
-    ((t)->result->error_code = (code),                                                             \
-     (t)->result->error_message = tm_arena_format(&(t)->call->arena, __VA_ARGS__), false)
+#define REFUSE(t, ...) CONTROLLER_REFUSE((t)->call, (t)->result, __VA_ARGS__)
 
 static int32_t partitions_asked(const controller *c, const wish *w) {
     if (w->assignments_count > 0) return w->assignments_count;
@@ -47,13 +45,6 @@ static bool may_lower_factor(const controller *c, const controller_call *call, c
            (w->replication_factor == -1 && c->config->default_replication_factor == 0);
 }
 
-static bool has_eligible_broker(const meta_image *image) {
-    TM_EACH (broker, image->brokers, image->broker_count) {
-        if (meta_broker_eligible(*broker)) return true;
-    }
-    return false;
-}
-
 static bool more_brokers_may_come(const controller *c) {
     return controller_expected_brokers(c) > 0 || controller_is_growing(c);
 }
@@ -62,7 +53,7 @@ static bool should_wait(const controller *c, const controller_call *call) {
     const wire_create_topics_request *request = call->request;
     int64_t waited_ms = c->now_ms - call->started_ms;
     if (c->now_ms >= call->deadline_ms || waited_ms >= NEEDED_BROKER_WAIT_MS) return false;
-    if (!has_eligible_broker(c->image)) return true;
+    if (!controller_has_eligible_broker(c->image)) return true;
     bool filling =
         controller_expected_brokers(c) > 0 && c->now_ms - c->last_joined_ms < USEFUL_BROKER_WAIT_MS;
     if (waited_ms < USEFUL_BROKER_WAIT_MS && (filling || controller_has_starting_broker(c)))
@@ -108,25 +99,13 @@ static bool check_assignment(creation *t, const wire_create_topics_request_assig
                       "Partition %d is assigned %d replicas, but the first is assigned %d.", index,
                       a->broker_ids_count, t->factor);
     }
-    bool can_lead = false;
-    for (int32_t at = 0; at < t->factor; at++) {
-        int32_t id = a->broker_ids[at];
-        const meta_broker *broker = meta_image_broker(t->c->image, id);
-        if (broker == NULL) {
-            return REFUSE(t, WIRE_INVALID_REPLICA_ASSIGNMENT,
-                          "Partition %d is assigned to broker %d, which is not registered.", index,
-                          id);
-        }
-        TM_EACH (earlier, a->broker_ids, at) {
-            if (*earlier != id) continue;
-            return REFUSE(t, WIRE_INVALID_REPLICA_ASSIGNMENT,
-                          "Partition %d is assigned to broker %d twice.", index, id);
-        }
-        can_lead |= meta_broker_eligible(broker);
-        t->replicas[index * t->factor + at] = id;
-    }
-    return can_lead || REFUSE(t, WIRE_INVALID_REPLICA_ASSIGNMENT,
-                              "Every broker of partition %d is down, stopping or full.", index);
+    tm_error err;
+    if (controller_check_first_replicas(t->c->image, index, a->broker_ids, t->factor, &err) !=
+        TM_OK)
+        return REFUSE(t, WIRE_INVALID_REPLICA_ASSIGNMENT, "%s", err.message);
+    for (int32_t at = 0; at < t->factor; at++)
+        t->replicas[index * t->factor + at] = a->broker_ids[at];
+    return true;
 }
 
 static bool check_assignments(creation *t) {
@@ -171,7 +150,7 @@ static bool check_numbers(creation *t) {
             "The number of partitions is %d, but must be at least 1, or -1 for the default.",
             t->partition_count);
     }
-    if (!has_eligible_broker(c->image))
+    if (!controller_has_eligible_broker(c->image))
         return REFUSE(t, WIRE_INVALID_REPLICATION_FACTOR,
                       "Every broker is down, stopping or full.");
     bool incomplete = more_brokers_may_come(c);
@@ -189,15 +168,11 @@ static bool check_numbers(creation *t) {
 }
 
 static bool check_room(creation *t) {
-    const meta_image *image = t->c->image;
-    if (image->partition_count + t->partition_count <= META_PARTITIONS_MAX &&
-        image->replica_count + t->partition_count * t->factor <= META_TOTAL_REPLICAS_MAX) {
-        return true;
-    }
-    return REFUSE(t, WIRE_POLICY_VIOLATION,
-                  "The cluster has %d partitions with %d replicas, and may have %d with %d.",
-                  image->partition_count, image->replica_count, META_PARTITIONS_MAX,
-                  META_TOTAL_REPLICAS_MAX);
+    size_t bytes = config_pairs_bytes((config_pairs){t->configs, (size_t)t->wish->configs_count});
+    tm_error err;
+    return controller_check_room(t->c->image, t->partition_count, t->partition_count * t->factor,
+                                 (int64_t)bytes, &err) == TM_OK ||
+           REFUSE(t, WIRE_POLICY_VIOLATION, "%s", err.message);
 }
 
 static bool check(creation *t) {
@@ -205,22 +180,6 @@ static bool check(creation *t) {
     return check_name(t) && check_configs(t, INT32_MAX) &&
            (t->wish->assignments_count > 0 ? check_assignments(t) : check_numbers(t)) &&
            check_configs(t, t->factor) && check_room(t);
-}
-
-/* An empty log is complete, so every replica that runs starts in the ISR. */
-static meta_partition first_state(const meta_image *image, const int32_t *ids, int32_t factor) {
-    meta_partition state = {
-        .leader = META_NO_BROKER, .awaited = META_NO_BROKER, .replica_count = factor};
-    for (int slot = 0; slot < factor; slot++) {
-        const meta_broker *broker = meta_image_broker(image, ids[slot]);
-        state.replicas[slot].broker = broker->id;
-        if (!meta_broker_eligible(broker)) continue;
-        state.replicas[slot].stamp = broker->epoch;
-        state.isr |= meta_slot_bit(slot);
-        if (state.leader == META_NO_BROKER) state.leader = broker->id;
-    }
-    TM_ASSERT(meta_partition_is_sound(&state));
-    return state;
 }
 
 static tm_uuid unused_id(const controller *c) {
@@ -240,22 +199,19 @@ static void create(creation *t) {
     meta_topic *topic = meta_topic_new(unused_id(c), t->wish->name, t->configs,
                                        (size_t)t->wish->configs_count, t->call->id);
     topic->created_index = c->image->index;
-    for (int32_t index = 0; index < t->partition_count; index++) {
-        meta_partition state =
-            first_state(c->image, t->replicas + (ptrdiff_t)index * t->factor, t->factor);
-        meta_topic_put_partition(topic, index, &state);
-    }
+    controller_add_partitions(c->image, topic, t->replicas, t->partition_count, t->factor);
     t->result->topic_id = topic->id;
     controller_note_topic(&c->notes, NOTE_TOPIC_CREATED, topic, 0, NULL,
                           "id %s, %d partitions, replication factor %d",
                           tm_uuid_format(topic->id).text, t->partition_count, t->factor);
-    controller_add_topic(c, topic);
+    controller_put_topic(c, topic);
 }
 
 static void describe(creation *t) {
     tm_arena *arena = &t->call->arena;
-    config_entries entries =
-        config_describe_topic(t->c->config, t->configs, (size_t)t->wish->configs_count, arena);
+    config_layers layers = meta_image_layers(t->c->image, t->c->config);
+    config_entries entries = config_describe_topic(
+        &layers, (config_pairs){t->configs, (size_t)t->wish->configs_count}, arena);
     t->result->num_partitions = t->partition_count;
     t->result->replication_factor = (int16_t)t->factor;
     t->result->configs = WIRE_NEW(arena, wire_create_topics_response_config, entries.count);

@@ -266,7 +266,7 @@ static void decide_calls(controller_peer *peer, size_t *taken_bytes) {
         wire_controller_result result = {call->id, c->image->index, tm_buf_bytes(&response.bytes)};
         controller_peer_reply(peer, &wire_controller_result_type, &result);
         tm_frame_free(&response);
-        *taken_bytes += call->size;
+        *taken_bytes += call->size + call->rewritten_bytes;
         session->waiting_count--;
         session->waiting_bytes -= call->size;
         DL_DELETE(session->calls, call);

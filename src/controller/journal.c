@@ -4,7 +4,7 @@
 
 enum { WAITING_MAX = 2 * META_PARTITIONS_MAX }; /* Past this, lines are written at once. */
 
-typedef enum { OF_BROKER, OF_TOPIC, OF_PARTITION } subject;
+typedef enum { OF_CLUSTER, OF_BROKER, OF_TOPIC, OF_PARTITION } subject;
 
 static const struct {
     const char *text;
@@ -16,6 +16,12 @@ static const struct {
     [NOTE_UNFENCED] = {"unfenced broker", OF_BROKER, TM_LEVEL_INFO},
     [NOTE_BROKER_CHANGED] = {"broker state changed", OF_BROKER, TM_LEVEL_INFO},
     [NOTE_TOPIC_CREATED] = {"created topic", OF_TOPIC, TM_LEVEL_INFO},
+    [NOTE_UNREGISTERED] = {"unregistered broker", OF_BROKER, TM_LEVEL_INFO},
+    [NOTE_SETTINGS_CHANGED] = {"changed broker settings", OF_CLUSTER, TM_LEVEL_INFO},
+    [NOTE_TOPIC_CHANGED] = {"changed topic", OF_TOPIC, TM_LEVEL_INFO},
+    [NOTE_MOVE_STARTED] = {"started reassignment", OF_PARTITION, TM_LEVEL_INFO},
+    [NOTE_MOVE_CANCELLED] = {"cancelled reassignment", OF_PARTITION, TM_LEVEL_INFO},
+    [NOTE_MOVE_FINISHED] = {"ended reassignment", OF_PARTITION, TM_LEVEL_INFO},
     [NOTE_TOPIC_DELETED] = {"deleted topic", OF_TOPIC, TM_LEVEL_INFO},
     [NOTE_ISR_CHANGED] = {"changed ISR", OF_PARTITION, TM_LEVEL_INFO},
     [NOTE_QUORUM_CHANGED] = {"changed acks quorum", OF_PARTITION, TM_LEVEL_INFO},
@@ -36,6 +42,7 @@ static const struct {
 static void write_note(const controller_note *note) {
     if (!tm_log_enabled(events[note->kind].level)) return;
     switch (events[note->kind].subject) {
+    case OF_CLUSTER: WRITE(note, TM_TEXT("detail", note->why)); break;
     case OF_BROKER:
         WRITE(note, TM_I64("broker", note->broker), TM_I64("broker_epoch", note->epoch),
               TM_TEXT("why", note->why));

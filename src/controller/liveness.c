@@ -31,6 +31,13 @@ void controller_liveness_start(controller *c, int32_t broker, bool starting) {
                                 .hh = pulse->hh};
 }
 
+void controller_liveness_forget(controller *c, int32_t broker) {
+    controller_pulse *pulse = controller_pulse_of(c, broker);
+    TM_ASSERT(pulse != NULL);
+    HASH_DEL(c->pulses, pulse);
+    free(pulse);
+}
+
 void controller_liveness_free(controller *c) {
     controller_pulse *pulse = c->pulses;
     HASH_CLEAR(hh, c->pulses);

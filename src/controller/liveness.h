@@ -28,6 +28,7 @@ typedef struct controller_pulse {
 
 /* Gives the broker a fresh session. */
 void controller_liveness_start(controller *c, int32_t broker, bool starting);
+void controller_liveness_forget(controller *c, int32_t broker);
 void controller_liveness_free(controller *c);
 controller_pulse *controller_pulse_of(const controller *c, int32_t broker);
 bool controller_is_silent(const controller *c, const meta_broker *broker);

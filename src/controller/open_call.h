@@ -15,6 +15,7 @@ typedef struct controller_call {
     int64_t repeated_since; /* The sender's index when it first asked, or -1 if this is that. */
     int64_t started_ms, deadline_ms;
     size_t size;              /* Of the encoded request. */
+    size_t rewritten_bytes;   /* Of the settings of the topics that it has changed. */
     int32_t runs;             /* Before this one. */
     void *request, *response; /* The kind's wire structs. */
     tm_arena arena;
@@ -41,6 +42,31 @@ bool controller_describe_quorum_run(controller *c, controller_call *call);
 void controller_describe_quorum_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_alter_voters_run(controller *c, controller_call *call);
 void controller_alter_voters_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_alter_configs_run(controller *c, controller_call *call);
+void controller_alter_configs_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_create_partitions_run(controller *c, controller_call *call);
+void controller_create_partitions_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_incremental_alter_configs_run(controller *c, controller_call *call);
+void controller_incremental_alter_configs_refuse(controller_call *call, int16_t error_code,
+                                                 tm_str message);
+bool controller_alter_reassignments_run(controller *c, controller_call *call);
+void controller_alter_reassignments_refuse(controller_call *call, int16_t error_code,
+                                           tm_str message);
+bool controller_list_reassignments_run(controller *c, controller_call *call);
+void controller_list_reassignments_refuse(controller_call *call, int16_t error_code,
+                                          tm_str message);
+bool controller_unregister_broker_run(controller *c, controller_call *call);
+void controller_unregister_broker_refuse(controller_call *call, int16_t error_code, tm_str message);
+
+/* Sets the error of a part of the response, and is false. */
+#define CONTROLLER_REFUSE(call, part, code, ...)                                                   \
+    ((part)->error_code = (code),                                                                  \
+     (part)->error_message = tm_arena_format(&(call)->arena, __VA_ARGS__), false)
+
+/* Any change to a topic puts all of its settings into the entry, so a call may change only so many.
+ * A failure is POLICY_VIOLATION. */
+TM_MUST_USE tm_rc controller_call_rewrite(controller_call *call, config_pairs configs,
+                                          tm_error *err);
 
 /* Marks each item whose key another has too: the first of them as CONTROLLER_REPEATED, and the rest
  * as CONTROLLER_REPETITION. */

@@ -78,6 +78,10 @@ void controller_placement_count(controller *c, const meta_partition *partition, 
     }
 }
 
+int32_t controller_placement_replicas(const controller *c, int32_t broker) {
+    return load_of(c->loads, broker, AS_REPLICA);
+}
+
 void controller_placement_free(controller *c) {
     free_loads(&c->loads);
 }

@@ -59,6 +59,9 @@ static const char *why_changed(const controller *c, const meta_partition *before
     int slot = __builtin_ctz(leavers);
     const meta_broker *broker = meta_image_broker(c->image, before->replicas[slot].broker);
     if (broker == NULL || broker->fenced) return "a replica is fenced";
+    bool is_replaced =
+        (leavers & ~before->move.removing) == 0 && (meta_move_required(before) & ~after->isr) == 0;
+    if (is_replaced) return "the partition is being reassigned";
     if (broker->stopping) return "a replica is stopping";
     if (!meta_trusted(c->image, before, slot)) return "a replica may have lost data";
     return "a replica lags or is cut off from the leader";
@@ -85,12 +88,14 @@ static void hand_over(controller *c, const meta_topic *topic, int32_t index, met
                       const meta_proposal *proposal) {
     const meta_broker *from = meta_image_broker(c->image, next->leader);
     int slot = meta_partition_slot(next, proposal->successor);
+    bool is_leaving = meta_slots_have(next->move.removing, meta_partition_slot(next, from->id));
     next->leader = proposal->successor;
     next->leader_epoch++;
     next->replicas[slot].stamp = proposal->successor_epoch;
     controller_note_topic(&c->notes, NOTE_HANDED_OVER, topic, index, next, "broker %d %s", from->id,
                           from->stopping       ? "is stopping"
                           : from->storage_full ? "has a full disk"
+                          : is_leaving         ? "is being reassigned away"
                           : slot == 0          ? "gave way to the preferred leader"
                                                : "asked for it");
 }

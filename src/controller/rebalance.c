@@ -44,7 +44,8 @@ void controller_rebalance_free(controller *c) {
 }
 
 bool controller_can_prefer(const controller *c, const meta_partition *partition) {
-    return is_unpreferred(partition) && meta_slots_have(partition->isr, 0) &&
+    return is_unpreferred(partition) &&
+           meta_slots_have(partition->isr & ~partition->move.removing, 0) &&
            meta_trusted(c->image, partition, 0) &&
            meta_broker_eligible(meta_image_broker(c->image, partition->replicas[0].broker));
 }

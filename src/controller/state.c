@@ -2,19 +2,28 @@
 
 #include "controller/elections.h"
 #include "controller/liveness.h"
+#include "controller/move.h"
 #include "controller/placement.h"
 #include "controller/rebalance.h"
 #include "meta/diff.h"
 
 enum { LATE_TICK_MS_MAX = 100 };
 
+static bool same_replicas(const meta_partition *a, const meta_partition *b) {
+    bool same = a->replica_count == b->replica_count;
+    for (int slot = 0; same && slot < a->replica_count; slot++)
+        same = a->replicas[slot].broker == b->replicas[slot].broker;
+    return same;
+}
+
 /* Every change to a partition passes here, which keeps the tables in step with the image. */
 static void track(controller *c, controller_partition_id id, const meta_partition *before,
                   const meta_partition *after) {
     controller_elections_track(c, id, before, after);
     controller_rebalance_track(c, id, before, after);
-    if (before == NULL) controller_placement_count(c, after, 1);
-    if (after == NULL) controller_placement_count(c, before, -1);
+    if (before != NULL && after != NULL && same_replicas(before, after)) return;
+    if (before != NULL) controller_placement_count(c, before, -1);
+    if (after != NULL) controller_placement_count(c, after, 1);
 }
 
 static void track_existing(controller *c, controller_partition_id id,
@@ -31,7 +40,11 @@ static void start_draft(controller *c, const meta_image *committed) {
 controller *controller_new(const config_server *config, const meta_image *committed,
                            tm_uuid cluster_id, int64_t now_ms) {
     controller *c = TM_NEW(controller);
-    *c = (controller){.config = config, .now_ms = now_ms, .last_joined_ms = now_ms};
+    *c = (controller){.config = &c->live_config,
+                      .file_config = config,
+                      .live_config = meta_image_configure(committed, config),
+                      .now_ms = now_ms,
+                      .last_joined_ms = now_ms};
     TM_EACH (voter, config->voters, config->voter_count) c->voters[c->voter_count++] = voter->id;
     start_draft(c, committed);
     c->image->cluster_id = cluster_id;
@@ -72,6 +85,8 @@ const meta_partition *controller_partition(const controller *c, controller_parti
 void controller_change_partition(controller *c, controller_partition_id id, meta_partition next) {
     meta_topic *topic = meta_topic_edit(meta_image_topic_by_id(c->image, id.topic));
     const meta_partition *before = meta_topic_partition(topic, id.index);
+    controller_move_finish_if_done(c, topic, id.index, &next);
+    if (next.leader_epoch != before->leader_epoch) next.shrunk = false;
     next.partition_epoch = before->partition_epoch + 1;
     TM_ASSERT(next.leader_epoch >= before->leader_epoch + (next.leader != before->leader));
     TM_ASSERT(meta_partition_is_sound(&next));
@@ -80,8 +95,17 @@ void controller_change_partition(controller *c, controller_partition_id id, meta
     meta_image_put_topic(c->image, topic);
 }
 
-void controller_add_topic(controller *c, meta_topic *topic) {
-    for (int32_t index = 0; index < topic->partition_count; index++) {
+void controller_put_settings(controller *c, int32_t broker, config_pairs pairs) {
+    meta_image_put_settings(c->image, broker, pairs);
+    c->live_config = meta_image_configure(c->image, c->file_config);
+    c->elections_due_ms = c->now_ms; /* Unclean ones may now be allowed. */
+}
+
+void controller_put_topic(controller *c, meta_topic *topic) {
+    const meta_topic *earlier = meta_image_topic_by_id(c->image, topic->id);
+    if (earlier != NULL) c->elections_due_ms = c->now_ms; /* Unclean ones may now be allowed. */
+    int32_t first_new = earlier != NULL ? earlier->partition_count : 0;
+    for (int32_t index = first_new; index < topic->partition_count; index++) {
         track(c, (controller_partition_id){topic->id, index}, NULL,
               meta_topic_partition(topic, index));
     }

@@ -14,7 +14,9 @@ typedef struct {
 } controller_partition_id;
 
 typedef struct {
-    const config_server *config;
+    const config_server *config; /* With the changes that the image holds. */
+    const config_server *file_config;
+    config_server live_config;
     meta_image *image; /* The draft: the committed image and what has been decided since. */
     controller_notes notes;
     int32_t voters[CONFIG_VOTERS_MAX], voter_count; /* Their ids. Kept current by the owner. */
@@ -49,9 +51,12 @@ void controller_committed(controller *c, const meta_image *committed, controller
 
 /* NULL if there is no such partition. It lives until the image next changes. */
 const meta_partition *controller_partition(const controller *c, controller_partition_id id);
-/* Stores the state under the next partition epoch. */
+/* Stores the state under the next partition epoch, ending its reassignment if that is done. */
 void controller_change_partition(controller *c, controller_partition_id id, meta_partition next);
-void controller_add_topic(controller *c, meta_topic *topic); /* Takes it. */
+/* Takes a new topic, or one with more partitions or other configs. */
+void controller_put_topic(controller *c, meta_topic *topic);
+/* Replaces what is set for the broker, or for META_EVERY_BROKER. */
+void controller_put_settings(controller *c, int32_t broker, config_pairs pairs);
 void controller_remove_topic(controller *c, const meta_topic *topic);
 
 typedef void controller_visit(controller *c, controller_partition_id id,

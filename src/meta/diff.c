@@ -21,7 +21,8 @@ static bool partitions_equal(const meta_partition *a, const meta_partition *b) {
     if (a->leader != b->leader || a->leader_epoch != b->leader_epoch ||
         a->partition_epoch != b->partition_epoch || a->isr != b->isr || a->elr != b->elr ||
         a->quorum != b->quorum || a->awaited != b->awaited ||
-        a->replica_count != b->replica_count) {
+        a->replica_count != b->replica_count || a->shrunk != b->shrunk ||
+        memcmp(&a->move, &b->move, sizeof a->move) != 0) {
         return false;
     }
     for (int slot = 0; slot < a->replica_count; slot++) {
@@ -32,13 +33,9 @@ static bool partitions_equal(const meta_partition *a, const meta_partition *b) {
 }
 
 static bool topics_equal(const meta_topic *a, const meta_topic *b) {
-    if (a->partition_count != b->partition_count || a->config_count != b->config_count)
-        return false;
-    for (size_t at = 0; a->configs != b->configs && at < a->config_count; at++) {
-        if (!tm_str_equal(a->configs[at].name, b->configs[at].name)) return false;
-        if (!tm_str_equal(a->configs[at].value, b->configs[at].value)) return false;
-    }
-    return true;
+    return a->partition_count == b->partition_count &&
+           config_pairs_equal((config_pairs){a->configs, a->config_count},
+                              (config_pairs){b->configs, b->config_count});
 }
 
 static void diff_brokers(const meta_image *before, const meta_image *after, const walk *w) {

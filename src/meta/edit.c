@@ -1,5 +1,6 @@
 #include "meta/edit.h"
 
+#include "base/memory.h"
 #include "meta/layout.h"
 #include "meta/shared.h"
 #include "meta/tree.h"
@@ -8,6 +9,7 @@ static void release_image(void *block) {
     meta_image *image = block;
     meta_shared_unref(image->brokers);
     meta_shared_unref(image->dedicated_controllers);
+    meta_shared_unref(image->settings);
     meta_shared_unref(image->by_name);
     meta_shared_unref(image->by_id);
 }
@@ -21,6 +23,7 @@ meta_image *meta_image_edit(const meta_image *image) {
     *draft = *image;
     meta_shared_ref(draft->brokers);
     meta_shared_ref(draft->dedicated_controllers);
+    meta_shared_ref(draft->settings);
     meta_shared_ref(draft->by_name);
     meta_shared_ref(draft->by_id);
     return draft;
@@ -32,6 +35,21 @@ static const char *pack(char **room, tm_str text) {
     if (text.size > 0) memcpy(start, text.data, text.size);
     *room += text.size + 1;
     return start;
+}
+
+static size_t packed_size(config_pairs pairs) {
+    return pairs.count * (sizeof(config_pair) + 2) + config_pairs_bytes(pairs);
+}
+
+/* Fills packed_size bytes at `copy`, and returns their end. */
+static char *pack_pairs(config_pair *copy, config_pairs pairs) {
+    char *room = (char *)(copy + pairs.count);
+    TM_EACH (pair, pairs.items, pairs.count) {
+        copy->name = (tm_str){pack(&room, pair->name), pair->name.size};
+        copy->value = (tm_str){pack(&room, pair->value), pair->value.size};
+        copy++;
+    }
+    return room;
 }
 
 static meta_broker *copy_broker(const meta_broker *broker) {
@@ -76,6 +94,43 @@ void meta_image_put_broker(meta_image *draft, const meta_broker *broker) {
     draft->broker_count = count;
 }
 
+void meta_image_remove_broker(meta_image *draft, int32_t id) {
+    const meta_broker **roster =
+        meta_shared_new(((size_t)draft->broker_count + 1) * sizeof(void *), release_roster);
+    int32_t count = 0;
+    for (int32_t at = 0; at < draft->broker_count; at++) {
+        if (draft->brokers[at]->id != id) roster[count++] = meta_shared_ref(draft->brokers[at]);
+    }
+    meta_shared_unref(draft->brokers);
+    draft->brokers = roster;
+    draft->broker_count = count;
+}
+
+static void release_settings(void *block) {
+    for (const meta_settings **item = block; *item != NULL; item++) meta_shared_unref(*item);
+}
+
+void meta_image_put_settings(meta_image *draft, int32_t broker, config_pairs pairs) {
+    if (config_pairs_equal(pairs, meta_image_settings(draft, broker))) return;
+    const meta_settings **list =
+        meta_shared_new(((size_t)draft->settings_count + 2) * sizeof(void *), release_settings);
+    int32_t count = 0;
+    for (int32_t at = 0; at < draft->settings_count; at++) {
+        if (draft->settings[at]->broker != broker)
+            list[count++] = meta_shared_ref(draft->settings[at]);
+    }
+    if (pairs.count > 0) {
+        meta_settings *copy = meta_shared_new(sizeof *copy + packed_size(pairs), NULL);
+        config_pair *items = (config_pair *)(copy + 1);
+        pack_pairs(items, pairs);
+        *copy = (meta_settings){broker, {items, pairs.count}};
+        list[count++] = copy;
+    }
+    meta_shared_unref(draft->settings);
+    draft->settings = list;
+    draft->settings_count = count;
+}
+
 void meta_image_set_dedicated_controllers(meta_image *draft, const int32_t *ids, int32_t count) {
     int32_t *copy = meta_shared_new((size_t)count * sizeof *ids, NULL);
     for (int32_t at = 0; at < count; at++) copy[at] = ids[at];
@@ -92,16 +147,10 @@ static void release_topic(void *block) {
 
 /* The configs' block also holds the name. */
 void meta_topic_set_configs(meta_topic *topic, const config_pair *configs, size_t count) {
-    size_t size = count * sizeof *configs + topic->name.size + 1;
-    for (size_t at = 0; at < count; at++)
-        size += configs[at].name.size + configs[at].value.size + 2;
-    config_pair *copy = meta_shared_new(size, NULL);
-    char *room = (char *)(copy + count);
+    config_pairs pairs = {configs, count};
+    config_pair *copy = meta_shared_new(packed_size(pairs) + topic->name.size + 1, NULL);
+    char *room = pack_pairs(copy, pairs);
     topic->name.data = pack(&room, topic->name);
-    for (size_t at = 0; at < count; at++) {
-        copy[at].name = (tm_str){pack(&room, configs[at].name), configs[at].name.size};
-        copy[at].value = (tm_str){pack(&room, configs[at].value), configs[at].value.size};
-    }
     meta_shared_unref(topic->configs);
     topic->configs = copy;
     topic->config_count = count;
@@ -145,6 +194,8 @@ static void count_topic(meta_image *draft, const meta_topic *topic, int32_t sign
     draft->topic_count += sign;
     draft->partition_count += sign * topic->partition_count;
     draft->replica_count += sign * topic->replica_count;
+    draft->topic_config_bytes +=
+        sign * (int64_t)config_pairs_bytes((config_pairs){topic->configs, topic->config_count});
 }
 
 void meta_image_put_topic(meta_image *draft, meta_topic *topic) {
@@ -166,9 +217,24 @@ void meta_image_remove_topic(meta_image *draft, const meta_topic *topic) {
     meta_tree_remove(&draft->by_id, meta_order_by_id, &key);
 }
 
+static bool move_is_sound(const meta_partition *partition) {
+    const meta_move *move = &partition->move;
+    meta_slots all = meta_partition_slots(partition), ordered = 0;
+    if (!meta_partition_is_moving(partition)) return true;
+    if (((move->adding | move->removing) & ~all) != 0) return false;
+    int32_t staying = meta_slots_count(all & ~move->removing);
+    for (int at = 0; at < partition->replica_count; at++) {
+        int slot = (uint8_t)move->order[at];
+        if (slot >= partition->replica_count) return false;
+        if (meta_slots_have(move->removing, slot) != (at >= staying)) return false;
+        ordered |= meta_slot_bit(slot);
+    }
+    return ordered == all && meta_partition_factor(partition) > 0;
+}
+
 bool meta_partition_is_sound(const meta_partition *partition) {
     int32_t count = partition->replica_count;
-    if (count < 1 || count > META_REPLICAS_MAX) return false;
+    if (count < 1 || count > META_REPLICAS_MAX || !move_is_sound(partition)) return false;
     for (int slot = 0; slot < count; slot++) {
         if (meta_partition_slot(partition, partition->replicas[slot].broker) != slot) return false;
     }

@@ -8,6 +8,9 @@
 meta_image *meta_image_edit(const meta_image *image);
 
 void meta_image_put_broker(meta_image *draft, const meta_broker *broker); /* Copies it all. */
+void meta_image_remove_broker(meta_image *draft, int32_t id);
+/* Replaces all that is set for the broker, or for META_EVERY_BROKER. Copies the pairs. */
+void meta_image_put_settings(meta_image *draft, int32_t broker, config_pairs pairs);
 void meta_image_set_dedicated_controllers(meta_image *draft, const int32_t *ids, int32_t count);
 
 /* A topic is changed apart from any image, then put into one or discarded. */

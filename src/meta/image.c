@@ -1,5 +1,6 @@
 #include "meta/image.h"
 
+#include "config/live.h"
 #include "meta/layout.h"
 #include "meta/shared.h"
 #include "meta/topic_name.h"
@@ -69,6 +70,20 @@ const meta_listener *meta_broker_listener(const meta_broker *broker, const char 
         if (strcmp(broker->listeners[at].name, name) == 0) return &broker->listeners[at];
     }
     return NULL;
+}
+
+config_pairs meta_image_settings(const meta_image *image, int32_t broker) {
+    for (int32_t at = 0; at < image->settings_count; at++) {
+        if (image->settings[at]->broker == broker) return image->settings[at]->pairs;
+    }
+    return (config_pairs){0};
+}
+
+config_server meta_image_configure(const meta_image *image, const config_server *file) {
+    config_server config = *file;
+    config_live_apply(&config, meta_image_settings(image, META_EVERY_BROKER));
+    config_live_apply(&config, meta_image_settings(image, file->node_id));
+    return config;
 }
 
 bool meta_trusted(const meta_image *image, const meta_partition *partition, int slot) {

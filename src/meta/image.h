@@ -4,14 +4,17 @@
 #pragma once
 
 #include "base/uuid.h"
-#include "config/setting.h"
+#include "config/describe.h"
 #include "meta/partition.h"
 
 enum {
     META_BROKERS_MAX = 1000,
     META_PARTITIONS_MAX = 100000,     /* In the cluster. */
     META_TOTAL_REPLICAS_MAX = 600000, /* Keeps a change to every partition within one entry. */
+    META_TOPIC_CONFIG_BYTES_MAX = 128
+                                  << 20, /* In the cluster; keeps a snapshot within its limit. */
     META_NO_EPOCH = -1,
+    META_EVERY_BROKER = -1,
 };
 
 typedef struct {
@@ -51,6 +54,12 @@ typedef struct {
     int32_t replica_count;
 } meta_topic;
 
+/* What was set while the cluster ran, for one broker or for META_EVERY_BROKER. */
+typedef struct {
+    int32_t broker;
+    config_pairs pairs; /* At least one. NUL-terminated. */
+} meta_settings;
+
 typedef struct {
     tm_uuid cluster_id; /* Zero in the empty image. */
     int64_t index;      /* How many entries have taken effect. */
@@ -60,7 +69,10 @@ typedef struct {
     int32_t broker_count;
     const int32_t *dedicated_controllers; /* Voters known not to be brokers, in order of id. */
     int32_t dedicated_controller_count;
+    const meta_settings *const *settings; /* The same pointer for as long as none changes. */
+    int32_t settings_count;
     int32_t topic_count, partition_count, replica_count;
+    int64_t topic_config_bytes;
 
     /* The rest is this module's. */
     struct meta_node *by_name, *by_id;
@@ -80,6 +92,17 @@ const meta_topic *meta_image_colliding_topic(const meta_image *image, tm_str nam
 const meta_topic *meta_image_next_topic(const meta_image *image, const meta_topic *previous);
 const meta_partition *meta_topic_partition(const meta_topic *topic, int32_t index);
 const meta_listener *meta_broker_listener(const meta_broker *broker, const char *name);
+
+config_pairs meta_image_settings(const meta_image *image, int32_t broker); /* Perhaps none. */
+/* `file` with what has been set for every broker, and for this one. It borrows from `file` alone.
+ */
+config_server meta_image_configure(const meta_image *image, const config_server *file);
+/* For describing a config that came from this image. */
+static inline config_layers meta_image_layers(const meta_image *image,
+                                              const config_server *config) {
+    return (config_layers){config, meta_image_settings(image, META_EVERY_BROKER),
+                           meta_image_settings(image, config->node_id)};
+}
 
 /* Whether the slot is a witness that has lost nothing since it was stamped. */
 bool meta_trusted(const meta_image *image, const meta_partition *partition, int slot);

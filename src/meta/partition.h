@@ -13,6 +13,14 @@ typedef struct {
     int64_t stamp; /* For a witness: the broker epoch under which it was admitted or elected. */
 } meta_replica;
 
+/* A reassignment under way (R32). Zeroed is none. A replica in both sets came with a wish that has
+ * since been withdrawn. */
+typedef struct {
+    meta_slots adding;               /* Not assigned before it began. */
+    meta_slots removing;             /* Not assigned once it ends. */
+    int8_t order[META_REPLICAS_MAX]; /* Every slot: those that stay, in their new order, first. */
+} meta_move;
+
 typedef struct {
     int32_t leader; /* META_NO_BROKER while an election is open. */
     int32_t leader_epoch;
@@ -22,6 +30,8 @@ typedef struct {
     int32_t awaited;         /* A stopped leader whose answer a clean election needs, or none. */
     int32_t replica_count;
     meta_replica replicas[META_REPLICAS_MAX]; /* The first is the preferred leader. */
+    meta_move move;
+    bool shrunk; /* A replica was unassigned in this leader epoch, so none may be added in it. */
 } meta_partition;
 
 /* A change that a leader asks the controller to commit. */
@@ -56,6 +66,27 @@ static inline int meta_partition_slot(const meta_partition *partition, int32_t b
         if (partition->replicas[slot].broker == broker) return slot;
     }
     return -1;
+}
+
+static inline meta_slots meta_partition_slots(const meta_partition *partition) {
+    return meta_slot_bit(partition->replica_count) - 1;
+}
+static inline bool meta_partition_is_moving(const meta_partition *partition) {
+    return (partition->move.adding | partition->move.removing) != 0;
+}
+
+/* The replication factor. During a reassignment, the smaller of the old and the new. */
+static inline int32_t meta_partition_factor(const meta_partition *partition) {
+    return partition->replica_count - (int32_t)tm_max(meta_slots_count(partition->move.adding),
+                                                      meta_slots_count(partition->move.removing));
+}
+
+/* The replicas that must be in sync before a reassignment ends: the new ones, and all that stay if
+ * an old one is to go. A cancelled one therefore waits for none. */
+static inline meta_slots meta_move_required(const meta_partition *partition) {
+    const meta_move *move = &partition->move;
+    bool drops_old = (move->removing & ~move->adding) != 0;
+    return (drops_old ? meta_partition_slots(partition) : move->adding) & ~move->removing;
 }
 
 /* How many of these witnesses hold every promised record. */

@@ -62,7 +62,8 @@ static tm_rc put_broker(meta_image *draft, const wire_meta_record_broker *from, 
 
 static bool put_partition(meta_topic *topic, const wire_meta_record_partition *from) {
     if (from->index < 0 || from->index > topic->partition_count ||
-        from->brokers_count > META_REPLICAS_MAX || from->stamps_count != from->brokers_count) {
+        from->brokers_count > META_REPLICAS_MAX || from->stamps_count != from->brokers_count ||
+        from->order_count != ((from->adding | from->removing) != 0 ? from->brokers_count : 0)) {
         return false;
     }
     meta_partition partition = {
@@ -74,12 +75,22 @@ static bool put_partition(meta_topic *topic, const wire_meta_record_partition *f
         .quorum = from->quorum,
         .awaited = from->awaited,
         .replica_count = from->brokers_count,
+        .move = {from->adding, from->removing},
+        .shrunk = from->shrunk,
     };
+    for (int at = 0; at < from->order_count; at++) partition.move.order[at] = from->order[at];
     for (int slot = 0; slot < partition.replica_count; slot++)
         partition.replicas[slot] = (meta_replica){from->brokers[slot], from->stamps[slot]};
     if (!meta_partition_is_sound(&partition)) return false;
     meta_topic_put_partition(topic, from->index, &partition);
     return true;
+}
+
+static config_pairs read_pairs(const wire_meta_record_config *from, int32_t count,
+                               tm_arena *arena) {
+    config_pair *pairs = TM_ARENA_NEW(arena, config_pair, count);
+    for (int32_t at = 0; at < count; at++) pairs[at] = (config_pair){from[at].name, from[at].value};
+    return (config_pairs){pairs, (size_t)count};
 }
 
 /* The topic to put the record's partitions into, or NULL if the record does not fit the image. */
@@ -93,16 +104,14 @@ static meta_topic *open_topic(const meta_image *draft, const wire_meta_record_to
         earlier != meta_image_colliding_topic(draft, header->name)) {
         return NULL;
     }
-    size_t count = (size_t)header->configs_count;
-    config_pair *configs = TM_ARENA_NEW(arena, config_pair, count);
-    for (size_t at = 0; at < count; at++)
-        configs[at] = (config_pair){header->configs[at].name, header->configs[at].value};
+    config_pairs configs = read_pairs(header->configs, header->configs_count, arena);
     if (earlier != NULL) {
         meta_topic *topic = meta_topic_edit(earlier);
-        meta_topic_set_configs(topic, configs, count);
+        meta_topic_set_configs(topic, configs.items, configs.count);
         return topic;
     }
-    meta_topic *topic = meta_topic_new(from->id, header->name, configs, count, header->creator);
+    meta_topic *topic =
+        meta_topic_new(from->id, header->name, configs.items, configs.count, header->creator);
     topic->created_index = header->created_index;
     return topic;
 }
@@ -132,6 +141,12 @@ static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena
     draft->next_producer_id = record->next_producer_id;
     meta_image_set_dedicated_controllers(draft, record->dedicated_controllers,
                                          record->dedicated_controllers_count);
+    TM_EACH (id, record->removed_brokers, record->removed_brokers_count)
+        meta_image_remove_broker(draft, *id);
+    TM_EACH (item, record->settings, record->settings_count) {
+        meta_image_put_settings(draft, item->broker,
+                                read_pairs(item->configs, item->configs_count, arena));
+    }
     TM_EACH (broker, record->brokers, record->brokers_count)
         TM_TRY(put_broker(draft, broker, arena, err));
     TM_EACH (id, record->removed_topics, record->removed_topics_count) {

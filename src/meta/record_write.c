@@ -7,6 +7,8 @@ _Static_assert(META_REPLICAS_MAX <= 16, "sets of slots are stored in 16 bits");
 typedef struct {
     tm_arena arena;
     TM_VEC(wire_meta_record_broker) brokers;
+    TM_VEC(int32_t) removed_brokers;
+    TM_VEC(wire_meta_record_settings) settings;
     TM_VEC(tm_uuid) removed;
     TM_VEC(wire_meta_record_topic) topics;
     TM_VEC(wire_meta_record_partition) partitions; /* Of each of `topics` in turn. */
@@ -30,10 +32,34 @@ wire_meta_record_identity meta_identity_write(const meta_broker *broker, tm_aren
     return identity;
 }
 
-static void add_broker(void *context, const meta_broker *before TM_UNUSED,
-                       const meta_broker *after) {
+static wire_meta_record_config *write_pairs(writer *w, config_pairs pairs) {
+    wire_meta_record_config *out = WIRE_NEW(&w->arena, wire_meta_record_config, pairs.count);
+    for (size_t at = 0; at < pairs.count; at++)
+        out[at] = (wire_meta_record_config){pairs.items[at].name, pairs.items[at].value};
+    return out;
+}
+
+static void add_settings(writer *w, const meta_image *before, const meta_image *after) {
+    if (before->settings == after->settings) return;
+    for (int32_t at = 0; at < before->settings_count; at++) {
+        int32_t broker = before->settings[at]->broker;
+        if (meta_image_settings(after, broker).count == 0)
+            TM_VEC_PUSH(&w->settings, (wire_meta_record_settings){.broker = broker});
+    }
+    for (int32_t at = 0; at < after->settings_count; at++) {
+        const meta_settings *is = after->settings[at];
+        if (config_pairs_equal(is->pairs, meta_image_settings(before, is->broker))) continue;
+        TM_VEC_PUSH(&w->settings, (wire_meta_record_settings){is->broker, write_pairs(w, is->pairs),
+                                                              (int32_t)is->pairs.count});
+    }
+}
+
+static void add_broker(void *context, const meta_broker *before, const meta_broker *after) {
     writer *w = context;
-    TM_ASSERT(after != NULL);
+    if (after == NULL) {
+        TM_VEC_PUSH(&w->removed_brokers, before->id);
+        return;
+    }
     TM_VEC_PUSH(&w->brokers, (wire_meta_record_broker){
                                  .id = after->id,
                                  .epoch = after->epoch,
@@ -56,12 +82,8 @@ static void add_topic(void *context, const meta_topic *before, const meta_topic 
     header->name = after->name;
     header->creator = after->creator;
     header->created_index = after->created_index;
-    header->configs = WIRE_NEW(&w->arena, wire_meta_record_config, after->config_count);
+    header->configs = write_pairs(w, (config_pairs){after->configs, after->config_count});
     header->configs_count = (int32_t)after->config_count;
-    for (size_t at = 0; at < after->config_count; at++) {
-        header->configs[at] =
-            (wire_meta_record_config){after->configs[at].name, after->configs[at].value};
-    }
     TM_VEC_PUSH(&w->topics, (wire_meta_record_topic){.id = after->id, .header = header});
 }
 
@@ -85,6 +107,11 @@ static void add_partition(void *context, const meta_topic *topic, int32_t index,
         .brokers_count = after->replica_count,
         .stamps = TM_ARENA_NEW(&w->arena, int64_t, after->replica_count),
         .stamps_count = after->replica_count,
+        .adding = (uint16_t)after->move.adding,
+        .removing = (uint16_t)after->move.removing,
+        .order = (int8_t *)after->move.order,
+        .order_count = meta_partition_is_moving(after) ? after->replica_count : 0,
+        .shrunk = after->shrunk,
     };
     for (int slot = 0; slot < after->replica_count; slot++) {
         out.brokers[slot] = after->replicas[slot].broker;
@@ -93,11 +120,12 @@ static void add_partition(void *context, const meta_topic *topic, int32_t index,
     TM_VEC_PUSH(&w->partitions, out);
 }
 
-/* Completes and appends the record. Returns whether any broker or topic differs. */
+/* Completes and appends the record. Returns whether any broker, setting or topic differs. */
 static bool write_record(wire_meta_record record, const meta_image *before, const meta_image *after,
                          tm_buf *out) {
     writer w = {0};
     meta_diff(before, after, &(meta_visitor){add_broker, add_topic, add_partition}, &w);
+    add_settings(&w, before != NULL ? before : &(meta_image){0}, after);
     size_t first = 0;
     TM_EACH (topic, w.topics.items, w.topics.count) {
         if (topic->partitions_count > 0) topic->partitions = &w.partitions.items[first];
@@ -109,6 +137,10 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     record.dedicated_controllers_count = after->dedicated_controller_count;
     record.brokers = w.brokers.items;
     record.brokers_count = (int32_t)w.brokers.count;
+    record.removed_brokers = w.removed_brokers.items;
+    record.removed_brokers_count = (int32_t)w.removed_brokers.count;
+    record.settings = w.settings.items;
+    record.settings_count = (int32_t)w.settings.count;
     record.removed_topics = w.removed.items;
     record.removed_topics_count = (int32_t)w.removed.count;
     record.topics = w.topics.items;
@@ -121,11 +153,14 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     *out = frame.bytes;
 
     TM_VEC_FREE(&w.brokers);
+    TM_VEC_FREE(&w.removed_brokers);
+    TM_VEC_FREE(&w.settings);
     TM_VEC_FREE(&w.removed);
     TM_VEC_FREE(&w.topics);
     TM_VEC_FREE(&w.partitions);
     tm_arena_free(&w.arena);
-    return record.brokers_count + record.removed_topics_count + record.topics_count > 0;
+    return record.brokers_count > 0 || record.removed_brokers_count > 0 ||
+           record.settings_count > 0 || record.removed_topics_count > 0 || record.topics_count > 0;
 }
 
 bool meta_entry_write(const meta_image *before, const meta_image *after, tm_buf *out) {

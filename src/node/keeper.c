@@ -7,6 +7,7 @@
 #include "node/partition_role.h"
 #include "node/shutdown.h"
 #include "node/store.h"
+#include "node/topic_settings.h"
 
 enum { TICK_MS = 1000, SPACE_CHECK_INTERVAL_MS_MIN = 20 };
 
@@ -18,8 +19,8 @@ struct node_keeper {
     bool leaders_stale; /* Something has changed that bears on every partition that we lead. */
     TM_VEC(node_follower_link) follower_links; /* A copy of the node's. */
     TM_VEC(node_fetcher *) fetchers;
-    const meta_topic *configured; /* The topic that `config` was resolved for. */
-    config_topic config;
+    config_server config; /* With the changes that the image holds. */
+    node_topic_settings topic;
     int64_t space_checked_ms;
     tm_task wake, check_space;
     tm_timer tick;
@@ -51,21 +52,33 @@ static bool is_ours(const node_keeper *keeper, const meta_partition *state) {
     return state != NULL && meta_partition_slot(state, keeper->node->config->node_id) >= 0;
 }
 
+static bool delete_partition(node_keeper *keeper, node_partition *p) {
+    bool deleted = store_delete_partition(keeper->node->store, p);
+    keeper->incomplete |= !deleted;
+    return deleted;
+}
+
 static void assign(node_keeper *keeper, const meta_topic *topic, int32_t index,
                    const meta_partition *state) {
     node *n = keeper->node;
-    if (keeper->configured != topic)
-        keeper->config =
-            config_topic_resolve(&n->config->topic_defaults, topic->configs, topic->config_count);
-    keeper->configured = topic;
+    const node_topic_settings *settings = &keeper->topic;
+    topic_settings_resolve(&keeper->topic, &keeper->config, topic);
 
     node_partition *p = node_find_partition(n, (partition_key){topic->id, index});
+    if (p != NULL && p->log == NULL) { /* It was moved away and back, and its deletion failed. */
+        if (!delete_partition(keeper, p)) return;
+        p = NULL;
+    }
     if (p == NULL)
         p = store_create_partition(n->store, (log_name){topic->name.data, topic->id, index},
-                                   &keeper->config);
+                                   &settings->config);
     partition_assignment assignment = {
         .state = state,
-        .config = keeper->config,
+        .config = settings->config,
+        .lag_ms_max = keeper->config.replica_lag_time_max_ms,
+        .leader_throttled = settings->leader_throttled != NULL && settings->leader_throttled[index],
+        .follower_throttled =
+            settings->follower_throttled != NULL && settings->follower_throttled[index],
         .internal = meta_topic_is_internal(topic->name),
         .broker_epoch = keeper->view.broker_epoch,
         .must_hand_over = keeper->stopping || keeper->storage_full,
@@ -81,10 +94,6 @@ static void assign_topic(node_keeper *keeper, const meta_topic *topic) {
         const meta_partition *state = meta_topic_partition(topic, index);
         if (is_ours(keeper, state)) assign(keeper, topic, index, state);
     }
-}
-
-static void delete_partition(node_keeper *keeper, node_partition *p) {
-    if (!store_delete_partition(keeper->node->store, p)) keeper->incomplete = true;
 }
 
 static void apply_everything(node_keeper *keeper) {
@@ -133,6 +142,16 @@ static bool has_roles(const node_keeper *keeper) {
     return keeper->view.broker_epoch != META_NO_EPOCH && !keeper->retired && !keeper->node->failed;
 }
 
+static void configure(node_keeper *keeper, const meta_image *image) {
+    node *n = keeper->node;
+    int32_t old_level = keeper->config.logger_level;
+    keeper->config = meta_image_configure(image, n->config);
+    throttle_set_rate(&n->leader_throttle, keeper->config.leader_throttled_rate);
+    throttle_set_rate(&n->follower_throttle, keeper->config.follower_throttled_rate);
+    if (keeper->config.logger_level != old_level)
+        tm_log_set_level((tm_log_level)keeper->config.logger_level);
+}
+
 static void apply_image(node_keeper *keeper, const meta_image *image, int64_t broker_epoch) {
     static const meta_visitor visitor = {on_broker_changed, on_topic_changed, on_partition_changed};
     node *n = keeper->node;
@@ -140,11 +159,15 @@ static void apply_image(node_keeper *keeper, const meta_image *image, int64_t br
     bool new_epoch = broker_epoch != keeper->view.broker_epoch;
     keeper->view.image = image;
     keeper->view.broker_epoch = broker_epoch;
-    keeper->configured = NULL;
+    keeper->topic.topic = NULL;
+    bool reconfigured = image->settings != before->settings;
+    if (reconfigured) configure(keeper, image);
     if (new_epoch && !keeper->retired) {
         NODE_EACH_PARTITION (p, n) partition_make_idle(p);
         if (has_roles(keeper) && store_begin_epoch(n->store, image->cluster_id, broker_epoch))
             apply_everything(keeper);
+    } else if (has_roles(keeper) && reconfigured) {
+        apply_everything(keeper);
     } else if (has_roles(keeper)) {
         meta_diff(before, image, &visitor, keeper);
     }
@@ -250,10 +273,12 @@ node_keeper *keeper_new(node *n) {
     *keeper = (node_keeper){
         .node = n,
         .view = {.image = meta_image_empty(), .broker_epoch = META_NO_EPOCH},
+        .config = *n->config,
         .wake = {.run = on_wake, .context = keeper},
         .check_space = {.run = check_space, .context = keeper},
         .tick = {.run = on_tick, .context = keeper},
     };
+    configure(keeper, keeper->view.image);
     keeper_wake(keeper);
     tm_loop_schedule(n->keeper_loop, &keeper->tick, tm_loop_now_ms(n->keeper_loop) + TICK_MS);
     return keeper;
@@ -266,6 +291,7 @@ void keeper_free(node_keeper *keeper) {
     tm_loop_cancel(loop, &keeper->check_space);
     tm_loop_schedule(loop, &keeper->tick, TM_NEVER);
     meta_image_unref(keeper->view.image);
+    topic_settings_free(&keeper->topic);
     TM_VEC_FREE(&keeper->fetchers);
     TM_VEC_FREE(&keeper->follower_links);
     free(keeper);

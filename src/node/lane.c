@@ -29,6 +29,8 @@ static void refresh(void *context) {
     lane->image = meta_image_ref(n->news.image);
     lane->controller_id = n->news.controller_id;
     pthread_mutex_unlock(&n->mutex);
+    if (lane->image->settings != old->settings)
+        lane->live_config = meta_image_configure(lane->image, n->config);
     meta_image_unref(old);
 
     int64_t closed = n->partitions_closed;
@@ -45,7 +47,8 @@ void lane_init(node_lane *lane, node *n, tm_loop *loop) {
     *lane = (node_lane){
         .node = n,
         .loop = loop,
-        .config = n->config,
+        .config = &lane->live_config,
+        .live_config = *n->config,
         .membership = n->membership,
         .scratch = wire_scratch_new(),
         .image = meta_image_empty(),
@@ -75,7 +78,9 @@ node_partition *node_lane_partition(node_lane *lane, tm_uuid topic, int32_t inde
     partition_key key = {topic, index};
     struct lane_entry *entry = NULL;
     HASH_FIND(hh, lane->partitions, &key, sizeof key, entry);
-    if (entry != NULL) return entry->partition;
+    if (entry != NULL && !entry->partition->closed) return entry->partition;
+    /* A replica that was moved away may have come back as a new one. */
+    if (entry != NULL) forget_partitions(lane, false);
 
     node *n = lane->node;
     pthread_mutex_lock(&n->mutex);
@@ -91,6 +96,10 @@ node_partition *node_lane_partition(node_lane *lane, tm_uuid topic, int32_t inde
 
 bool node_lane_is_ahead(const node_lane *lane) {
     return lane->node->applied_index < lane->image->index;
+}
+
+bool node_lane_has_applied(const node_lane *lane, int64_t index) {
+    return lane->image->index >= index && lane->node->applied_index >= index;
 }
 
 bool node_lane_is_current(const node_lane *lane) {

@@ -17,14 +17,15 @@ typedef struct node_hold {
 typedef struct {
     node *node;
     tm_loop *loop;
-    const config_server *config;
-    membership *membership; /* For membership_call_start only. */
+    const config_server *config; /* With the changes that the image holds. */
+    membership *membership;      /* For membership_call_start only. */
     wire_scratch *scratch;
     /* These change between tasks. The partitions may not have caught up with the image yet. */
     const meta_image *image;
     int32_t controller_id;
 
     /* The rest is the node's. */
+    config_server live_config;
     tm_task refresh;
     struct lane_entry *partitions;
     int64_t closed_seen;
@@ -38,6 +39,8 @@ node_lane *node_get_lane(node *n, size_t data_loop);
 node_partition *node_lane_partition(node_lane *lane, tm_uuid topic, int32_t index);
 /* True while the partitions have yet to take the roles that the lane's image gives them. */
 bool node_lane_is_ahead(const node_lane *lane);
+/* Whether both the lane and the partitions reflect the metadata up to that index. */
+bool node_lane_has_applied(const node_lane *lane, int64_t index);
 /* False after a pause, or out of touch with the controller: the node may have been deposed. */
 bool node_lane_is_current(const node_lane *lane);
 

@@ -110,7 +110,8 @@ static void take_image(membership *m, const meta_image *image) {
     const meta_broker *self = registration(m);
     if (self == NULL && m->broker_epoch != META_NO_EPOCH) {
         /* If that other process still runs, the controller refuses this one. */
-        TM_LOG_WARN("another process has registered with this node.id", TM_I64("node", m->self.id));
+        TM_LOG_WARN("this node.id was unregistered, or another process has registered with it",
+                    TM_I64("node", m->self.id));
         membership_register(m, META_NO_EPOCH);
     } else if (self != NULL && self->epoch != m->broker_epoch) {
         m->broker_epoch = self->epoch;

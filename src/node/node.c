@@ -22,6 +22,8 @@ tm_rc node_open(const node_options *options, node **out, tm_error *err) {
         return err->code;
     }
     pthread_mutex_init(&n->mutex, NULL);
+    throttle_init(&n->leader_throttle);
+    throttle_init(&n->follower_throttle);
     n->news = (node_news){.image = meta_image_empty(),
                           .broker_epoch = META_NO_EPOCH,
                           .controller_id = META_NO_BROKER};
@@ -46,6 +48,8 @@ void node_free(node *n) {
     TM_VEC_FREE(&n->outbox.proposals);
     TM_VEC_FREE(&n->outbox.answers);
     TM_VEC_FREE(&n->follower_links);
+    throttle_destroy(&n->leader_throttle);
+    throttle_destroy(&n->follower_throttle);
     pthread_mutex_destroy(&n->mutex);
     free(n->lanes);
     free(n);

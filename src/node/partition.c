@@ -34,6 +34,7 @@ node_partition *partition_new(node *n, log_dir *dir, log_name name, log_partitio
         .high_watermark =
             tm_max(log_start_offset(log), tm_min(high_watermark, log_end(log).offset)),
         .fetch = {.partition = p},
+        .feeds_due_ms = TM_NEVER,
         .flush_due_ms = TM_NEVER,
         .corrupt_offset = -1,
         .due_ms = TM_NEVER,
@@ -104,7 +105,8 @@ static void settle_leader(node_partition *p, tm_loop *loop, bool reportable) {
     meta_log_end stored = reportable ? log_end(p->log) : log_durable_end(p->log);
     if (stored.epoch == p->leader_epoch) replica_stored(p->leader, stored.offset);
 
-    replica_effects effects = replica_settle(p->leader, node_time(p->node, loop));
+    replica_time time = node_time(p->node, loop);
+    replica_effects effects = replica_settle(p->leader, time);
     p->high_watermark = p->leader->high_watermark;
     partition_answer_writes(effects.answered);
     if (effects.high_watermark_moved) partition_announce(p, NODE_HIGH_WATERMARK_MOVED);
@@ -113,7 +115,19 @@ static void settle_leader(node_partition *p, tm_loop *loop, bool reportable) {
         partition_send_proposal(p);
     }
     if (effects.resumed) node_wake_lanes(p->node);
-    partition_wake_at(p, effects.due_ms);
+    if (time.now_ms >= p->feeds_due_ms) {
+        p->feeds_due_ms = TM_NEVER;
+        partition_announce(p, NODE_APPENDED);
+    }
+    partition_wake_at(p, tm_min(effects.due_ms, p->feeds_due_ms));
+}
+
+static bool awaits_turn(node_partition *p, tm_loop *loop) {
+    if (!p->fetch_throttled || p->fetch_is_near) return false;
+    int64_t now_ms = tm_loop_now_ms(loop);
+    int64_t due_ms = throttle_book(&p->node->follower_throttle, &p->fetch_ticket, 0, now_ms);
+    if (due_ms > now_ms) partition_wake_at(p, due_ms);
+    return due_ms > now_ms;
 }
 
 static void answer_poll(node_partition *p) {
@@ -133,7 +147,7 @@ void partition_settle(node_partition *p, tm_loop *loop) {
         settle_leader(p, loop, reportable);
     } else if (p->report_due && reportable && p->role == PARTITION_POLLED) {
         answer_poll(p);
-    } else if (p->report_due && reportable && p->retry_ms == 0) {
+    } else if (p->report_due && reportable && p->retry_ms == 0 && !awaits_turn(p, loop)) {
         node_watch_fire(&p->fetch);
     }
 }

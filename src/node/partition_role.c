@@ -59,16 +59,16 @@ static void update_leader(node_partition *p, const partition_assignment *assignm
     const config_topic *config = &assignment->config;
     const meta_partition *state = assignment->state;
     replica_leader *leader = p->leader;
+    int32_t factor = meta_partition_factor(state);
     bool was_below_minimum = replica_below_minimum(leader);
     leader->options = (replica_options){
-        .min_insync = assignment->internal
-                          ? (int32_t)tm_min(config->min_insync_replicas, state->replica_count)
-                          : config->min_insync_replicas,
-        .required_acks = assignment->internal
-                             ? 0
-                             : (int32_t)tm_min(config->quorum_required_acks, state->replica_count),
+        .min_insync = assignment->internal ? (int32_t)tm_min(config->min_insync_replicas, factor)
+                                           : config->min_insync_replicas,
+        .required_acks =
+            assignment->internal ? 0 : (int32_t)tm_min(config->quorum_required_acks, factor),
         .available_first = config->unclean_leader_election_enable,
-        .lag_ms_max = p->node->config->replica_lag_time_max_ms,
+        .lag_ms_max = assignment->lag_ms_max,
+        .throttled = assignment->leader_throttled,
         .silence_ms_max = node_silence_ms_max(p->node),
     };
     replica_update(leader, state, assignment->brokers, tm_loop_now_ms(p->node->keeper_loop));
@@ -94,6 +94,14 @@ static bool clear_damage(node_partition *p, const partition_assignment *assignme
     return false;
 }
 
+static void update_throttles(node_partition *p, const partition_assignment *assignment) {
+    const meta_partition *state = assignment->state;
+    bool in_isr = meta_slots_have(state->isr, meta_partition_slot(state, p->node->config->node_id));
+    p->fetch_throttled = assignment->follower_throttled && !in_isr;
+    if (!p->fetch_throttled) p->fetch_ticket = (throttle_ticket){0};
+    if (p->feeds_due_ms != TM_NEVER) p->feeds_due_ms = 0; /* Their turn may have come sooner. */
+}
+
 bool partition_assume(node_partition *p, const partition_assignment *assignment) {
     log_config settings = partition_log_config(&assignment->config);
     partition_lock(p);
@@ -104,6 +112,7 @@ bool partition_assume(node_partition *p, const partition_assignment *assignment)
                      p->broker_epoch == assignment->broker_epoch;
     bool done = (same_role || take_role(p, assignment)) && clear_damage(p, assignment);
     if (p->role == PARTITION_LEADER) update_leader(p, assignment);
+    update_throttles(p, assignment);
     partition_settle(p, p->node->keeper_loop);
     partition_unlock(p);
     return done;

@@ -7,7 +7,9 @@ typedef struct {
     const meta_partition *state;
     replica_broker brokers[META_REPLICAS_MAX]; /* By slot. */
     config_topic config;
+    int64_t lag_ms_max;
     bool internal;
+    bool leader_throttled, follower_throttled; /* Whether each throttle applies to this replica. */
     int64_t broker_epoch;
     bool must_hand_over;   /* The broker is stopping, or its disk is full. */
     node_watcher *fetcher; /* Of the leader, if that is another broker. */

@@ -44,6 +44,11 @@ struct node_partition {
     bool received_corrupt; /* The leader's last reply failed its checks. */
     int64_t retry_ms;      /* After a disk error, nothing is tried again before then. */
 
+    int64_t feeds_due_ms;         /* As a leader: when a throttled follower's turn comes. */
+    bool fetch_throttled;         /* As a follower. */
+    throttle_ticket fetch_ticket; /* Its credit is what the next fetch asks for, */
+    bool fetch_is_near;           /* unless it had reached the HW, and so waits for no turn. */
+
     log_flush *flush; /* The one that is running for the sake of reports and acknowledgements. */
     tm_job flush_job;
     tm_loop *flush_loop;

@@ -15,6 +15,7 @@ typedef struct {
     bool fresh;    /* Its log end has not been looked at yet. */
     bool answered; /* The follower owes the next fetch. */
     int64_t sent_high_watermark, sent_log_start;
+    throttle_ticket ticket;
 } replication_request;
 
 typedef enum {

@@ -21,6 +21,8 @@ bool replication_ask(node_partition *p, const node_watcher *fetcher,
             .log_start_offset = log_start_offset(p->log),
             .corrupt = p->received_corrupt,
         };
+        if (p->fetch_throttled && !p->fetch_is_near)
+            fetch->bytes_max = (int32_t)tm_max(1, p->fetch_ticket.credit);
         p->report_due = p->received_corrupt = false;
     }
     partition_unlock(p);
@@ -81,6 +83,18 @@ static tm_rc cut(node_partition *p, tm_loop *loop, const wire_replica_data_parti
     return rc;
 }
 
+/* Books the next fetch, guessing its size from the records that have just come. */
+static void book_turn(node_partition *p, tm_loop *loop, const wire_replica_data_partition *reply) {
+    node_throttle *throttle = &p->node->follower_throttle;
+    int64_t bytes = (int64_t)reply->records.bytes.size, end = log_end(p->log).offset;
+    int64_t behind = tm_max(0, tm_min(reply->high_watermark, end + INT32_MAX) - end);
+    int64_t guess = behind * (bytes / tm_max(1, end - reply->end_offset) + 1);
+    int64_t turn = throttle_turn_bytes(throttle, p->node->config->replica_fetch_max_bytes);
+    p->fetch_is_near = behind == 0;
+    p->fetch_ticket.credit -= bytes;
+    (void)throttle_book(throttle, &p->fetch_ticket, tm_min(guess, turn), tm_loop_now_ms(loop));
+}
+
 static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_partition *reply,
                   tm_arena *arena) {
     meta_log_end before = log_end(p->log);
@@ -102,6 +116,7 @@ static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_part
     /* DeleteRecords waits to hear that the start has moved. */
     bool marks_only = reply->action == REPLICATION_NONE;
     if (marks_only && log_start_offset(p->log) == start_before) return;
+    if (reply->action == REPLICATION_APPEND && p->fetch_throttled) book_turn(p, loop, reply);
     if (rc != TM_OK) {
         partition_disk_failed(p, loop, &err);
     } else if (!marks_only && meta_log_end_compare(before, log_end(p->log)) == 0) {

@@ -29,9 +29,40 @@ static void add_markers(const node_partition *p, int32_t after_epoch, int64_t en
     }
 }
 
-static void add_records(node_partition *p, tm_loop *loop, meta_log_end theirs, size_t bytes_max,
-                        tm_arena *arena, wire_replica_data_partition *reply) {
+/* Those that the HW waits for are never held back. */
+static bool is_throttled(const replica_leader *leader, int32_t broker) {
+    meta_slots counted = leader->state.isr | (leader->pending ? leader->proposal.isr : 0);
+    return leader->options.throttled &&
+           !meta_slots_have(counted, meta_partition_slot(&leader->state, broker));
+}
+
+/* Books that many bytes. If they must wait, sees to it that the follower is served again. */
+static bool has_turn(node_partition *p, tm_loop *loop, throttle_ticket *ticket, size_t bytes) {
+    int64_t now_ms = tm_loop_now_ms(loop);
+    int64_t due_ms = throttle_book(&p->node->leader_throttle, ticket, (int64_t)bytes, now_ms);
+    if (due_ms <= now_ms) {
+        ticket->credit -= (int64_t)bytes;
+        return true;
+    }
+    p->feeds_due_ms = tm_min(p->feeds_due_ms, due_ms);
+    partition_wake_at(p, due_ms);
+    return false;
+}
+
+/* False, with nothing added, if a throttle holds them back for now. */
+static bool add_records(node_partition *p, tm_loop *loop, replication_request *request,
+                        size_t bytes_max, tm_arena *arena, wire_replica_data_partition *reply) {
+    meta_log_end theirs = {request->fetch.end_epoch, request->fetch.end_offset};
     int64_t end = log_end(p->log).offset;
+    throttle_ticket *ticket = &request->ticket;
+    bool throttled = theirs.offset < end && is_throttled(p->leader, request->broker);
+    if (request->fetch.bytes_max > 0)
+        bytes_max = tm_min_size(bytes_max, (size_t)request->fetch.bytes_max);
+    if (throttled) {
+        if (!has_turn(p, loop, ticket, 0)) return false;
+        int64_t turn = throttle_turn_bytes(&p->node->leader_throttle, (int64_t)bytes_max);
+        bytes_max = tm_min_size(bytes_max, (size_t)(ticket->credit > 0 ? ticket->credit : turn));
+    }
     log_slice slice = {.next_offset = theirs.offset};
     tm_error err;
     if (theirs.offset < end &&
@@ -40,12 +71,17 @@ static void add_records(node_partition *p, tm_loop *loop, meta_log_end theirs, s
         /* The reply stays empty, and the follower asks again after a while. */
         partition_disk_failed(p, loop, &err);
         if (err.code == TM_CORRUPT) partition_check_batch(p, loop, theirs.offset);
-        return;
+        return true;
+    }
+    if (throttled && !has_turn(p, loop, ticket, slice.region.size)) {
+        tm_file_unref(slice.region.file);
+        return false;
     }
     reply->records.region = slice.region;
     p->traffic.replication_bytes_out += (int64_t)slice.region.size;
     reply->compacted = log_has_gaps(p->log);
     add_markers(p, theirs.epoch, slice.next_offset, arena, reply);
+    return true;
 }
 
 static replication_outcome serve(node_partition *p, tm_loop *loop, replication_request *request,
@@ -56,7 +92,8 @@ static replication_outcome serve(node_partition *p, tm_loop *loop, replication_r
     if (p->log == NULL || p->leader_epoch > fetch->leader_epoch) return REPLICATION_OBSOLETE;
     if (p->role != PARTITION_LEADER || p->leader_epoch < fetch->leader_epoch)
         return REPLICATION_TOO_EARLY;
-    if (meta_partition_slot(&p->leader->state, request->broker) < 0) return REPLICATION_TOO_EARLY;
+    if (meta_partition_slot(&p->leader->state, request->broker) < 0)
+        return p->leader->state.shrunk ? REPLICATION_OBSOLETE : REPLICATION_TOO_EARLY;
     if (request->answered) return REPLICATION_QUIET;
     if (!matches(p, theirs, reply)) return REPLICATION_REPLY;
 
@@ -73,8 +110,8 @@ static replication_outcome serve(node_partition *p, tm_loop *loop, replication_r
     reply->high_watermark = p->high_watermark;
     reply->log_start_offset = log_start_offset(p->log);
     if (meta_log_end_compare(theirs, log_end(p->log)) < 0) {
+        if (!add_records(p, loop, request, bytes_max, arena, reply)) return REPLICATION_QUIET;
         reply->action = REPLICATION_APPEND;
-        add_records(p, loop, theirs, bytes_max, arena, reply);
         replica_served(p->leader, request->broker, now_ms);
         return REPLICATION_REPLY;
     }

@@ -5,6 +5,7 @@
 
 #include "log/dir.h"
 #include "node/lane.h"
+#include "node/throttle.h"
 #include "replica/leader.h"
 
 typedef struct {
@@ -42,7 +43,7 @@ typedef struct {
 } node_follower_link;
 
 struct node {
-    const config_server *config;
+    const config_server *config; /* As it started. The keeper and the lanes see later changes. */
     const node_handler *handler;
     void *context;
     tm_fs *fs;
@@ -54,6 +55,7 @@ struct node {
     struct node_shutdown *shutdown;
     node_lane *lanes;
     size_t lane_count;
+    node_throttle leader_throttle, follower_throttle;
 
     /* Read on the hot path, and seldom written. */
     _Atomic int64_t applied_index;     /* Of the image that the partitions reflect. */

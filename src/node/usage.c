@@ -32,7 +32,8 @@ static void add_lag(lag_list *lags, int32_t broker, int64_t records) {
 static void add_leader(const node_partition *p, node_topic_usage *usage, lag_list *lags) {
     const replica_leader *leader = p->leader;
     usage->leaders++;
-    usage->under_replicated += meta_slots_count(leader->healthy) < leader->state.replica_count;
+    usage->under_replicated +=
+        meta_slots_count(leader->healthy) < meta_partition_factor(&leader->state);
     usage->under_min_isr += meta_slots_count(leader->healthy) < leader->options.min_insync;
     for (int slot = 0; slot < leader->state.replica_count; slot++) {
         const replica_progress *progress = &leader->members[slot].progress;

@@ -1,4 +1,5 @@
 /* A planned change of leader, which loses nothing that was appended (R29, R30). */
+#include "base/memory.h"
 #include "replica/rules.h"
 
 /* Short of half a second, so that a slow follower cannot pause writes for longer than that. */
@@ -68,10 +69,22 @@ static void drain(replica_leader *leader, int64_t now_ms, replica_effects *effec
     }
 }
 
+/* The first of a reassignment's new replicas that could take over now. */
+static int32_t heir(const replica_leader *leader) {
+    const meta_partition *state = &leader->state;
+    TM_EACH (slot, state->move.order, state->replica_count) {
+        if (meta_slots_have(leader->healthy & ~leader->retiring, *slot))
+            return state->replicas[*slot].broker;
+    }
+    return META_NO_BROKER;
+}
+
 void replica_advance_hand_over(replica_leader *leader, int64_t now_ms, replica_effects *effects) {
     /* Had the controller agreed, this leader epoch would be over. */
     bool refused = !leader->pending || leader->proposal.successor == META_NO_BROKER;
     if (leader->phase == REPLICA_HANDING_OVER && refused) resume(leader, now_ms, effects);
+    if (leader->successor == META_NO_BROKER && meta_slots_have(leader->retiring, leader->self))
+        leader->successor = heir(leader);
     if (leader->phase == REPLICA_SERVING && leader->successor != META_NO_BROKER)
         begin_drain(leader, now_ms, effects);
     if (leader->phase == REPLICA_DRAINING) drain(leader, now_ms, effects);

@@ -12,6 +12,7 @@ const char *replica_health_text(replica_health health) {
     case REPLICA_UNREACHABLE: return "it has stopped fetching";
     case REPLICA_LAGGING: return "it has not caught up within replica.lag.time.max.ms";
     case REPLICA_SUSPECT: return "it restarted uncleanly and may have lost records";
+    case REPLICA_REASSIGNED: return "the partition was reassigned";
     }
     TM_UNREACHABLE();
 }
@@ -46,6 +47,20 @@ static replica_health judge(const replica_leader *leader, int slot, replica_time
     return suspect ? REPLICA_SUSPECT : REPLICA_HEALTHY;
 }
 
+/* The old replicas serve on until those that stay can do without them, and until one of those
+ * leads (R32). Then they leave like any other follower, which keeps R17. */
+static void retire_replaced(replica_leader *leader) {
+    meta_slots removing = leader->state.move.removing, staying = leader->healthy & ~removing;
+    bool can_do_without = (meta_move_required(&leader->state) & ~staying) == 0 &&
+                          meta_slots_count(staying) >= tm_max(1, replica_minimum(leader));
+    leader->retiring = can_do_without ? removing : 0;
+    if (leader->retiring == 0 || meta_slots_have(removing, leader->self)) return;
+    leader->healthy = staying;
+    for (int slot = 0; slot < leader->state.replica_count; slot++) {
+        if (meta_slots_have(removing, slot)) leader->members[slot].health = REPLICA_REASSIGNED;
+    }
+}
+
 void replica_judge_members(replica_leader *leader, replica_time time, replica_effects *effects) {
     leader->healthy = 0;
     for (int slot = 0; slot < leader->state.replica_count; slot++) {
@@ -55,6 +70,8 @@ void replica_judge_members(replica_leader *leader, replica_time time, replica_ef
         if (member->health == REPLICA_HEALTHY)
             leader->healthy |= meta_slot_bit(slot) & leader->state.isr;
     }
+    leader->retiring = 0;
+    if (leader->state.move.removing != 0) retire_replaced(leader);
 }
 
 static bool admissible(const replica_leader *leader, int slot) {
@@ -146,11 +163,14 @@ void replica_propose_intent(replica_leader *leader, const replica_intent *intent
 
 replica_diagnosis replica_diagnose(const replica_leader *leader, int slot, int64_t now_ms) {
     const replica_member *member = &leader->members[slot];
-    if (meta_slots_have(leader->healthy, slot))
+    if (meta_slots_have(leader->healthy | leader->retiring, slot))
         return (replica_diagnosis){REPLICA_NO_CAUSE, -1, -1};
     if (member->broker.fenced || member->broker.stopping)
         return (replica_diagnosis){REPLICA_DOWN, -1, -1};
     if (member->broker.storage_full || member->broker.link_lost_ms != TM_NEVER)
         return (replica_diagnosis){REPLICA_STALLED, 0, -1};
-    return replica_progress_diagnose(&member->progress, leader->log_end, now_ms);
+    replica_diagnosis seen = replica_progress_diagnose(&member->progress, leader->log_end, now_ms);
+    /* A throttle may keep it waiting for its turn longer than it takes to look stalled. */
+    bool is_held_back = leader->options.throttled && seen.cause == REPLICA_STALLED;
+    return is_held_back ? (replica_diagnosis){REPLICA_CATCHING_UP, -1, -1} : seen;
 }

@@ -45,6 +45,7 @@ void replica_update(replica_leader *leader, const meta_partition *state,
             member->position = REPLICA_NO_POSITION;
     }
     if (state->partition_epoch > leader->proposal.partition_epoch) leader->pending = false;
+    if (leader->quorum_wanted > state->replica_count) leader->quorum_wanted = META_QUORUM_NONE;
     leader->state = *state;
     leader->self = meta_partition_slot(state, state->leader);
     TM_ASSERT(meta_slots_have(state->isr, leader->self));

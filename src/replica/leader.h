@@ -16,6 +16,7 @@ typedef struct {
     bool available_first;  /* An AP topic: the HW moves even below min_insync. */
     int64_t lag_ms_max;
     int64_t silence_ms_max; /* How long a follower's link may be down. */
+    bool throttled;         /* Followers outside the ISR are sent records at a limited rate. */
 } replica_options;
 
 typedef struct {
@@ -38,7 +39,8 @@ typedef enum {
     REPLICA_STORAGE_FULL,
     REPLICA_UNREACHABLE,
     REPLICA_LAGGING,
-    REPLICA_SUSPECT, /* It may have lost data since it was admitted. */
+    REPLICA_SUSPECT,    /* It may have lost data since it was admitted. */
+    REPLICA_REASSIGNED, /* It is no longer needed, and is about to be unassigned (R32). */
 } replica_health;
 
 typedef struct {
@@ -74,6 +76,7 @@ typedef struct {
         promised_end; /* What a replica must hold to join, or to stand in for one that leaves. */
 
     meta_slots healthy;     /* The members of the committed ISR that are not due for removal. */
+    meta_slots retiring;    /* Those that a reassignment can now do without; perhaps ourselves. */
     int32_t quorum_wanted;  /* The least acks=n in use. */
     int64_t quorum_used_ms; /* When a request last asked for it. */
     bool pending;           /* `proposal` awaits a higher partition epoch. */

@@ -25,7 +25,7 @@ void replica_pause_for_joiner(replica_leader *leader, int slot, int64_t now_ms);
 meta_slots replica_holders(const replica_leader *leader, int64_t end);
 
 static inline int32_t replica_minimum(const replica_leader *leader) {
-    return (int32_t)tm_min(leader->options.min_insync, leader->state.replica_count);
+    return (int32_t)tm_min(leader->options.min_insync, meta_partition_factor(&leader->state));
 }
 static inline void replica_wake_at(replica_effects *effects, int64_t due_ms) {
     effects->due_ms = tm_min(effects->due_ms, due_ms);

@@ -70,8 +70,9 @@ void server_wait_for_node(server_request *request, int64_t deadline_ms,
     node_lane_hold(request->lane, &request->hold);
 }
 
-static void on_call_done(void *context, tm_bytes response, int64_t index TM_UNUSED) {
+static void on_call_done(void *context, tm_bytes response, int64_t index) {
     server_request *request = context;
+    request->call_index = index;
     request->call = NULL;
     request->call_done(request, response);
 }

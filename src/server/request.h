@@ -40,6 +40,7 @@ struct server_request {
     tm_timer timer;
     membership_call *call;
     server_call_done *call_done;
+    int64_t call_index; /* Of the metadata in which the controller's answer holds. */
     struct group_visit *visit;
     server_request *prev, *next;
 };

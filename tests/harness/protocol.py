@@ -17,7 +17,11 @@ from harness.waiting import TIMEOUT_S
 
 Message = Any
 
-KEYS_WITHOUT_CODEC = {"ConsumerGroupHeartbeat": 68, "ConsumerGroupDescribe": 69}
+KEYS_WITHOUT_CODEC = {
+    "ConsumerGroupHeartbeat": 68,
+    "ConsumerGroupDescribe": 69,
+    "UnregisterBroker": 64,
+}
 
 
 class Error(IntEnum):
@@ -72,9 +76,11 @@ class Error(IntEnum):
     FENCED_INSTANCE_ID = 82
     ELIGIBLE_LEADERS_NOT_AVAILABLE = 83
     ELECTION_NOT_NEEDED = 84
+    NO_REASSIGNMENT_IN_PROGRESS = 85
     GROUP_SUBSCRIBED_TO_TOPIC = 86
     INVALID_RECORD = 87
     UNKNOWN_TOPIC_ID = 100
+    BROKER_ID_NOT_REGISTERED = 102
     FENCED_MEMBER_EPOCH = 110
     UNRELEASED_INSTANCE_ID = 111
     UNSUPPORTED_ASSIGNOR = 112

@@ -35,6 +35,7 @@ static wire_error find_entries(server_request *request,
                                const wire_describe_configs_request_resource *resource,
                                config_entries *out, tm_error *err) {
     const config_server *config = request->lane->config;
+    config_layers layers = meta_image_layers(request->lane->image, config);
     tm_arena *arena = &request->arena;
     tm_str name = resource->resource_name;
     if (arena->allocated > ANSWER_MEMORY_MAX) {
@@ -48,7 +49,8 @@ static wire_error find_entries(server_request *request,
             tm_fail(err, TM_NOT_FOUND, "Topic '%.*s' does not exist.", TM_STR_ARGS(name));
             return WIRE_UNKNOWN_TOPIC_OR_PARTITION;
         }
-        *out = config_describe_topic(config, topic->configs, topic->config_count, arena);
+        *out = config_describe_topic(&layers, (config_pairs){topic->configs, topic->config_count},
+                                     arena);
         return WIRE_NONE;
     }
     if (resource->resource_type != BROKER_RESOURCE) {
@@ -57,13 +59,16 @@ static wire_error find_entries(server_request *request,
                 resource->resource_type);
         return WIRE_INVALID_REQUEST;
     }
-    if (name.size == 0) return WIRE_NONE; /* The cluster-wide overrides, of which there are none. */
+    if (name.size == 0) {
+        *out = config_describe_cluster(layers.cluster, arena);
+        return WIRE_NONE;
+    }
     if (!tm_str_equal(name, tm_arena_format(arena, "%d", config->node_id))) {
         tm_fail(err, TM_INVALID, "This is broker %d, which can describe only itself.",
                 config->node_id);
         return WIRE_INVALID_REQUEST;
     }
-    *out = config_describe_server(config, arena);
+    *out = config_describe_server(&layers, arena);
     return WIRE_NONE;
 }
 

@@ -1,9 +1,12 @@
 #include "server/api/table.h"
 
 #include "server/stats.h"
+#include "wire/gen/alter_configs.h"
+#include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
 #include "wire/gen/api_versions.h"
 #include "wire/gen/consumer_group.h"
+#include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_records.h"
 #include "wire/gen/delete_topics.h"
@@ -18,11 +21,14 @@
 #include "wire/gen/group_admin.h"
 #include "wire/gen/group_membership.h"
 #include "wire/gen/group_offsets.h"
+#include "wire/gen/incremental_alter_configs.h"
 #include "wire/gen/init_producer_id.h"
 #include "wire/gen/list_offsets.h"
+#include "wire/gen/list_partition_reassignments.h"
 #include "wire/gen/metadata.h"
 #include "wire/gen/offset_for_leader_epoch.h"
 #include "wire/gen/produce.h"
+#include "wire/gen/unregister_broker.h"
 
 enum { REPLICAS_WAIT_MS = 250 };
 
@@ -49,11 +55,17 @@ static const api_spec specs[] = {
     {&wire_init_producer_id_api, api_init_producer_id},
     {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
     {&wire_describe_configs_api, api_describe_configs},
+    {&wire_alter_configs_api, api_alter_configs},
+    {&wire_create_partitions_api, api_create_partitions},
     {&wire_delete_groups_api, api_delete_groups},
     {&wire_elect_leaders_api, api_elect_leaders},
+    {&wire_incremental_alter_configs_api, api_incremental_alter_configs},
+    {&wire_alter_partition_reassignments_api, api_alter_reassignments},
+    {&wire_list_partition_reassignments_api, api_list_reassignments},
     {&wire_offset_delete_api, api_offset_delete},
     {&wire_describe_quorum_api, api_describe_quorum},
     {&wire_describe_cluster_api, api_describe_cluster},
+    {&wire_unregister_broker_api, api_unregister_broker},
     {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
     {&wire_consumer_group_describe_api, api_consumer_group_describe},
     {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},

@@ -21,6 +21,8 @@ void api_start(server_request *request);
 server_request_step api_produce, api_fetch, api_list_offsets, api_offset_for_leader_epoch;
 server_request_step api_api_versions, api_metadata, api_describe_cluster, api_describe_configs;
 server_request_step api_create_topics, api_delete_topics, api_delete_records, api_elect_leaders;
+server_request_step api_create_partitions, api_alter_configs, api_incremental_alter_configs;
+server_request_step api_alter_reassignments, api_list_reassignments, api_unregister_broker;
 server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;
 server_request_step api_describe_usage;
 server_request_step api_describe_quorum, api_alter_voters;

@@ -1,0 +1,73 @@
+#include "config/live.h"
+
+#include "config/loader.h"
+
+enum { VALUE_BYTES_MAX = 64 };
+
+static const config_setting *find_in(config_table table, tm_str name) {
+    TM_EACH (setting, table.rows, table.count) {
+        if (tm_str_is(name, config_setting_broker_name(setting))) return setting;
+        TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX) {
+            if (alias->name != NULL && tm_str_is(name, alias->name)) return setting;
+        }
+    }
+    return NULL;
+}
+
+const config_setting *config_broker_setting(tm_str name) {
+    const config_setting *own = find_in(config_server_settings(), name);
+    return own != NULL ? own : find_in(config_topic_default_settings(), name);
+}
+
+static bool is_topic_default(const config_setting *setting) {
+    return config_topic_setting(tm_str_of(setting->name)) == setting;
+}
+
+bool config_setting_is_live(const config_setting *setting) {
+    return setting->scope != CONFIG_USUAL || is_topic_default(setting);
+}
+
+static tm_rc apply(config_server *config, config_pair change, bool for_every_broker,
+                   tm_arena *arena, tm_error *err) {
+    const config_setting *setting = config_broker_setting(change.name);
+    const char *given = config_quote(arena, change.name);
+    if (setting == NULL)
+        return tm_fail(err, TM_INVALID, "%s %s", given, config_explain_unused(change.name, arena));
+    const char *name = config_setting_broker_name(setting);
+    if (!config_setting_is_live(setting)) {
+        return tm_fail(err, TM_UNSUPPORTED,
+                       "%s changes only with a restart: set it in the node's file", given);
+    }
+    if (!tm_str_is(change.name, name))
+        return tm_fail(err, TM_UNSUPPORTED, "%s is for a node's file; set %s instead", given, name);
+    if (setting->scope == CONFIG_CLUSTER_WIDE && !for_every_broker)
+        return tm_fail(err, TM_UNSUPPORTED, "%s can be set for all brokers, not for one", name);
+    if (change.value.size > VALUE_BYTES_MAX)
+        return tm_fail(err, TM_INVALID, "the value of %s is above %d bytes", name, VALUE_BYTES_MAX);
+    void *values = is_topic_default(setting) ? (void *)&config->topic_defaults : config;
+    if (config_setting_store(setting, change.value, 0, values)) return TM_OK;
+    return tm_fail(err, TM_INVALID, "%s is %s, but must be %s", name,
+                   config_quote(arena, change.value), config_setting_allowed(setting, 0, arena));
+}
+
+tm_rc config_live_check(config_pairs changes, bool for_every_broker, tm_error *err) {
+    config_server config = {.topic_defaults = config_topic_initial()};
+    tm_arena arena = {0};
+    tm_rc rc = TM_OK;
+    for (size_t at = 0; at < changes.count && rc == TM_OK; at++)
+        rc = apply(&config, changes.items[at], for_every_broker, &arena, err);
+    tm_arena_free(&arena);
+    const config_topic *topic = &config.topic_defaults;
+    if (rc != TM_OK || topic->min_compaction_lag_ms <= topic->max_compaction_lag_ms) return rc;
+    return tm_fail(
+        err, TM_INVALID,
+        "log.cleaner.min.compaction.lag.ms must not exceed log.cleaner.max.compaction.lag.ms");
+}
+
+void config_live_apply(config_server *config, config_pairs changes) {
+    tm_arena arena = {0};
+    tm_error ignored;
+    TM_EACH (change, changes.items, changes.count)
+        (void)apply(config, *change, true, &arena, &ignored);
+    tm_arena_free(&arena);
+}
