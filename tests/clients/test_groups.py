@@ -84,7 +84,7 @@ def test_group_misses_nothing(new_cluster, run, driver, protocol):
     # Only once all is read: kcat commits, but does not print, a record that comes as it stops.
     wait_read_everything(client, [first, second])
     first.stop()
-    with Writer(client, "t", pause_s=0.03):
+    with writer:
         wait_reading(client, [second])
     wait_read_everything(client, [first, second])
     assert min(line.offset for line in second.lines()) > 0, "it ignored a committed offset"

@@ -28,9 +28,10 @@ class Writer:
         self._leaders = [partition.leader_id for partition in client.partitions(topic)]
         self._rounds = 0
         self._stopping = threading.Event()
-        self._thread = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
+        self._stopping.clear()
+        self._thread = ThreadPoolExecutor(1)
         self._writing = self._thread.submit(self._write)
         self.wait_progress()
         return self

@@ -8,7 +8,6 @@ const RECORDS_PER_SEND = 100;
 const [command, bootstrap, topic, ...rest] = process.argv.slice(2);
 const kafka = new Kafka({
   brokers: bootstrap.split(","),
-  requestTimeout: 5000, // It waits this long for a request whose connection has closed.
   logLevel: logLevel.WARN,
   logCreator: () => (entry) => console.error(entry.log),
   retry: { initialRetryTime: 100, maxRetryTime: 500, retries: 50 },
@@ -37,7 +36,9 @@ async function produce(codec) {
 }
 
 async function consumeInGroup(groupId) {
-  const consumer = kafka.consumer({ groupId, heartbeatInterval: 200, maxWaitTimeInMs: 200 });
+  // After a broker's death it joins as a new member, and waits for its old self to expire.
+  const timing = { sessionTimeout: 6000, heartbeatInterval: 200, maxWaitTimeInMs: 200 };
+  const consumer = kafka.consumer({ groupId, ...timing });
   process.once("SIGTERM", () => consumer.disconnect().then(() => process.exit()));
   await consumer.connect();
   await consumer.subscribe({ topics: [topic], fromBeginning: true });
