@@ -218,8 +218,6 @@ static void judge(recovery *work) {
 
 static tm_rc load_offsets(recovery *work, tm_error *err) {
     log_partition *log = work->log;
-    if (has_file(work, LOG_START_FILE))
-        TM_TRY(log_read_offset(log_folder_of(log), LOG_START_FILE, &log->start_offset, err));
     if (log->layout.has_gaps)
         TM_TRY(log_read_offset(log_folder_of(log), LOG_COMPACTED_FILE, &log->compacted_end, err));
     if (has_file(work, LOG_TOMBSTONES_FILE))
@@ -275,9 +273,8 @@ static tm_rc settle(recovery *work, tm_error *err) {
  * That is no deletion, which leaves a checkpoint behind, and no restart under a new marker. */
 static void notice_lost_head(recovery *work) {
     const log_partition *log = work->log;
-    if (work->bases.count == 0 || work->bases.items[0] == 0) return;
-    if (log->snapshots.count > 0 || work->options->known_end > 0 || has_file(work, LOG_START_FILE))
-        return;
+    if (work->bases.count == 0 || work->bases.items[0] <= log->start_offset) return;
+    if (log->snapshots.count > 0 || work->options->known_end > 0) return;
     if (log->journal.list.count > 0 && log->journal.list.items[0].start > 0) return;
     TM_VEC_PUSH(&work->bases, 0);
     memmove(work->bases.items + 1, work->bases.items,
@@ -297,6 +294,8 @@ static tm_rc recover(recovery *work, tm_error *err) {
         TM_VEC_PUSH(&log->segments, log_segment_new(&log->layout, 0));
         work->must_cut = log->lost_more_than_a_tail = true;
     }
+    if (has_file(work, LOG_START_FILE))
+        TM_TRY(log_read_offset(log_folder_of(log), LOG_START_FILE, &log->start_offset, err));
     notice_lost_head(work);
     TM_TRY(load_segments(work, err));
     bool lost_synced_markers =
