@@ -132,7 +132,6 @@ static void build_classic(group *g, const wire_classic_group_record *record) {
         group_member_recount(m);
     }
     g->classic.leader = group_member_find(g, record->leader);
-    if (g->classic.leader == NULL) g->classic.leader = g->members;
     g->classic.phase = g->members != NULL ? GROUP_STABLE : GROUP_EMPTY;
 }
 

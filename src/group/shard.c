@@ -63,7 +63,10 @@ static void resume(group *g) {
             group_consumer_set_deadline(m);
         }
     }
-    if (g->type == GROUP_CLASSIC && group_size(g) > (size_t)g->shard->options.max_size) {
+    if (g->type != GROUP_CLASSIC) return;
+    bool is_leaderless = g->classic.leader == NULL;
+    if (is_leaderless) g->classic.leader = g->members;
+    if (is_leaderless || group_size(g) > (size_t)g->shard->options.max_size) {
         group_classic_rebalance(g);
     }
 }
