@@ -5,7 +5,7 @@ add_library(sim_objects OBJECT EXCLUDE_FROM_ALL ${SIM_SOURCES} tests/support/mem
             tests/support/memory_node.c tests/support/rng.c)
 target_include_directories(sim_objects PUBLIC tests)
 target_link_libraries(sim_objects PUBLIC tidemark_core)
-target_link_options(sim_objects PUBLIC -Wl,--wrap=partition_answer_writes)
+target_link_options(sim_objects PUBLIC -Wl,--wrap=partition_answer_writes,--wrap=log_raise_start_offset)
 
 add_executable(sim EXCLUDE_FROM_ALL)
 target_link_libraries(sim PRIVATE sim_objects)

@@ -86,7 +86,7 @@ static void stall_loop(fault *f) {
 }
 
 static void step_wall_clock(fault *f) {
-    sim_hosts[f->node].wall_skew_ms = sim_range(-2000, 2000);
+    sim_hosts[f->node].wall_skew_ms = sim_range(-SIM_SKEW_MS_MAX, SIM_SKEW_MS_MAX);
     SIM_TRACE(f->node, "has its WALL CLOCK off by %" PRId64 " ms", sim_hosts[f->node].wall_skew_ms);
 }
 
@@ -271,9 +271,10 @@ static const struct {
 };
 
 static const sim_moment targets[] = {
-    SIM_ACKED,  SIM_ACKED_EARLY, SIM_ACKED_EARLY,    SIM_PROPOSED,    SIM_PROPOSED, SIM_ISR_CHANGED,
-    SIM_POLLED, SIM_ELECTED,     SIM_RECOVERED,      SIM_HANDED_OVER, SIM_LEADS,    SIM_LEADS,
-    SIM_CUT,    SIM_STARTED,     SIM_NEW_CONTROLLER, SIM_COMMITTED,   SIM_ASSIGNED,
+    SIM_ACKED,       SIM_ACKED_EARLY, SIM_ACKED_EARLY,  SIM_PROPOSED,  SIM_PROPOSED,
+    SIM_ISR_CHANGED, SIM_POLLED,      SIM_ELECTED,      SIM_RECOVERED, SIM_HANDED_OVER,
+    SIM_LEADS,       SIM_LEADS,       SIM_CUT,          SIM_STARTED,   SIM_NEW_CONTROLLER,
+    SIM_COMMITTED,   SIM_START_MOVED, SIM_STARTED_OVER, SIM_ASSIGNED,
 };
 
 static struct {
@@ -355,6 +356,7 @@ static void restart_nodes(void *context TM_UNUSED) {
         if (sim.now_us < faults.restart_us[id] && !sim.calm) continue;
         faults.restart_us[id] = 0;
         sim_machine_start(id);
+        if (sim.calm) sim_network_mend_all(); /* It may have lost power since faults stopped. */
     }
     sim_after(&faults.restarter, sim_range(1, RESTART_POLL_US));
 }

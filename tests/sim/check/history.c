@@ -15,7 +15,10 @@ sim_partition *sim_partition_named(const char *topic, int32_t index) {
 }
 
 void sim_partition_free(sim_partition *p) {
-    TM_EACH (epoch, p->epochs.items, p->epochs.count) TM_VEC_FREE(&epoch->batches);
+    TM_EACH (epoch, p->epochs.items, p->epochs.count) {
+        TM_VEC_FREE(&epoch->batches);
+        TM_VEC_FREE(&epoch->records);
+    }
     TM_VEC_FREE(&p->epochs);
     TM_VEC_FREE(&p->promises);
     TM_VEC_FREE(&p->consumed);

@@ -15,12 +15,19 @@
 
 typedef struct {
     int64_t base, end;
+    int64_t size, timestamp;
     uint32_t crc;
     int64_t producer_id;
     int16_t producer_epoch;
     int32_t last_sequence;
     int64_t ticket; /* In the ledger, or SIM_NO_TICKET. */
 } sim_batch;
+
+typedef struct {
+    uint32_t key, value; /* As checksums. */
+    bool is_tombstone;
+    int64_t timestamp;
+} sim_record;
 
 typedef enum {
     SIM_NO_LEADER,
@@ -44,8 +51,9 @@ typedef struct {
     int32_t parent;
     int64_t start, end;
     TM_VEC(sim_batch) batches;
-    int64_t high_watermark; /* The greatest that its leader reached by itself. */
-    int64_t visible_end;    /* Its records up to here have been below some leader's HW. */
+    TM_VEC(sim_record) records; /* Only of a compacted log. */
+    int64_t high_watermark;     /* The greatest that its leader reached by itself. */
+    int64_t visible_end;        /* Its records up to here have been below some leader's HW. */
     /* How far each node has ever held it, on disk where R21 applies; or -1. */
     int64_t reached[SIM_NODES_MAX];
 } sim_epoch;
@@ -60,7 +68,7 @@ typedef struct {
 typedef struct {
     meta_log_end end, durable_end;
     meta_log_end kept; /* What its next start must find. */
-    int64_t log_start, high_watermark;
+    int64_t log_start, high_watermark, bytes;
     int64_t process; /* In which it was last read in full. */
     int role;
     int32_t proposed_epoch;
@@ -76,7 +84,7 @@ typedef struct {
     int32_t index;
     char name[64]; /* As "topic-0". */
     bool deleted, internal, may_be_forced;
-    bool compacted; /* Its batches may be rewritten, so only log ends are followed. */
+    bool compacted; /* Its batches may lose records, or go. */
     config_topic config;
     meta_partition state; /* As committed. */
     TM_VEC(sim_epoch) epochs;
@@ -84,6 +92,7 @@ typedef struct {
     meta_log_end promised, visible; /* The greatest binding promises; each contains the rest. */
     int64_t losses;                 /* How often the rules have let promises go. */
     int64_t deleted_end;            /* The greatest log start that a leader has had. */
+    int64_t deletable_end;          /* The greatest that an operator has asked for. */
     sim_replica replicas[SIM_NODES_MAX];
 
     TM_VEC(int32_t) consumed; /* By offset: the epoch of the record that consumers saw, or -1. */

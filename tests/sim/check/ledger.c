@@ -1,5 +1,7 @@
 #include "sim/check/ledger.h"
 
+#include "sim/check/logs.h"
+
 enum { REMEMBERED_ACKS = 4 };
 
 typedef struct {
@@ -55,7 +57,10 @@ static void check_sequence(const sim_partition *p, const wire_batch *header, con
                            int64_t log_start) {
     const sim_batch *previous = previous_of_producer(p, header->leader_epoch, batch);
     /* A partition may forget a producer whose batches are all gone. */
-    if (previous != NULL ? previous->end <= log_start : p->losses > 0) return;
+    if (previous != NULL && previous->end <= log_start) return;
+    /* It takes any sequence from one that it does not know, whose first batches are lost or with
+     * this leader's successor. */
+    if (previous == NULL && (p->losses > 0 || header->leader_epoch < p->state.leader_epoch)) return;
     bool continues = previous != NULL && previous->producer_epoch == batch->producer_epoch;
     int32_t expected = continues ? previous->last_sequence + 1 : 0;
     SIM_REQUIRE(header->base_sequence == expected, "I9",
@@ -123,10 +128,10 @@ int64_t sim_ledger_consumed(sim_partition *p, tm_bytes records, int64_t offset,
     for (wire_batch_status status;
          records.size > 0 &&
          (status = wire_batch_check(records, &header)) != WIRE_BATCH_INCOMPLETE;) {
-        const sim_batch *batch =
-            status == WIRE_BATCH_OK ? sim_batch_at(p, header.leader_epoch, offset) : NULL;
-        SIM_REQUIRE(batch != NULL && batch->crc == header.crc && batch->base == header.base_offset,
-                    "I6",
+        const sim_batch *batch = status == WIRE_BATCH_OK
+                                     ? sim_log_original(p, "a consumer", offset, records, &header)
+                                     : NULL;
+        SIM_REQUIRE(batch != NULL, "I6",
                     "%s: a consumer at offset %" PRId64 " got a batch that no leader wrote there",
                     p->name, offset);
         SIM_REQUIRE(batch->end <= high_watermark &&

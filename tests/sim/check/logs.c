@@ -1,7 +1,8 @@
 #include "sim/check/logs.h"
 
+#include "sim/check/cleaning.h"
 #include "sim/check/ledger.h"
-#include "wire/batch.h"
+#include "sim/world/loop.h"
 
 static void begin_epoch(sim_partition *p, int id, log_marker marker, int32_t parent) {
     sim_epoch *epoch = sim_epoch_of(p, marker.epoch);
@@ -55,6 +56,8 @@ static void extend_epoch(sim_partition *p, int id, const log_partition *log, tm_
     sim_batch batch = {
         .base = header->base_offset,
         .end = wire_batch_end_offset(header),
+        .size = (int64_t)header->size,
+        .timestamp = header->max_timestamp,
         .crc = header->crc,
         .producer_id = header->producer_id,
         .producer_epoch = header->producer_epoch,
@@ -64,6 +67,21 @@ static void extend_epoch(sim_partition *p, int id, const log_partition *log, tm_
     sim_ledger_appended(p, header, &batch, log_start_offset(log));
     TM_VEC_PUSH(&epoch->batches, batch);
     epoch->end = batch.end;
+    if (p->compacted) sim_cleaning_note_batch(p, bytes, header);
+}
+
+const sim_batch *sim_log_original(const sim_partition *p, const char *reader, int64_t offset,
+                                  tm_bytes bytes, const wire_batch *header) {
+    const sim_batch *original = sim_batch_at(p, header->leader_epoch, header->base_offset);
+    bool in_place = original != NULL && original->base == header->base_offset &&
+                    original->end == wire_batch_end_offset(header) && offset < original->end &&
+                    original->producer_id == header->producer_id &&
+                    original->last_sequence == wire_batch_last_sequence(header);
+    if (!in_place) return NULL;
+    if (original->crc == header->crc && original->base <= offset) return original;
+    if (!p->compacted) return NULL;
+    sim_cleaning_check_batch(p, reader, offset, bytes, header);
+    return original;
 }
 
 static int64_t check_batch(sim_partition *p, int id, const log_partition *log, int64_t offset,
@@ -72,17 +90,16 @@ static int64_t check_batch(sim_partition *p, int id, const log_partition *log, i
     wire_batch_status status = wire_batch_check(*bytes, &header);
     SIM_REQUIRE(status == WIRE_BATCH_OK, "I2", "%s: node %d at offset %" PRId64 ": %s", p->name, id,
                 offset, wire_batch_status_text(status));
-    int32_t number = sim_epoch_at(p, log_end(log), offset);
-    SIM_REQUIRE(header.leader_epoch == number && header.base_offset <= offset, "I2",
-                "%s: node %d has batch " SIM_END " where its markers put " SIM_END, p->name, id,
-                header.leader_epoch, header.base_offset, number, offset);
+    int32_t number = sim_epoch_at(p, log_end(log), wire_batch_last_offset(&header));
+    SIM_REQUIRE(header.leader_epoch == number, "I2",
+                "%s: node %d has batch " SIM_END " where its markers put epoch %d", p->name, id,
+                header.leader_epoch, header.base_offset, number);
     if (header.base_offset == p->epochs.items[number].end)
         extend_epoch(p, id, log, *bytes, &header);
-    const sim_batch *original = sim_batch_at(p, number, offset);
-    SIM_REQUIRE(original != NULL && original->crc == header.crc &&
-                    original->base == header.base_offset,
-                "I2", "%s: node %d differs from the leader of epoch %d at offset %" PRId64, p->name,
-                id, number, offset);
+    const sim_batch *original = sim_log_original(p, sim_host_name(id), offset, *bytes, &header);
+    SIM_REQUIRE(original != NULL, "I2",
+                "%s: node %d differs from the leader of epoch %d at offset %" PRId64, p->name, id,
+                number, offset);
     *bytes = (tm_bytes){bytes->data + header.size, bytes->size - header.size};
     return original->end;
 }
@@ -114,10 +131,7 @@ void sim_log_check(sim_partition *p, int id, log_partition *log, meta_log_end ch
     if (end.epoch < 0) {
         SIM_REQUIRE(end.offset == log_start_offset(log), "I2",
                     "%s: node %d has records and no marker", p->name, id);
-    } else if (!p->compacted) {
+    } else {
         check_batches(p, id, log, tm_max(checked.offset, log_start_offset(log)));
-    } else if (end.offset > p->epochs.items[end.epoch].end) {
-        require_author(p, id, end.epoch, end.offset - 1);
-        p->epochs.items[end.epoch].end = end.offset;
     }
 }

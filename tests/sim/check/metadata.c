@@ -32,6 +32,7 @@ static sim_partition *add_partition(const meta_topic *topic, int32_t index) {
         .promised = SIM_EMPTY_LOG,
         .visible = SIM_EMPTY_LOG,
     };
+    p->compacted = (p->config.cleanup_policy & CONFIG_COMPACT) != 0;
     (void)snprintf(p->name, sizeof p->name, "%s-%d", topic->name.data, index);
     TM_EACH (replica, p->replicas, SIM_NODES_MAX) {
         replica->end = replica->durable_end = replica->kept = SIM_EMPTY_LOG;

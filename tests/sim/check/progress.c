@@ -42,6 +42,8 @@ static const char *unsettled_partition(const sim_partition *p) {
         const sim_replica *replica = &p->replicas[id];
         if (!meta_trusted(history.image, state, slot))
             return because("%s: node %d is suspect", p->name, id);
+        if (replica->log_start < p->replicas[state->leader].log_start)
+            return because("%s: node %d keeps deleted records", p->name, id);
         if (!sim_same_end(replica->end, end) || replica->high_watermark != end.offset)
             return because("%s ends at " SIM_END ", but on node %d at " SIM_END " with HW %" PRId64,
                            p->name, SIM_END_OF(end), id, SIM_END_OF(replica->end),

@@ -59,14 +59,22 @@ void sim_promises_check_election(sim_partition *p, int32_t epoch) {
     if (lost.epoch >= 0) note_loss(p, lost);
 }
 
-void sim_promises_check_cut(const sim_partition *p, int id, meta_log_end from, meta_log_end to) {
+void sim_promises_check_cut(sim_partition *p, int id, meta_log_end from, meta_log_end to) {
+    /* A log that was cleaned for the sake of records now lost cannot be cut just where they begin.
+     */
+    bool may_cut_deeper = (p->compacted || p->deleted_end > 0) &&
+                          (p->losses > 0 || p->config.unclean_leader_election_enable);
+    p->promised = p->visible = SIM_EMPTY_LOG;
     TM_EACH (promise, p->promises.items, p->promises.count) {
-        SIM_REQUIRE(!promise->binding || !sim_holds(p, from, promise->end) ||
-                        sim_holds(p, to, promise->end),
-                    "I3",
+        bool dropped = sim_holds(p, from, promise->end) && !sim_holds(p, to, promise->end);
+        if (dropped && may_cut_deeper) promise->binding = false;
+        /* One that is behind the log start empties its log, and then moves it up. */
+        bool deleted = promise->end.offset < p->deleted_end;
+        SIM_REQUIRE(!dropped || !promise->binding || deleted, "I3",
                     "%s: node %d cut its log from " SIM_END " to " SIM_END
                     ", through the promise " SIM_END,
                     p->name, id, SIM_END_OF(from), SIM_END_OF(to), SIM_END_OF(promise->end));
+        note_greatest(p, promise);
     }
 }
 

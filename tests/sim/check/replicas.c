@@ -2,6 +2,7 @@
 #include "node/partition_state.h"
 #include "sim/check/acks.h"
 #include "sim/check/check.h"
+#include "sim/check/cleaning.h"
 #include "sim/check/groups.h"
 #include "sim/check/ledger.h"
 #include "sim/check/logs.h"
@@ -24,6 +25,7 @@ static void check_recovered(sim_partition *p, int id, log_partition *log) {
                 p->name, id, log_start_offset(log), p->deleted_end);
     if (!sim_holds(p, end, seen->end)) sim_note(SIM_TAIL_LOST, id);
     seen->end = end;
+    seen->bytes = 0;
     seen->durable_end = SIM_EMPTY_LOG;
     seen->role = PARTITION_IDLE;
     seen->process = history.nodes[id].process;
@@ -37,6 +39,8 @@ static void check_moved(sim_partition *p, int id, log_partition *log) {
                 meta_log_end_compare(to, from) > 0 && to.offset >= from.offset;
     sim_log_check(p, id, log, grew ? from : SIM_EMPTY_LOG);
     seen->end = to;
+    seen->bytes = 0;
+    if (log_start_offset(log) > from.offset) sim_note(SIM_STARTED_OVER, id);
     if (sim_holds(p, to, from)) {
         SIM_TRACE(id, "%s: log ends at " SIM_END, p->name, SIM_END_OF(to));
         return;
@@ -46,6 +50,21 @@ static void check_moved(sim_partition *p, int id, log_partition *log) {
     sim_note(SIM_CUT, id);
     sim_promises_check_cut(p, id, from, to);
     sim_promises_check_witnesses(p);
+}
+
+static void check_cleaned(sim_partition *p, int id, const node_partition *replica) {
+    log_partition *log = replica->log;
+    sim_replica *seen = &p->replicas[id];
+    if (log_start_offset(log) != seen->log_start) {
+        seen->log_start = log_start_offset(log);
+        sim_cleaning_check_start(
+            p, id, seen->role == PARTITION_LEADER || replica->role == PARTITION_LEADER);
+    }
+    bool shrank = log_get_sizes(log).bytes < seen->bytes;
+    seen->bytes = log_get_sizes(log).bytes;
+    if (!shrank) return;
+    sim_log_check(p, id, log, SIM_EMPTY_LOG);
+    sim_note(p->compacted ? SIM_COMPACTED : SIM_SEGMENTS_DELETED, id);
 }
 
 static void note_reached(sim_partition *p, int id, meta_log_end end) {
@@ -162,8 +181,7 @@ static void check_replica(sim_partition *p, int id, const node_partition *replic
     if (!sim_same_end(log_end(log), seen->end)) check_moved(p, id, log);
     seen->durable_end = log_durable_end(log);
     note_reached(p, id, sim.plan->flushes_before_ack[id] ? seen->durable_end : seen->end);
-    seen->log_start = log_start_offset(log);
-    if (replica->role == PARTITION_LEADER) p->deleted_end = tm_max(p->deleted_end, seen->log_start);
+    check_cleaned(p, id, replica);
     check_resigned(p, id, replica);
     seen->high_watermark = replica->high_watermark;
     seen->role = (int)replica->role;
@@ -186,6 +204,15 @@ void sim_check_node(int id) {
         if (registered) sim_promises_check_witnesses(p);
     }
     sim_acks_check(id);
+}
+
+void __real_log_raise_start_offset(log_partition *log, int64_t offset);
+void __wrap_log_raise_start_offset(log_partition *log, int64_t offset);
+
+/* One step may append a batch and delete it. */
+void __wrap_log_raise_start_offset(log_partition *log, int64_t offset) {
+    if (offset > log_start_offset(log)) sim_check_node(sim.acting);
+    __real_log_raise_start_offset(log, offset);
 }
 
 void sim_check_exit(int id, sim_exit how, sim_crash crash) {
@@ -227,4 +254,5 @@ void sim_check_end(void) {
     sim_acks_end();
     sim_ledger_end();
     sim_groups_end();
+    sim_cleaning_end();
 }

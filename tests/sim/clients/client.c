@@ -123,10 +123,6 @@ size_t sim_clients_unanswered(void) {
     return clients.unanswered;
 }
 
-int64_t sim_clients_wall_ms(void) {
-    return tm_loop_wall_ms(&clients.loop.base);
-}
-
 int sim_any_broker(void) {
     return (int)sim_range(0, sim.plan->broker_count - 1);
 }

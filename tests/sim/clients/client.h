@@ -24,7 +24,6 @@ typedef struct {
 void sim_clients_begin(void);
 void sim_clients_end(void); /* Frees every client, and calls no reply. */
 size_t sim_clients_unanswered(void);
-int64_t sim_clients_wall_ms(void);
 
 sim_client *sim_client_new(void);
 void sim_client_call(sim_client *client, sim_call call); /* The reply comes in a later step. */

@@ -98,6 +98,7 @@ static void on_found(void *context, const void *response) {
     SIM_REQUIRE(answer->error_code == WIRE_NONE, "protocol", "FindCoordinator got %s",
                 wire_error_name(answer->error_code));
     m->coordinator = answer->node_id;
+    m->must_read = true;
 }
 
 static void find_coordinator(sim_member *m) {
@@ -124,7 +125,7 @@ static void on_committed(void *context, const void *response) {
     m->committed_us = m->request.sent_us;
 }
 
-static void commit_offset(sim_member *m) {
+void sim_member_commit(sim_member *m) {
     int32_t indexes[SIM_GROUP_PARTITIONS];
     int32_t index = indexes[sim_range(0, sim_share_to_list(m->assigned, indexes) - 1)];
     m->offset = sim_groups_new_commit(m->number, index);
@@ -159,7 +160,7 @@ static void on_fetched(void *context, const void *response) {
                 wire_error_name(answer->error_code));
     TM_EACH (p, answer->topics->partitions, SIM_GROUP_PARTITIONS)
         sim_groups_offset_read(m->request, p->partition_index, p->committed_offset);
-    m->reads++;
+    m->must_read = false;
     m->read_us = m->request.sent_us;
 }
 
@@ -187,11 +188,11 @@ static void act(sim_member *m) {
     } else if (m->life == SIM_MEMBER_LEAVES) {
         membership->leave(m);
         sim_member_kill(m);
+    } else if (choice == 3 || m->must_read) {
+        fetch_offsets(m);
     } else if (choice < 3 && m->has_assignment && m->assigned != 0 &&
                m->commits < m->commit_limit) {
-        commit_offset(m);
-    } else if (choice == 3) {
-        fetch_offsets(m);
+        sim_member_commit(m);
     } else {
         membership->keep_place(m);
     }

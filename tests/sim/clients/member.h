@@ -19,13 +19,14 @@ typedef struct {
     int number; /* As the checker knows it. */
     enum { SIM_MEMBER_RUNS, SIM_MEMBER_LEAVES, SIM_MEMBER_ENDED } life;
     int64_t paused_until_us; /* It sends nothing until then. */
-    int64_t commits, reads, joins;
+    int64_t commits, joins;
     int64_t commit_limit; /* It commits until it has this many acknowledged. */
     int64_t confirmed_us, committed_us, read_us; /* When the last success of each kind was sent. */
 
     sim_client *client;
     int coordinator; /* SIM_NO_HOST if unknown. */
     bool busy;
+    bool must_read; /* From a coordinator that it has just found. */
     sim_group_request request;
     int64_t offset; /* Of the commit under way. */
     tm_timer tick;
@@ -41,7 +42,8 @@ typedef struct {
 
 void sim_members_plan(sim_plan *plan); /* Adds the group's topic, and the settings it relies on. */
 sim_member *sim_member_start(sim_member_options options);
-void sim_member_leave(sim_member *m); /* Lets go, tells the coordinator, and ends. */
+void sim_member_leave(sim_member *m);  /* Lets go, tells the coordinator, and ends. */
+void sim_member_commit(sim_member *m); /* Now. It has partitions, and no open request. */
 void sim_member_kill(sim_member *m);
 /* Whether those that run own every partition between them, as confirmed since then. */
 bool sim_members_have_settled(int64_t since_us);

@@ -1,5 +1,5 @@
-/* An operator who asks for elections, and who creates, writes to and deletes a topic of one name
- * again and again. */
+/* An operator who asks for elections, deletes records, and creates, writes to and deletes a topic
+ * of one name again and again. */
 #include "sim/check/ledger.h"
 #include "sim/clients/requests.h"
 #include "sim/clients/workload.h"
@@ -8,7 +8,7 @@
 static struct {
     sim_route route;
     sim_topic_plan scratch;
-    bool forces_elections, churns;
+    bool forces_elections, churns, deletes_records;
     tm_timer tick;
 } admin;
 
@@ -38,6 +38,15 @@ static void churn(sim_call call) {
     }
 }
 
+/* Sometimes past the HW, which must be refused. */
+static void delete_records(sim_call call) {
+    const sim_partition *p = sim_partition_named(admin.route.topic, admin.route.partition);
+    if (p->state.leader != META_NO_BROKER) call.broker = p->state.leader;
+    int64_t offset =
+        sim_percent(10) ? SIM_LATEST : sim_range(0, p->replicas[call.broker].end.offset);
+    sim_send_delete_records(&admin.route, call, offset);
+}
+
 static void on_tick(void *context TM_UNUSED) {
     if (sim.calm) return;
     /* The checker sees what each request did in the metadata log. */
@@ -48,9 +57,14 @@ static void on_tick(void *context TM_UNUSED) {
         const sim_topic_plan *topic = &sim.plan->topics[sim_range(0, sim.plan->topic_count - 1)];
         admin.route.topic = topic->name;
         admin.route.partition = (int32_t)sim_range(0, topic->partitions - 1);
-        sim_send_elect_leaders(&admin.route, call, admin.forces_elections && sim_percent(50));
+        if (admin.deletes_records && sim_percent(70)) {
+            delete_records(call);
+        } else {
+            sim_send_elect_leaders(&admin.route, call, admin.forces_elections && sim_percent(50));
+        }
     }
-    sim_after(&admin.tick, sim_range(1, sim.plan->faults_us / (admin.churns ? 12 : 4)));
+    sim_after(&admin.tick,
+              sim_range(1, sim.plan->faults_us / (admin.churns || admin.deletes_records ? 12 : 4)));
 }
 
 static void begin(void) {
@@ -59,6 +73,7 @@ static void begin(void) {
     admin.scratch.name = "scratch";
     admin.forces_elections = sim_percent(8);
     admin.churns = sim_percent(15);
+    admin.deletes_records = sim_percent(12);
     admin.tick = (tm_timer){on_tick};
     sim_after(&admin.tick, sim_range(1, SIM_SECOND));
 }

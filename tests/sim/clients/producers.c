@@ -41,6 +41,11 @@ static int16_t draw_acks(const sim_topic_plan *topic) {
     return sim_percent(75) ? 1 : 0;
 }
 
+/* A follower that starts again at the log start knows only the batches from there on. */
+static bool may_have_forgotten(const sim_partition *p) {
+    return p->losses > 0 || p->deleted_end > 0;
+}
+
 static void check_error(const slot *s, const sim_partition *p, wire_error error) {
     switch (error) {
     case WIRE_NONE:
@@ -55,7 +60,8 @@ static void check_error(const slot *s, const sim_partition *p, wire_error error)
         break;
     case WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER:
         /* A deposed leader has not seen what its successor acknowledged. */
-        if (!s->first || p->losses > 0 || s->producer->route.leader_epoch < p->state.leader_epoch)
+        if (!s->first || may_have_forgotten(p) ||
+            s->producer->route.leader_epoch < p->state.leader_epoch)
             return;
         break;
     default: break;
@@ -80,7 +86,8 @@ static void on_answer(void *context, const void *response) {
     s->in_flight = false;
     s->used = self->idempotent && error != WIRE_NONE;
     self->must_rewind |= s->used;
-    self->must_restart |= error == WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER && s->first && p->losses > 0;
+    self->must_restart |=
+        error == WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER && s->first && may_have_forgotten(p);
     self->finished |= sim.calm && error == WIRE_NONE && s->write.acks != 1;
     /* A sticky client keeps a deposed leader busy. */
     if (error != WIRE_NONE && (sim.calm || !self->sticky || sim_percent(20)))

@@ -3,7 +3,7 @@
 #include "sim/check/check.h"
 #include "sim/check/ledger.h"
 
-enum { ADMIN_TIMEOUT_MS = 5000, VALUE_BYTES_MAX = 64 };
+enum { ADMIN_TIMEOUT_MS = 5000, VALUE_BYTES_MAX = 64, KEYS = 13 };
 
 static void send_call(sim_client *client, sim_call call, const wire_api *api, const void *request) {
     call.api = api;
@@ -14,9 +14,7 @@ static void send_call(sim_client *client, sim_call call, const wire_api *api, co
 static void build_batch(const sim_write *write, tm_buf *out) {
     uint8_t value[VALUE_BYTES_MAX] = {0};
     tm_store_be64(value, (uint64_t)write->ticket);
-    wire_record record = {
-        .timestamp = sim_clients_wall_ms(),
-        .value = {value, (size_t)(8 + write->ticket * 13 % (VALUE_BYTES_MAX - 8))}};
+    tm_bytes bytes = {value, (size_t)(8 + write->ticket * 13 % (VALUE_BYTES_MAX - 8))};
     wire_batch_builder builder;
     wire_batch_begin(&builder, out, 0, WIRE_CODEC_NONE);
     if (write->producer_id >= 0) {
@@ -24,7 +22,13 @@ static void build_batch(const sim_write *write, tm_buf *out) {
         builder.batch.producer_epoch = 0;
         builder.batch.base_sequence = write->sequence;
     }
-    for (int32_t i = 0; i < write->records; i++) wire_batch_add(&builder, &record);
+    for (int32_t i = 0; i < write->records; i++) {
+        uint8_t key = (uint8_t)((write->ticket + 3LL * i) % KEYS);
+        bool is_tombstone = i > 0 && write->ticket % 3 == 0; /* The first carries the ticket. */
+        wire_batch_add(&builder, &(wire_record){.timestamp = sim_host_wall_ms(SIM_CLIENT_HOST),
+                                                .key = {&key, sizeof key},
+                                                .value = is_tombstone ? (tm_bytes){0} : bytes});
+    }
     wire_batch_finish(&builder);
 }
 
@@ -80,6 +84,17 @@ void sim_send_elect_leaders(const sim_route *route, sim_call call, bool unclean)
     if (unclean) sim_check_allow_unclean(route->topic);
     call.version = 2;
     send_call(route->client, call, &wire_elect_leaders_api, &request);
+}
+
+void sim_send_delete_records(const sim_route *route, sim_call call, int64_t offset) {
+    wire_delete_records_partition partition = {route->partition, offset};
+    wire_delete_records_topic topic = {tm_str_of(route->topic), &partition, 1};
+    wire_delete_records_request request = {&topic, 1, (int32_t)(call.timeout_us / SIM_MS / 2)};
+    sim_partition *p = sim_partition_named(route->topic, route->partition);
+    SIM_TRACE(SIM_CLIENT_HOST, "%s: asks to DELETE up to offset %" PRId64, p->name, offset);
+    p->deletable_end = tm_max(p->deletable_end, offset >= 0 ? offset : INT64_MAX);
+    call.version = sim_any_version(&wire_delete_records_api);
+    send_call(route->client, call, &wire_delete_records_api, &request);
 }
 
 void sim_send_init_producer_id(sim_client *client, sim_call call) {

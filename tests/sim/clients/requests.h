@@ -4,6 +4,7 @@
 
 #include "sim/clients/client.h"
 #include "wire/gen/create_topics.h"
+#include "wire/gen/delete_records.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/fetch.h"
 #include "wire/gen/init_producer_id.h"
@@ -26,6 +27,7 @@ void sim_send_fetch(const sim_route *route, sim_call call, int64_t offset, int32
                     int32_t bytes_max);
 void sim_send_list_offsets(const sim_route *route, sim_call call, int64_t timestamp);
 void sim_send_elect_leaders(const sim_route *route, sim_call call, bool unclean);
+void sim_send_delete_records(const sim_route *route, sim_call call, int64_t offset);
 void sim_send_init_producer_id(sim_client *client, sim_call call);
 void sim_send_create_topic(sim_client *client, sim_call call, const sim_topic_plan *topic);
 

@@ -6,10 +6,10 @@ static tm_fs *files_of(int id) {
     return memory_fs_interface(sim_machine_disk(id));
 }
 
-/* A log that lacks its first segment must not pass for one whose old records were deleted. */
-static void lost_first_segment(void) {
+static void lose_first_segment(int64_t deleted_end) {
     STAGE(.topic_setting = "segment.bytes=1024");
     commit(30);
+    EXPECT(delete_records(deleted_end) == WIRE_NONE);
     for (int id = A; id <= C; id++) kill_node(id);
     write_back(A);
     tm_error err;
@@ -17,7 +17,17 @@ static void lost_first_segment(void) {
     write_back(A);
     sim_machine_crash(A, SIM_POWER_CUT);
     settle();
-    EXPECT(leader() == B && partition()->replicas[A].log_start == 0 && leo(A) == 30);
+    EXPECT(leader() == B && log_start(A) == deleted_end && leo(A) == 30);
+}
+
+/* A log that lacks its first segment must not pass for one whose old records were deleted, */
+static void lost_first_segment(void) {
+    lose_first_segment(0);
+}
+
+/* even if some of them were. */
+static void lost_segment_after_deletion(void) {
+    lose_first_segment(2);
 }
 
 static void restart_without_a_word(int id) {
@@ -58,5 +68,6 @@ const sim_scenario sim_found_scenarios[] = {
     {"F1", "lost-first-segment", lost_first_segment},
     {"F2", "restart-twice", restart_twice},
     {"F3", "first-batch-times-out", first_batch_times_out},
+    {"F4", "lost-segment-after-deletion", lost_segment_after_deletion},
     {0},
 };

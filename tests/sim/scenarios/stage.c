@@ -1,12 +1,20 @@
 #include "sim/scenarios/stage.h"
 
 #include "node/partition_state.h"
+#include "sim/clients/member.h"
 #include "sim/cluster.h"
 #include "sim/scenarios/stage_clients.h"
 #include "sim/world/quorum_model.h"
 
 static sim_plan plan;
 static bool is_set;
+
+static void set_each(sim_settings *settings, const char *list) {
+    for (size_t size; list != NULL && *list != '\0'; list += size + (list[size] == ' ')) {
+        size = strcspn(list, " ");
+        sim_plan_set(&plan, settings, "%.*s", (int)size, list);
+    }
+}
 
 static void write_plan(const stage_options *options) {
     int replicas = options->replicas > 0 ? options->replicas : 3;
@@ -30,11 +38,14 @@ static void write_plan(const stage_options *options) {
     sim_plan_set(&plan, broker, "replica.fetch.max.bytes=1");
     sim_plan_set(&plan, broker, "auto.leader.rebalance.enable=false");
     if (!options->default_timeouts) sim_plan_set(&plan, broker, "broker.session.timeout.ms=10000");
-    if (options->broker_setting != NULL) sim_plan_set(&plan, broker, "%s", options->broker_setting);
+    set_each(broker, options->broker_setting);
     sim_plan_set(&plan, topic, "min.insync.replicas=%d",
                  options->min_insync > 0 ? options->min_insync : 2);
     if (options->available_first) sim_plan_set(&plan, topic, "unclean.leader.election.enable=true");
-    if (options->topic_setting != NULL) sim_plan_set(&plan, topic, "%s", options->topic_setting);
+    set_each(topic, options->topic_setting);
+    if (!options->has_group) return;
+    sim_members_plan(&plan);
+    sim_plan_set(&plan, broker, "group.initial.rebalance.delay.ms=100");
 }
 
 void stage_begin(stage_options options) {
@@ -59,6 +70,7 @@ void settle(void) {
 
 void stage_end(void) {
     settle();
+    sim_members_end();
     stage_clients_end();
     sim_cluster_end();
     sim_plan_free(&plan);
@@ -109,6 +121,10 @@ int64_t leo(int id) {
 
 int64_t hw(int id) {
     return partition()->replicas[id].high_watermark;
+}
+
+int64_t log_start(int id) {
+    return partition()->replicas[id].log_start;
 }
 
 int64_t ticket_at(int id, int64_t offset) {

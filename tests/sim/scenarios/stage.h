@@ -15,9 +15,10 @@ enum { A, B, C, NOBODY = META_NO_BROKER, ALL = -1 };
 typedef struct {
     int replicas, min_insync;
     bool available_first, flush_before_ack, combined;
+    bool has_group; /* Members may be started; see clients/member.h. */
     /* Otherwise sessions last 10 s, so that only the script fences a broker. */
     bool default_timeouts;
-    const char *broker_setting, *topic_setting;
+    const char *broker_setting, *topic_setting; /* Several have spaces between them. */
 } stage_options;
 
 /* A second call ends the first stage, for a scenario that has two versions. */
@@ -50,6 +51,7 @@ bool is_fenced(int id);
 bool has_current_metadata(int id);
 int64_t leo(int id);
 int64_t hw(int id);
+int64_t log_start(int id);
 int64_t ticket_at(int id, int64_t offset); /* Which write its log holds there, or -1. */
 
 /* ---- Faults ---- */
@@ -101,4 +103,5 @@ attempt *const *end_load(size_t *count);
 int64_t readable(void); /* How many records a consumer gets from the start. */
 wire_error latest_offset(int64_t *offset);
 wire_error metadata_error(int id);
+wire_error delete_records(int64_t end); /* Waits half a second for the followers. */
 void elect_preferred(void);

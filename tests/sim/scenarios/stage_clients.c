@@ -165,6 +165,22 @@ wire_error metadata_error(int id) {
     return a.error;
 }
 
+static void on_deleted(void *context, const void *response) {
+    const wire_delete_records_response *results = response;
+    EXPECT(results != NULL && results->topics_count == 1 && results->topics->partitions_count == 1);
+    *(answer *)context = (answer){true, (wire_error)results->topics->partitions->error_code};
+}
+
+wire_error delete_records(int64_t end) {
+    sim_route route = new_route();
+    answer a = {0};
+    sim_send_delete_records(
+        &route, (sim_call){leader(), .timeout_us = SIM_SECOND, .reply = on_deleted, .context = &a},
+        end);
+    UNTIL(a.answered);
+    return a.error;
+}
+
 static void on_elected(void *context, const void *response) {
     const wire_elect_leaders_response *results = response;
     EXPECT(results != NULL && results->replica_election_results_count == 1);

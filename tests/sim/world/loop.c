@@ -30,6 +30,10 @@ int64_t sim_host_ms(int host, int64_t world_us) {
     return (world_us + sim_hosts[host].uptime_us) / SIM_MS;
 }
 
+int64_t sim_host_wall_ms(int host) {
+    return WALL_START_MS + sim.now_us / SIM_MS + sim_hosts[host].wall_skew_ms;
+}
+
 static void turn_by(sim_loop *loop, int64_t due_us) {
     due_us = tm_max(due_us, loop->stalled_until_us);
     if (loop->turn.slot == 0 || due_us < loop->turn.due_ms) sim_at(&loop->turn, due_us);
@@ -124,7 +128,7 @@ static int64_t now_ms(tm_loop *base) {
 }
 
 static int64_t wall_ms(tm_loop *base) {
-    return WALL_START_MS + sim.now_us / SIM_MS + sim_hosts[((sim_loop *)base)->host].wall_skew_ms;
+    return sim_host_wall_ms(((sim_loop *)base)->host);
 }
 
 static uint64_t draw(tm_loop *base TM_UNUSED) {

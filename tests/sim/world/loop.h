@@ -4,6 +4,8 @@
 
 #include "sim/world/world.h"
 
+enum { SIM_SKEW_MS_MAX = 2000 }; /* Of a host's wall clock. */
+
 typedef struct sim_link sim_link;
 
 typedef struct sim_loop {
@@ -31,6 +33,7 @@ const char *sim_host_name(int host);
 void sim_host_pause(int host, bool paused); /* As SIGSTOP and SIGCONT: its kernel goes on. */
 /* What the host's monotonic clock shows at that time of the world. */
 int64_t sim_host_ms(int host, int64_t world_us);
+int64_t sim_host_wall_ms(int host);
 
 void sim_loop_init(sim_loop *loop, int host);
 void sim_loop_halt(sim_loop *loop); /* Forgets its jobs, done or not. */

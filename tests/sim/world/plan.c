@@ -52,10 +52,27 @@ static void draw_settings(sim_plan *plan, rng *r) {
     set_number(plan, s, "replica.high.watermark.checkpoint.interval.ms", PICK(r, 500, 2000, 5000));
     set_number(plan, s, "leader.imbalance.check.interval.seconds", PICK(r, 1, 2, 5));
     set_number(plan, s, "log.disk.reserve.bytes", PICK(r, 16384, 65536));
+    set_number(plan, s, "log.retention.check.interval.ms", PICK(r, 200, 1000));
+    set_number(plan, s, "log.cleaner.backoff.ms", PICK(r, 200, 1000));
+    set_number(plan, s, "log.cleaner.dedupe.buffer.size", 65536);
     if (rng_percent(r, 30)) sim_plan_set(plan, s, "auto.leader.rebalance.enable=false");
     if (rng_percent(r, 10)) sim_plan_set(plan, s, "controlled.shutdown.enable=false");
     sim_plan_set(plan, s, "log.dirs=%s", rng_percent(r, 15) ? "/one,/two" : "/data");
     sim_plan_set(plan, s, "auto.create.topics.enable=false");
+}
+
+static void draw_cleaning(sim_plan *plan, rng *r, sim_settings *s) {
+    bool compacts = rng_percent(r, 15), expires = rng_percent(r, 20);
+    if (compacts) {
+        sim_plan_set(plan, s, "cleanup.policy=compact%s", expires ? ",delete" : "");
+        sim_plan_set(plan, s, "min.cleanable.dirty.ratio=0.%d", (int)PICK(r, 0, 5));
+        set_number(plan, s, "delete.retention.ms", PICK(r, 0, 1000, 86400000));
+        if (rng_percent(r, 20)) set_number(plan, s, "max.compaction.lag.ms", 1000);
+    }
+    if (!expires) return;
+    set_number(plan, s, "retention.ms", PICK(r, -1, -1, 200, 2000));
+    set_number(plan, s, "retention.bytes", PICK(r, -1, 0, 1000, 3000));
+    set_number(plan, s, "file.delete.delay.ms", PICK(r, 0, 0, 500));
 }
 
 static void draw_topic(sim_plan *plan, rng *r, const char *name) {
@@ -75,6 +92,7 @@ static void draw_topic(sim_plan *plan, rng *r, const char *name) {
     if (rng_percent(r, 8)) set_number(plan, s, "flush.messages", PICK(r, 1, 5));
     if (rng_percent(r, 8)) set_number(plan, s, "flush.ms", PICK(r, 0, 100));
     if (rng_percent(r, 8)) set_number(plan, s, "segment.ms", 500);
+    draw_cleaning(plan, r, s);
 }
 
 void sim_plan_draw(sim_plan *plan, uint64_t seed) {

@@ -33,6 +33,10 @@
     X(NEW_CONTROLLER, "controller elections")                                                      \
     X(OUTCOME_UNKNOWN, "entries of unknown outcome")                                               \
     X(SNAPSHOT_RESTORED, "snapshots restored")                                                     \
+    X(START_MOVED, "log starts moved")                                                             \
+    X(SEGMENTS_DELETED, "deletions of segments")                                                   \
+    X(STARTED_OVER, "followers behind a log start")                                                \
+    X(COMPACTED, "compactions")                                                                    \
     X(ASSIGNED, "assignments to members")                                                          \
     X(COMMITTED, "offsets committed")                                                              \
     X(STALE_COMMIT, "commits refused to a former owner")                                           \
