@@ -62,6 +62,7 @@ static void commit_waits_for_followers(void) {
     release((first + 1) % 3);
     UNTIL(m->commits > commits);
     lose_data(first, SIM_WIPE);
+    start_node(first);
     int64_t lost_us = sim.now_us;
     m->commit_limit = m->commits;
     thaw(m);
