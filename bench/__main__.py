@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import resource
 import shutil
 import signal
 import sys
@@ -90,11 +91,13 @@ def _run_row(bed: Testbed, row: Row, result: RowResult, report: Report, deadline
 def _run(rows: Sequence[Row], report: Report, directory: Path) -> None:
     began = time.monotonic()
     deadline = began + report.options.limit_s
-    for system in report.systems:
-        bed = Testbed(system, report.options, directory / system.name)
+    kafka_figures: dict[str, list[float]] = {}
+    # Kafka goes first, since its peak sets a rate for tidemark.
+    for system in sorted(report.systems, key=lambda system: system.name != systems.KAFKA):
+        bed = Testbed(system, report.options, directory / system.name, kafka_figures)
         try:
             for row, result in zip(rows, report.rows, strict=True):
-                if row.tuned_kafka or system.name != systems.KAFKA_TUNED:
+                if row.runs_on(system.name):
                     deadline += row.fixed_s(report.options)
                     _run_row(bed, row, result, report, deadline)
                     report.facts |= {f"{k} client": v for k, v in bed.client_versions.items()}
@@ -106,11 +109,15 @@ def _run(rows: Sequence[Row], report: Report, directory: Path) -> None:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the nodes on the way out.
+    _, descriptors_max = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors_max, descriptors_max))
     rows, names, options = _parse_arguments()
     started = time.strftime("%Y-%m-%dT%H-%M-%SZ", time.gmtime())
     directory = BUILD / "bench" / started
     directory.mkdir(parents=True)
-    if shutil.disk_usage(directory).free < (needed := options.pass_bytes * DISK_PER_PASS_BYTE):
+    needed = options.pass_bytes * DISK_PER_PASS_BYTE
+    needed += options.stored_bytes if any(row.name == "restart" for row in rows) else 0
+    if shutil.disk_usage(directory).free < needed:
         sys.exit(f"bench: {directory} needs {needed >> 20} MiB free")
     report = Report(
         started,

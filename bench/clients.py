@@ -1,11 +1,15 @@
 """Drives the load generators in bench/load, which outlive a pass so that no start-up is measured.
 
-A generator takes `producer|consumer key=value...`, prints {"version"}, and answers each line of
-standard input with one line of JSON:
+A generator takes `producer|consumer PAYLOAD key=value...`, prints {"version"}, and answers each
+line of standard input with one line of JSON:
 
     produce TOPIC PARTITIONS RECORDS BYTES RATE   a Produced; RATE 0 means as fast as it can
     stop PATIENCE_MS                              ends a paced produce early, which then answers
-    consume TOPIC PARTITIONS RECORDS              a Consumed, from offset 0
+    transact TOPIC PARTITIONS COUNT BYTES MS      a Produced, with each transaction's latency; one
+                                                  has a record for every partition
+    consume TOPIC PARTITIONS RECORDS TIMED        a Consumed, from offset 0
+
+Values are slices of the file PAYLOAD. A paced one begins with its due time and its index.
 """
 
 import json
@@ -16,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.payload import payload_file
 from bench.results import BenchError
 from harness.node import Settings, setting_text
 from harness.paths import BUILD, kafka_classpath
@@ -24,6 +29,7 @@ LIBRDKAFKA, JAVA = "librdkafka", "Java"
 KINDS = (LIBRDKAFKA, JAVA)
 RECORD_BYTES = 1024
 ANSWER_TIMEOUT_S = 90
+TRANSACTIONS_MAX = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Consumed:
     records: int
     bytes: int
     seconds: float
+    latencies_us: list[int]  # When timed: from when each record was due to be sent.
 
 
 def batching(kind: str, batch_bytes: int) -> Settings:
@@ -68,6 +75,11 @@ def immediate(kind: str, acks: str = "all") -> Settings:
     return settings | ({"socket.nagle.disable": True} if kind == LIBRDKAFKA else {})
 
 
+def pipelined(kind: str) -> Settings:
+    """Records leave at once, or share a batch while five requests are out, as Java's default is."""
+    return {**batching(kind, 16384), **immediate(kind), "enable.idempotence": True}
+
+
 def reading(kind: str) -> Settings:
     """librdkafka would rest for a second whenever its small default queue is full."""
     if kind == JAVA:
@@ -76,7 +88,7 @@ def reading(kind: str) -> Settings:
 
 
 class Generator:
-    def __init__(self, kind: str, role: str, settings: Settings, log: Path) -> None:
+    def __init__(self, kind: str, role: str, settings: Settings, log: Path, nice: int) -> None:
         self.kind = kind
         self._log = log
         programs = BUILD / "bench" / "load"
@@ -85,7 +97,8 @@ class Generator:
             command = ["java", "-Xms512m", "-Xmx512m", "-XX:+UseSerialGC"]
             command += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
             command += ["-cp", f"{programs}:{kafka_classpath()}", "Load"]
-        command += [role, *(f"{key}={setting_text(value)}" for key, value in settings.items())]
+        command = ["nice", f"-n{nice}", *command, role, str(payload_file())]
+        command += [f"{key}={setting_text(value)}" for key, value in settings.items()]
         with log.open("ab") as errors:
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True
@@ -121,11 +134,21 @@ class Generator:
         """Learns the leaders and connects to them. Returns how many records that wrote."""
         return self.produce(topic, topic.partitions).acknowledged
 
+    def begin_transactions(self, topic: Topic, seconds: float) -> None:
+        limits = f"{TRANSACTIONS_MAX} {RECORD_BYTES} {round(seconds * 1000)}"
+        self._send(f"transact {topic.name} {topic.partitions} {limits}")
+
     def consume(self, topic: Topic, records: int) -> Consumed:
-        self._send(f"consume {topic.name} {topic.partitions} {records}")
+        self.begin_reading(topic, records)
+        return self.finish_reading(records)
+
+    def begin_reading(self, topic: Topic, records: int, timed: bool = False) -> None:
+        self._send(f"consume {topic.name} {topic.partitions} {records} {timed:d}")
+
+    def finish_reading(self, records: int) -> Consumed:
         done = Consumed(**self._answer())
         if (done.records, done.bytes) != (records, records * RECORD_BYTES):
-            raise BenchError(f"{self.kind} was to read {records} records, but got {done}")
+            raise BenchError(f"{self.kind} was to read {records} records, but got {done.records}")
         return done
 
     def close(self) -> None:

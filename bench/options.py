@@ -12,17 +12,20 @@ class Options:
     repeats: int = 3
     slow_repeat_s: float = 8  # A start or a fault is repeated only until it has taken this long.
     pass_bytes: int = 256 * MIB
-    pause_s: float = 2  # After deleting data.
-    warm_up_bytes: int = 5 * GIB  # At least this much, and then until level...
-    warm_up_s: float = 150  # ...but no longer than this.
+    pause_s: float = 1  # After deleting data.
+    warm_up_bytes: int = 5 * GIB  # For a JVM: at least this much, and then until level...
+    warm_up_s: float = 120  # ...but no longer than this.
     rate: int = 1000
-    paced_s: float = 3
+    busy_rate: int = 20_000  # In place of half of Kafka's peak, in a run without Kafka.
+    paced_s: float = 2
+    stored_bytes: int = 10 * GIB
     many_partitions: int = 1000
     consumers: int = 100
     patience_s: float = 2  # How long clients are awaited once the brokers have recovered.
     steady_s: float = 600
+    soak_s: float = 1200
     kafka_session_ms: int = 1500
-    limit_s: float = 1000  # Rows that the run has no time for are reported as failed.
+    limit_s: float = 1800  # Rows that the run has no time for are reported as failed.
     row_limit_s: float = 240
 
     def slow_repeats(self) -> Iterator[int]:
@@ -39,8 +42,11 @@ QUICK = Options(
     pause_s=0,
     warm_up_s=0,
     rate=500,
+    busy_rate=1000,
     paced_s=1,
+    stored_bytes=80 * MIB,
     many_partitions=60,
     consumers=6,
     steady_s=10,
+    soak_s=10,
 )

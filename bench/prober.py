@@ -4,18 +4,17 @@ Each broker has its own thread, which asks that broker what it leads and writes 
 broker holds up nothing else, and no client time-out or back-off is in the figure.
 """
 
-import struct
 import threading
 import time
 from collections.abc import Iterable
 from typing import Self
 
+from bench import raw
 from bench.clients import Topic
 from harness import Cluster, Node
 from harness.batches import build_batch
 from harness.protocol import Connection, encode_request, frame
 
-_ANSWER = struct.Struct(">ihqq")  # Of Produce version 3: partition, error, offset, append time.
 _SOCKET_TIMEOUT_S = 10
 
 
@@ -93,30 +92,20 @@ class Prober:
         while not self._stop.is_set():
             began = time.monotonic()
             connection.socket.sendall(metadata_request)
-            partitions = connection.receive_frame().partition(name.encode())[2]
-            if partitions != known:  # Decoding is slow, so do it only on a change.
-                known = partitions
-                listed = connection.call("Metadata", 4, **wanted).topics[0].partitions
-                led = [p.partition_index for p in listed if p.leader_id == node.id]
-                produce_request = self._produce_request(led) if led else b""
+            if (listing := connection.receive_frame()) != known:
+                known = listing
+                led = [p for p, leader in raw.leaders(name, listing).items() if leader == node.id]
+                request = raw.produce_request(name, led, self._batch, self._timeout_ms)
+                produce_request = request if led else b""
             if produce_request:
                 self._write(connection, produce_request)
             self._stop.wait(began + self._interval_s - time.monotonic())
-
-    def _produce_request(self, partitions: list[int]) -> bytes:
-        data = [{"index": partition, "records": self._batch} for partition in partitions]
-        fields = {"transactional_id": None, "acks": -1}
-        topics = [{"name": self._topic.name, "partition_data": data}]
-        return frame(
-            encode_request("Produce", 3, timeout_ms=self._timeout_ms, topic_data=topics, **fields)
-        )
 
     def _write(self, connection: Connection, request: bytes) -> None:
         sent_at = time.monotonic()
         connection.socket.sendall(request)
         response = connection.receive_frame()
         answered_at = time.monotonic()
-        # Between the count of partitions and the throttle time.
-        answers = response.partition(self._topic.name.encode())[2][4:-4]
-        written = [p for p, error, _, _ in _ANSWER.iter_unpack(answers) if error == 0]
+        errors = raw.produce_errors(self._topic.name, response)
+        written = [partition for partition, error in errors.items() if error == 0]
         self.stalls.note(written, sent_at, answered_at)

@@ -1,11 +1,13 @@
 """A run's results, as Markdown for people and JSON for programs."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from bench.chart import chart
 from bench.options import MIB, Options
-from bench.results import Figure, Metric, RowResult, ratio, target_met
+from bench.results import Figure, Metric, RowResult, advantage, ratio, target_met
 from bench.systems import KAFKA, NAMES, TIDEMARK, System
 from bench.warm_up import WarmUp
 
@@ -25,6 +27,7 @@ class Report:
     def save(self, directory: Path) -> None:
         (directory / "results.json").write_text(json.dumps(self.as_json(), indent=1) + "\n")
         (directory / "results.md").write_text(self.as_markdown())
+        (directory / "results.svg").write_text(chart(self.rows))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -43,6 +46,8 @@ class Report:
         lines += ["A figure is the median (least to greatest, number of samples).", ""]
         for row in (row for row in self.rows if row.seconds):
             lines += [f"### {row.title}", "", *_row_table(row), ""]
+        if {TIDEMARK, KAFKA} <= {system.name for system in self.systems}:
+            lines += ["### Where Kafka wins", "", *(_losses(self.rows) or ["In no figure."]), ""]
         lines += ["### Conditions", "", *(f"- {key}: {fact}" for key, fact in self.facts.items())]
         for name, warm_up in self.warm_ups.items():
             lines.append(
@@ -79,7 +84,7 @@ def _row_table(row: RowResult) -> list[str]:
         ratios = [ratio(figures.get(TIDEMARK), figures.get(name)) for name in rivals]
         table.append(
             [
-                f"{metric.label}, {metric.unit}" if metric.unit else metric.label,
+                metric.name,
                 *(_figure(figures.get(name)) for name in systems),
                 *("" if value is None else _number(value) for value in ratios),
                 _target(metric, figures),
@@ -104,6 +109,14 @@ def _figure(figure: Figure | None) -> str:
 def _target(metric: Metric, figures: dict[str, Figure]) -> str:
     met = target_met(metric, figures.get(TIDEMARK), figures.get(KAFKA))
     verdict = {True: "met", False: "**missed**", None: "not judged"}[met]
-    if metric.ratio_max is not None:
-        return f"ratio ≤ {metric.ratio_max:g}: {verdict}"
-    return "" if metric.value_max is None else f"worst ≤ {metric.value_max:g}: {verdict}"
+    return f"{metric.target}: {verdict}" if metric.target else ""
+
+
+def _losses(rows: Sequence[RowResult]) -> list[str]:
+    return [
+        f"- {row.title}: {metric.name}: "
+        f"{_figure(figures[KAFKA])} against {_figure(figures[TIDEMARK])}"
+        for row in rows
+        for metric, figures in row.figures.items()
+        if (times := advantage(metric, figures)) is not None and times < 1
+    ]

@@ -4,7 +4,8 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench.clients import Generator, Topic
@@ -21,7 +22,10 @@ RECOVERY_TIMEOUT_S = 90
 
 
 class Testbed:
-    def __init__(self, system: System, options: Options, directory: Path) -> None:
+    def __init__(
+        self, system: System, options: Options, directory: Path, shared: dict[str, list[float]]
+    ) -> None:
+        self.kafka_figures = shared  # Measured earlier in this run, for later rows to build on.
         self.system = system
         self.options = options
         self.client_versions: dict[str, str] = {}
@@ -46,11 +50,33 @@ class Testbed:
         self._cluster = self.system.new_cluster(self._directory / f"cluster{next(self._numbers)}")
         return self._cluster
 
-    def producer(self, kind: str, settings: Settings) -> Generator:
-        return self._generator(kind, "producer", settings)
+    @contextmanager
+    def reconfigured(self, settings: Settings) -> Iterator[None]:
+        """Restarts the nodes with these settings, and then without. A JVM would be cold again."""
+        cluster = self.cluster
+        before = {node: node.settings for node in cluster.nodes.values()}
 
-    def consumer(self, kind: str, settings: Settings) -> Generator:
-        return self._generator(kind, "consumer", settings)
+        def restart(extra: Settings) -> None:
+            self.end_row()
+            self.clear()
+            cluster.stop()
+            for node, own in before.items():
+                node.settings = {**own, **extra}
+            cluster.start()
+
+        try:
+            restart(settings)
+            yield
+            restart({})
+        except BaseException:
+            self.close()
+            raise
+
+    def producer(self, kind: str, settings: Settings) -> Generator:
+        return self._generator(kind, "producer", settings, 0)
+
+    def consumer(self, kind: str, settings: Settings, nice: int = 0) -> Generator:
+        return self._generator(kind, "consumer", settings, nice)
 
     def topic(
         self,
@@ -61,7 +87,9 @@ class Testbed:
         """Leaders rotate through `replicas`, so that both systems get the same placement."""
         topic = Topic(f"bench-{next(self._numbers)}", partitions)
         order = list(replicas)
-        assignment = [order[p % 3 :] + order[: p % 3] for p in range(partitions)]
+        firsts = (partition % len(order) for partition in range(partitions))
+        assignment = [order[first:] + order[:first] for first in firsts]
+        settings = {**({"min.insync.replicas": 1} if len(order) == 1 else {}), **(settings or {})}
         self.cluster.client.create_topic(topic.name, assignment=assignment, settings=settings)
         self._topics.append(topic)
         return topic
@@ -102,8 +130,12 @@ class Testbed:
         wait_for(caught_up, f"{topic.name} to show the {acknowledged} records acknowledged")
         if stored != acknowledged:
             raise BenchError(f"{acknowledged} records were acknowledged, but {stored} are stored")
-        if any(len(p.isr_nodes) < 3 for p in self.cluster.client.partitions(topic.name)):
+        if not self.is_in_sync(topic):
             raise BenchError(f"a replica of {topic.name} fell out of sync")
+
+    def is_in_sync(self, topic: Topic) -> bool:
+        partitions = self.cluster.client.partitions(topic.name)
+        return all(len(p.isr_nodes) == len(p.replica_nodes) for p in partitions)
 
     def delete(self, topics: Sequence[Topic]) -> None:
         """Returns when their files are gone."""
@@ -153,9 +185,9 @@ class Testbed:
         client = self.cluster.client
         wait_for(lambda: succeeded(client.try_delete_topic(topic.name)), f"{topic.name} to go")
 
-    def _generator(self, kind: str, role: str, settings: Settings) -> Generator:
+    def _generator(self, kind: str, role: str, settings: Settings, nice: int) -> Generator:
         settings = {"bootstrap.servers": self.cluster.bootstrap, **settings}
-        generator = Generator(kind, role, settings, self._directory / "clients.log")
+        generator = Generator(kind, role, settings, self._directory / "clients.log", nice)
         self._generators.append(generator)
         self.client_versions[kind] = generator.await_version()
         return generator

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bench.clients import KINDS, RECORD_BYTES, batching
 from bench.options import GIB
+from bench.systems import TIDEMARK
 from bench.testbed import Testbed
 
 FALL_MAX = 0.03
@@ -28,6 +29,7 @@ def warm_up(bed: Testbed) -> WarmUp:
     records = bed.options.pass_bytes // RECORD_BYTES
     round_bytes = records * RECORD_BYTES * len(producers)
     deadline = time.monotonic() + bed.options.warm_up_s
+    least_bytes = 0 if bed.system.name == TIDEMARK else bed.options.warm_up_bytes
     costs: list[float] = []
     level = False
     while not costs or (not level and time.monotonic() < deadline):
@@ -37,7 +39,7 @@ def warm_up(bed: Testbed) -> WarmUp:
         for producer in producers:
             producer.produce(topic, records)
         costs.append((bed.cpu() - before).brokers_s * GIB / round_bytes)
-        level = len(costs) * round_bytes >= bed.options.warm_up_bytes and is_level(costs)
+        level = len(costs) * round_bytes >= least_bytes and is_level(costs)
     bed.end_row()
     bed.warm = True
     return WarmUp(round_bytes, costs, level)

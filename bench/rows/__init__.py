@@ -2,14 +2,19 @@
 
 from bench.rows import (
     consume,
+    disturbance,
     failover,
     groups,
     latency,
     memory,
     produce,
+    requests,
+    restart,
     slow_follower,
+    soak,
     start,
     steady,
+    transactions,
 )
 
 ROWS = [
@@ -17,9 +22,14 @@ ROWS = [
     *memory.ROWS,
     *consume.ROWS,
     *produce.ROWS,  # After the other heavy rows, so that a JVM is at its warmest.
+    *requests.ROWS,
     *latency.ROWS,
+    *transactions.ROWS,
+    *disturbance.ROWS,
     *slow_follower.ROWS,
+    *soak.ROWS,
     *steady.ROWS,
     *groups.ROWS,
+    *restart.ROWS,
     *failover.ROWS,
 ]

@@ -1,13 +1,17 @@
-"""Time from when a record is due until it is acknowledged, at a fixed rate."""
+"""Time from when a record is due until it is acknowledged or read, at a fixed rate."""
 
+import statistics
 from collections.abc import Iterator
 
-from bench.clients import KINDS, immediate
+from bench.clients import KINDS, RECORD_BYTES, Generator, immediate, pipelined, reading
 from bench.results import Metric, Sample, percentile
 from bench.rows.row import Row
+from bench.systems import KAFKA
 from bench.testbed import Testbed
 
 RATIO_MAX_BY_PERCENTILE = {50: None, 99: 1.0}
+BUSY_RATIO_MAX_BY_PERCENTILE = {50: 1 / 2, 99: 1 / 3, 99.9: 1 / 3}
+WARMING_WINDOWS = 2
 
 
 def measure(bed: Testbed) -> Iterator[Sample]:
@@ -29,4 +33,43 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         bed.end_row()
 
 
-ROWS = [Row("latency", "Produce latency", measure)]
+def _busy_rate(bed: Testbed, producer: Generator) -> int:
+    """Half of what Kafka takes at most from this producer, with these settings."""
+    key = f"{producer.kind} peak"
+    records = bed.options.pass_bytes // 4 // RECORD_BYTES
+    topic = bed.topic()
+    rates = [records / producer.produce(topic, records).seconds for _ in range(4)]
+    if bed.system.name == KAFKA:
+        bed.kafka_figures[key] = rates[1:]
+    peaks = bed.kafka_figures.get(key)
+    return round(statistics.median(peaks) / 2) if peaks else bed.options.busy_rate
+
+
+def measure_busy(bed: Testbed) -> Iterator[Sample]:
+    """One unbroken run, cut into windows, so that a backlog is carried into the next."""
+    for kind in KINDS:
+        producer = bed.producer(kind, pipelined(kind))
+        consumer = bed.consumer(kind, reading(kind))
+        rate = _busy_rate(bed, producer)
+        window = round(rate * bed.options.paced_s)
+        records = window * (WARMING_WINDOWS + bed.options.repeats)
+        bed.rest()
+        topic = bed.topic()
+        primed = producer.produce(topic, topic.partitions, rate).acknowledged
+        consumer.begin_reading(topic, primed + records, timed=True)
+        latencies_us = {"produce": producer.produce(topic, records, rate).latencies_us}
+        latencies_us["end to end"] = consumer.finish_reading(primed + records).latencies_us
+        bed.verify(topic, primed + records)
+        yield Sample(Metric(f"{kind}: rate", "records/s", is_condition=True), rate)
+        for span, every in latencies_us.items():
+            for start in range(WARMING_WINDOWS * window, records, window):
+                for percent, ratio_max in BUSY_RATIO_MAX_BY_PERCENTILE.items():
+                    metric = Metric(f"{kind}: {span} p{percent}", "ms", ratio_max)
+                    yield Sample(metric, percentile(every[start : start + window], percent) / 1000)
+        bed.end_row()
+
+
+ROWS = [
+    Row("latency", "Produce latency at a low rate", measure),
+    Row("latency-busy", "Latency at half of Kafka's peak rate", measure_busy),
+]

@@ -10,7 +10,7 @@ from bench.rows.row import Row
 from bench.testbed import Testbed
 from bench.usage import resident_bytes
 
-PEAK = Metric("Peak resident memory of the largest node", "MiB", ratio_max=0.1)
+PEAK = Metric("Peak resident memory of the largest node", "MiB", ratio_max=1 / 20)
 SAMPLE_INTERVAL_S = 0.02
 
 

@@ -2,43 +2,104 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from bench.clients import KINDS, RECORD_BYTES, batching
 from bench.options import GIB, MIB
 from bench.results import Metric, Sample
 from bench.rows.row import Row
+from bench.systems import KAFKA, TIDEMARK
 from bench.testbed import Testbed
 
+SMALL, LARGE = 16384, 10**6
 
-def measure(bed: Testbed, batch_bytes: int, ratio_max: float) -> Iterator[Sample]:
-    size = bed.options.pass_bytes
+
+@dataclass(frozen=True)
+class Pass:
+    broker_s_per_gib: float
+    machine_s_per_gib: float
+    mib_per_s: float
+
+
+def _passes(bed: Testbed, kind: str, batch_bytes: int, codec: str = "none") -> Iterator[Pass]:
+    # Compressing is the client's work, and slow.
+    size = bed.options.pass_bytes // (1 if codec == "none" else 2)
     records = size // RECORD_BYTES
+    bed.clear()
+    producer = bed.producer(kind, {**batching(kind, batch_bytes), "compression.type": codec})
+    producer.produce(bed.topic(), records)  # Warms the client, and this path in the broker.
+    for _ in range(bed.options.repeats):
+        bed.rest()
+        topic = bed.topic()
+        primed = producer.prime(topic)
+        before = bed.cpu()
+        done = producer.produce(topic, records)
+        os.sync()  # Write-back is part of the cost, however late it would have come.
+        used = bed.cpu() - before
+        bed.verify(topic, primed + done.acknowledged)
+        yield Pass(
+            used.brokers_s * GIB / size, used.machine_s * GIB / size, size / MIB / done.seconds
+        )
+    bed.end_row()
+
+
+def measure(
+    bed: Testbed, batch_bytes: int, codec: str, cpu_max: float, speed_min: float | None
+) -> Iterator[Sample]:
     for kind in KINDS:
-        broker_cpu = Metric(f"{kind}: broker CPU", "s/GiB", ratio_max=ratio_max)
-        machine_cpu = Metric(f"{kind}: whole-machine CPU", "s/GiB")
-        throughput = Metric(f"{kind}: throughput", "MiB/s")
-        bed.clear()
-        producer = bed.producer(kind, batching(kind, batch_bytes))
-        producer.produce(bed.topic(), records)  # Warms the client, and this path in the broker.
-        for _ in range(bed.options.repeats):
-            bed.rest()
-            topic = bed.topic()
-            primed = producer.prime(topic)
-            before = bed.cpu()
-            done = producer.produce(topic, records)
-            os.sync()  # Write-back is part of the cost, however late it would have come.
-            used = bed.cpu() - before
-            bed.verify(topic, primed + done.acknowledged)
-            yield Sample(broker_cpu, used.brokers_s * GIB / size)
-            yield Sample(machine_cpu, used.machine_s * GIB / size)
-            yield Sample(throughput, size / MIB / done.seconds)
-        bed.end_row()
+        passes = list(_passes(bed, kind, batch_bytes, codec))
+        if bed.system.name == KAFKA and (batch_bytes, codec) == (SMALL, "none"):
+            bed.kafka_figures[f"{kind} throughput"] = [done.mib_per_s for done in passes]
+        for done in passes:
+            yield Sample(Metric(f"{kind}: broker CPU", "s/GiB", cpu_max), done.broker_s_per_gib)
+            yield Sample(Metric(f"{kind}: whole-machine CPU", "s/GiB"), done.machine_s_per_gib)
+            yield Sample(
+                Metric(f"{kind}: throughput", "MiB/s", ratio_min=speed_min), done.mib_per_s
+            )
+
+
+def _throughputs(bed: Testbed) -> Iterator[Sample]:
+    for kind in KINDS:
+        metric = Metric(f"{kind}: throughput", "MiB/s", ratio_min=1)
+        known = bed.kafka_figures.get(f"{kind} throughput") if bed.system.name == KAFKA else None
+        for speed in known or [done.mib_per_s for done in _passes(bed, kind, SMALL)]:
+            yield Sample(metric, speed)
+
+
+def measure_with_fsync(bed: Testbed) -> Iterator[Sample]:
+    if bed.system.name == TIDEMARK:
+        with bed.reconfigured({"log.flush.before.ack": True}):
+            yield from _throughputs(bed)
+    else:
+        yield from _throughputs(bed)
+
+
+def _row(
+    name: str,
+    title: str,
+    batch_bytes: int,
+    codec: str,
+    cpu_max: float,
+    speed_min: float | None = None,
+) -> Row:
+    return Row(
+        name,
+        title,
+        partial(
+            measure, batch_bytes=batch_bytes, codec=codec, cpu_max=cpu_max, speed_min=speed_min
+        ),
+    )
 
 
 ROWS = [
-    Row("produce-1m", "Produce, 1 MB batches", partial(measure, batch_bytes=10**6, ratio_max=1)),
+    _row("produce-1m", "Produce, 1 MB batches", LARGE, "none", 1 / 2),
+    _row("produce-lz4", "Produce, 16 KiB batches, lz4", SMALL, "lz4", 1 / 2),
+    _row("produce-zstd", "Produce, 16 KiB batches, zstd", SMALL, "zstd", 1 / 2),
+    _row("produce-16k", "Produce, 16 KiB batches", SMALL, "none", 1 / 5, speed_min=3),
     Row(
-        "produce-16k", "Produce, 16 KiB batches", partial(measure, batch_bytes=16384, ratio_max=0.5)
+        "produce-fsync",
+        "Produce, 16 KiB batches: tidemark with fsync, Kafka without",
+        measure_with_fsync,
     ),
 ]

@@ -10,7 +10,7 @@ from harness import Cluster
 from harness.batches import build_batch
 from harness.protocol import Error
 
-FIRST_WRITE = Metric("Launch to first acknowledged write", "s", value_max=1)
+FIRST_WRITE = Metric("Launch to first acknowledged write", "s", ratio_max=1 / 20, value_max=1)
 
 
 def _try_first_write(cluster: Cluster, batch: bytes) -> bool:

@@ -72,8 +72,8 @@ def measure(bed: Testbed) -> Iterator[Sample]:
     yield Sample(
         Metric("Longest pause in writes", "s"), prober.stalls.longest_s(range(watched.partitions))
     )
-    yield Sample(Metric("Duration", "s"), ended - began)
-    yield Sample(Metric("Cores busy", ""), used.machine_s / (ended - began))
+    yield Sample(Metric("Duration", "s", is_condition=True), ended - began)
+    yield Sample(Metric("Cores busy", "", is_condition=True), used.machine_s / (ended - began))
 
 
 ROWS = [

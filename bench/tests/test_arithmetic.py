@@ -1,13 +1,17 @@
 """Samples become the right figures and verdicts."""
 
+from xml.etree import ElementTree
+
 import pytest
 
+from bench.chart import chart
 from bench.clients import Produced
 from bench.options import Options
 from bench.prober import Stalls
 from bench.report import Report
 from bench.results import Figure, Metric, RowResult, Sample, percentile, target_met
 from bench.rows.groups import is_settled
+from bench.systems import system_named
 from bench.warm_up import is_level
 
 
@@ -74,3 +78,24 @@ def test_the_table_shows_spread_ratio_a_missed_target_and_a_failure():
     lines = Report("now", Options(), [], {}, [row]).as_markdown().splitlines()
     assert "| CPU, s/GiB | 6 (5 to 9, 3) | 10 (1) | 0.6 | ratio ≤ 0.5: **missed** |" in lines
     assert "**Failed on kafka-tuned**: no leader" in lines
+
+
+@pytest.mark.parametrize(("ours", "met"), [([0.9], True), ([1.1], False), ([0.1, 0.2, 1.1], False)])
+def test_a_figure_with_two_targets_must_meet_both(ours, met):
+    metric = Metric("", "", ratio_max=0.1, value_max=1)
+    assert target_met(metric, Figure(ours), Figure([20])) is met
+    assert target_met(metric, Figure(ours), Figure([1])) is False
+
+
+def test_kafka_wins_are_listed_and_charted_whichever_way_is_better():
+    row = RowResult("row", "A & B", seconds={"kafka": 1})
+    for metric in (Metric("Cost", "s/GiB", ratio_max=1), Metric("Speed", "MiB/s", ratio_min=3)):
+        row.add("tidemark", Sample(metric, 8))
+        row.add("kafka", Sample(metric, 2))
+    systems = [system_named(name, Options()) for name in ("tidemark", "kafka")]
+    text = Report("now", Options(), systems, {}, [row]).as_markdown()
+    assert text.partition("Where Kafka wins")[2].partition("###")[0].split("\n")[2:-2] == [
+        "- A & B: Cost, s/GiB: 2 (1) against 8 (1)"
+    ]
+    bars = ElementTree.fromstring(chart([row])).findall("{*}rect[@x]")
+    assert [bar.get("class") for bar in bars] == ["missed", "met"]

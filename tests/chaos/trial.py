@@ -49,7 +49,7 @@ class Trial:
         rig.cluster.start()
         workload.add_producer("all", rig.create_topic("all", {}), _IDEMPOTENT)
         workload.add_producer("two", rig.create_topic("two", {}), {"acks": 1 if acks_1 else 2})
-        partitions = rig.create_topic("quorum", {"quorum.required.acks": 2})
+        partitions = rig.create_topic("quorum", {"quorum.required.acks": 2, "flush.ms": 300})
         workload.add_producer("quorum", partitions, {**_IDEMPOTENT, "compression.type": "lz4"})
         workload.add_consumer("tail", rig.partitions)
         self._settle()

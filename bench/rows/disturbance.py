@@ -1,0 +1,113 @@
+"""A producer's p99 while the brokers do other, heavy work."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+
+from bench.clients import LIBRDKAFKA, RECORD_BYTES, Topic, batching, pipelined, reading
+from bench.results import BenchError, Metric, Sample, percentile
+from bench.rows.row import Row
+from bench.testbed import RECOVERY_TIMEOUT_S, Testbed
+from harness import wait_for
+from harness.batches import segment_files
+
+RATE_FACTOR = 5  # Times the low rate, for enough records in a short disturbance.
+STEADY_NODES, LAGGING_NODE = (1, 2), 3
+
+
+class Scene:
+    """Each case sets itself up, and returns the p99 in ms while its disturbance lasts."""
+
+    def __init__(self, bed: Testbed) -> None:
+        self._bed = bed
+        self._rate = bed.options.rate * RATE_FACTOR
+        self._bulk_records = bed.options.pass_bytes // RECORD_BYTES
+        self._producer = bed.producer(LIBRDKAFKA, pipelined(LIBRDKAFKA))
+        self._filler = bed.producer(LIBRDKAFKA, batching(LIBRDKAFKA, 10**6))
+        # It stands for a client on another machine, so it gets only spare CPU.
+        self._reader = bed.consumer(LIBRDKAFKA, reading(LIBRDKAFKA), nice=19)
+
+    def quiet(self) -> float:
+        return self._p99_during(lambda: None)
+
+    def cold_reader(self) -> float:
+        topic = self._bulk_topic()
+        for node in self._bed.cluster.brokers:
+            for path in node.data_dir.glob(f"{topic.name}-*/*.log"):
+                with path.open("rb") as segment:
+                    os.posix_fadvise(segment.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return self._p99_during(lambda: self._reader.consume(topic, self._bulk_records))
+
+    def catching_up(self) -> float:
+        bed = self._bed
+        topic = bed.topic()
+        bed.cluster.stop(LAGGING_NODE)
+        self._filler.produce(topic, self._bulk_records)
+        os.sync()
+
+        def return_and_catch_up() -> None:
+            bed.cluster.launch(LAGGING_NODE)
+            wait_for(lambda: bed.is_in_sync(topic), "the replica to catch up", RECOVERY_TIMEOUT_S)
+
+        return self._p99_during(return_and_catch_up)
+
+    def roll(self) -> float:
+        """The timed writes themselves fill a segment that has not been synced."""
+        bed = self._bed
+        size = bed.options.pass_bytes
+        topic = bed.topic(1, {"segment.bytes": size}, STEADY_NODES)
+        directory = bed.cluster[STEADY_NODES[0]].partition_dir(topic.name)
+        room = round(self._rate * bed.options.paced_s / 8)
+        self._filler.produce(topic, int(self._bulk_records * 0.985) - room)
+        if len(segment_files(directory)) != 1:
+            raise BenchError("the segment rolled too soon")
+        return self._p99_during(
+            lambda: wait_for(lambda: len(segment_files(directory)) > 1, "a roll"), topic
+        )
+
+    def deletion(self) -> float:
+        topic = self._bulk_topic()
+        return self._p99_during(lambda: self._bed.delete([topic]))
+
+    def _bulk_topic(self) -> Topic:
+        topic = self._bed.topic()
+        self._filler.produce(topic, self._bulk_records)
+        os.sync()
+        return topic
+
+    def _p99_during(self, disturb: Callable[[], object], topic: Topic | None = None) -> float:
+        topic = topic or self._bed.topic(len(STEADY_NODES), replicas=STEADY_NODES)
+        self._producer.prime(topic)
+        earliest_end = time.monotonic() + self._bed.options.paced_s / 2
+        self._producer.begin(topic, self._rate * RECOVERY_TIMEOUT_S * 2, self._rate)
+        disturb()
+        time.sleep(max(0, earliest_end - time.monotonic()))
+        self._producer.stop(RECOVERY_TIMEOUT_S)
+        return percentile(self._producer.finish().latencies_us, 99) / 1000
+
+
+def measure(bed: Testbed) -> Iterator[Sample]:
+    scene = Scene(bed)
+    cases = {
+        "Undisturbed": scene.quiet,
+        "A reader of cold data": scene.cold_reader,
+        "A segment roll": scene.roll,
+        "A deletion": scene.deletion,
+        "A replica catching up": scene.catching_up,
+    }
+    medians: dict[str, float] = {}
+    for label, case in cases.items():
+        p99s = []
+        for _ in range(bed.options.repeats):
+            bed.clear()
+            os.sync()
+            p99s.append(case())
+        medians[label] = statistics.median(p99s)
+        yield from (Sample(Metric(f"{label}: p99", "ms"), p99) for p99 in p99s)
+        if case != scene.quiet:
+            rise = Metric(f"{label}: over undisturbed", "times", value_max=2)
+            yield Sample(rise, medians[label] / medians["Undisturbed"])
+
+
+ROWS = [Row("disturbance", "Produce latency beside other work", measure, warm=False, kafka=False)]
