@@ -10,8 +10,8 @@
 /* A node that was told to stop may first spend 30 s looking for a successor (R31). */
 enum { SETTLE_US = 60 * SIM_SECOND };
 
-static const sim_workload *const workloads[] = {&sim_producers, &sim_consumers, &sim_operator,
-                                                &sim_groups};
+static const sim_workload *const workloads[] = {&sim_reassigner, &sim_producers, &sim_consumers,
+                                                &sim_operator, &sim_groups};
 
 #define EACH_WORKLOAD(w) TM_EACH (w, workloads, TM_COUNT(workloads))
 

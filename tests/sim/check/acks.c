@@ -38,10 +38,11 @@ static void check_holders(const sim_partition *p, int id, const ack *a, int64_t 
         if (reached[state->replicas[slot].broker] >= end) holders |= meta_slot_bit(slot);
     }
     if (a->acks == REPLICA_ACKS_ALL && p->config.quorum_required_acks > 0 && !p->internal) {
-        needed = (int32_t)tm_max(p->config.quorum_required_acks, minimum);
+        needed = (int32_t)tm_max(tm_min(p->config.quorum_required_acks, p->least_factor), minimum);
     } else if (a->acks == REPLICA_ACKS_ALL) {
-        needed = (int32_t)tm_max(meta_slots_count(state->isr),
-                                 p->internal ? tm_min(minimum, state->replica_count) : minimum);
+        needed =
+            (int32_t)tm_max(meta_slots_count(state->isr),
+                            p->internal ? tm_min(minimum, meta_partition_factor(state)) : minimum);
     }
     SIM_REQUIRE(reached[id] >= end && meta_slots_count(holders & state->isr) >= needed, "I7",
                 "%s: node %d acknowledged " SIM_END

@@ -34,6 +34,7 @@ typedef enum {
     SIM_BY_CREATION,
     SIM_BY_ELECTION,
     SIM_BY_HAND_OVER,
+    SIM_BY_RENEWAL, /* The same leader goes on. */
     SIM_BY_RECOVERY,
     SIM_BY_UNCLEAN_ELECTION,
 } sim_choice;
@@ -71,6 +72,7 @@ typedef struct {
     int64_t log_start, high_watermark, bytes;
     int64_t process; /* In which it was last read in full. */
     int role;
+    bool may_delete; /* It has been unassigned, and has been no witness since. */
     int32_t proposed_epoch;
     struct {
         int32_t leader_epoch;
@@ -87,6 +89,7 @@ typedef struct {
     bool compacted; /* Its batches may lose records, or go. */
     config_topic config;
     meta_partition state; /* As committed. */
+    int32_t first_factor, least_factor;
     TM_VEC(sim_epoch) epochs;
     TM_VEC(sim_promise) promises;
     meta_log_end promised, visible; /* The greatest binding promises; each contains the rest. */

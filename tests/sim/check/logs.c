@@ -12,6 +12,7 @@ static void begin_epoch(sim_partition *p, int id, log_marker marker, int32_t par
     SIM_REQUIRE(sim_holds(p, base, epoch->won_with), "I3",
                 "%s: node %d won epoch %d with " SIM_END ", but began it at " SIM_END, p->name, id,
                 marker.epoch, SIM_END_OF(epoch->won_with), SIM_END_OF(base));
+    if (epoch->choice == SIM_BY_RENEWAL) epoch->won_with = base;
     epoch->begun = true;
     epoch->parent = parent;
     epoch->start = epoch->end = epoch->visible_end = marker.start;

@@ -21,6 +21,22 @@ sim_slots_text sim_slots_format(const meta_partition *state, meta_slots slots) {
     return out;
 }
 
+unsigned sim_brokers_in(const meta_partition *state, meta_slots slots) {
+    unsigned brokers = 0;
+    for (int slot = 0; slot < state->replica_count; slot++) {
+        if (meta_slots_have(slots, slot)) brokers |= 1U << state->replicas[slot].broker;
+    }
+    return brokers;
+}
+
+static unsigned assigned(const meta_partition *state) {
+    return sim_brokers_in(state, meta_partition_slots(state));
+}
+
+static unsigned witnesses_of(const meta_partition *state) {
+    return sim_brokers_in(state, state->isr | state->elr);
+}
+
 static sim_partition *add_partition(const meta_topic *topic, int32_t index) {
     sim_partition *p = TM_NEW(sim_partition);
     config_topic defaults = config_topic_initial();
@@ -75,9 +91,9 @@ static sim_choice kind_of_election(const sim_partition *p, const meta_partition 
     }
     bool enough =
         trusted > meta_slots_count(witnesses) - meta_quorum_size(before->quorum, witnesses);
-    meta_slots remaining = after->isr | after->elr;
     bool may_be_unclean = p->config.unclean_leader_election_enable || p->may_be_forced;
-    if (may_be_unclean && meta_slots_count(remaining) == 1 && (remaining != witnesses || !enough))
+    if (may_be_unclean && witnesses_of(after) == 1U << after->leader &&
+        (witnesses_of(after) != witnesses_of(before) || !enough))
         return SIM_BY_UNCLEAN_ELECTION;
     return enough ? SIM_BY_ELECTION : SIM_BY_RECOVERY;
 }
@@ -125,6 +141,11 @@ static void note_new_leader(sim_partition *p, const meta_image *old_image,
         epoch->won_with = SIM_EMPTY_LOG;
         return;
     }
+    if (before->leader == after->leader) {
+        epoch->choice = SIM_BY_RENEWAL;
+        epoch->won_with = SIM_EMPTY_LOG;
+        return;
+    }
     if (before->leader != META_NO_BROKER) {
         epoch->choice = SIM_BY_HAND_OVER;
         note_hand_over(p, epoch, before->leader_epoch);
@@ -136,11 +157,32 @@ static void note_new_leader(sim_partition *p, const meta_image *old_image,
     sim_promises_check_election(p, after->leader_epoch);
 }
 
-/* One entry may hand a partition over and fence its new leader. */
+/* One entry may hand a partition over, and then fence its new leader or add a replica. */
 static void note_skipped_epochs(sim_partition *p, const meta_partition *before) {
     if (before != NULL && p->state.leader_epoch > before->leader_epoch + 1)
-        SIM_REQUIRE(p->state.leader == META_NO_BROKER, "I1",
+        SIM_REQUIRE(p->state.leader == META_NO_BROKER || p->state.move.adding != 0, "I1",
                     "%s: a leader was chosen in the entry that opened its election", p->name);
+}
+
+static void note_assignment(sim_partition *p, const meta_partition *before) {
+    const meta_partition *after = &p->state;
+    if (before == NULL) p->first_factor = p->least_factor = after->replica_count;
+    p->least_factor = (int32_t)tm_min(p->least_factor, meta_partition_factor(after));
+    if (before == NULL) return;
+    for (int id = 0; id < sim.plan->broker_count; id++) {
+        if ((assigned(before) & ~assigned(after) & 1U << id) != 0)
+            p->replicas[id].may_delete = true;
+        if ((witnesses_of(after) & 1U << id) != 0) p->replicas[id].may_delete = false;
+    }
+    if (assigned(before) != assigned(after))
+        SIM_TRACE(SIM_NO_HOST, "%s: is assigned to {%s}", p->name,
+                  sim_slots_format(after, meta_partition_slots(after)).text);
+    if (meta_partition_is_moving(before) == meta_partition_is_moving(after)) return;
+    bool undone = assigned(after) == sim_brokers_in(before, ~before->move.adding);
+    sim_note(meta_partition_is_moving(after) ? SIM_MOVE_BEGUN
+             : undone                        ? SIM_MOVE_CANCELLED
+                                             : SIM_MOVE_FINISHED,
+             after->leader);
 }
 
 static void on_partition(void *context, const meta_topic *topic, int32_t index,
@@ -158,6 +200,7 @@ static void on_partition(void *context, const meta_topic *topic, int32_t index,
               sim_slots_format(after, after->elr).text, after->quorum, after->partition_epoch);
     check_shape(p, before, after);
     p->state = *after;
+    note_assignment(p, before);
     note_skipped_epochs(p, before);
     if (after->leader != META_NO_BROKER &&
         (before == NULL || after->leader_epoch != before->leader_epoch)) {

@@ -26,6 +26,8 @@ static const char *unsettled_node(int id) {
     NODE_EACH_PARTITION (replica, n) {
         const sim_partition *p = sim_partition_find(replica->key.topic, replica->key.index);
         if (p->deleted) return because("node %d still has the deleted %s", id, p->name);
+        if (meta_partition_slot(&p->state, id) < 0)
+            return because("node %d still has %s, which has moved away", id, p->name);
     }
     return NULL;
 }
@@ -33,6 +35,7 @@ static const char *unsettled_node(int id) {
 static const char *unsettled_partition(const sim_partition *p) {
     const meta_partition *state = &p->state;
     if (state->leader == META_NO_BROKER) return because("%s has no leader", p->name);
+    if (meta_partition_is_moving(state)) return because("%s is still being moved", p->name);
     if (meta_slots_count(state->isr) != state->replica_count)
         return because("%s has ISR {%s}", p->name, sim_slots_format(state, state->isr).text);
     meta_log_end end = p->replicas[state->leader].end;

@@ -10,7 +10,9 @@ static void note_greatest(sim_partition *p, const sim_promise *promise) {
 /* False if the epoch's leader lacks the promise and the rules allow that. */
 static bool survives(const sim_partition *p, int32_t number, const sim_promise *promise) {
     const sim_epoch *epoch = &p->epochs.items[number];
-    if (epoch->choice == SIM_NO_LEADER || sim_holds(p, epoch->won_with, promise->end)) return true;
+    if (epoch->choice == SIM_NO_LEADER || (epoch->choice == SIM_BY_RENEWAL && !epoch->begun))
+        return true;
+    if (sim_holds(p, epoch->won_with, promise->end)) return true;
     if (!promise->binding || epoch->choice == SIM_BY_UNCLEAN_ELECTION) return false;
     SIM_REQUIRE(epoch->choice == SIM_BY_RECOVERY, "I3",
                 "%s: node %d won epoch %d with " SIM_END ", without the promise " SIM_END, p->name,

@@ -13,7 +13,7 @@ static void check_recovered(sim_partition *p, int id, log_partition *log) {
     sim_replica *seen = &p->replicas[id];
     meta_log_end end = log != NULL ? log_end(log) : SIM_EMPTY_LOG;
     if (log != NULL) sim_log_check(p, id, log, SIM_EMPTY_LOG);
-    SIM_REQUIRE(sim_holds(p, end, seen->kept), "durability",
+    SIM_REQUIRE(seen->may_delete || sim_holds(p, end, seen->kept), "durability",
                 "%s: node %d recovered " SIM_END ", but its disk had kept " SIM_END, p->name, id,
                 SIM_END_OF(end), SIM_END_OF(seen->kept));
     if (end.epoch >= 0 || seen->end.epoch >= 0)
@@ -30,6 +30,15 @@ static void check_recovered(sim_partition *p, int id, log_partition *log) {
     seen->role = PARTITION_IDLE;
     seen->process = history.nodes[id].process;
     sim_promises_check_witnesses(p);
+}
+
+static void check_deleted(sim_partition *p, int id) {
+    sim_replica *seen = &p->replicas[id];
+    SIM_REQUIRE(seen->may_delete, "I3", "%s: node %d deleted its log", p->name, id);
+    SIM_TRACE(id, "%s: deletes its log", p->name);
+    seen->end = seen->durable_end = SIM_EMPTY_LOG;
+    seen->log_start = seen->high_watermark = seen->bytes = 0;
+    seen->role = PARTITION_IDLE;
 }
 
 static void check_moved(sim_partition *p, int id, log_partition *log) {
@@ -112,8 +121,8 @@ static void promise_visible(sim_partition *p, int id, meta_log_end end,
                             const meta_partition *state) {
     SIM_TRACE(id, "%s: HW %" PRId64, p->name, end.offset);
     bool below_minimum =
-        state->elr != 0 ||
-        meta_slots_count(state->isr) < tm_min(p->config.min_insync_replicas, state->replica_count);
+        state->elr != 0 || meta_slots_count(state->isr) <
+                               tm_min(p->config.min_insync_replicas, meta_partition_factor(state));
     make_visible(p, end);
     sim_promise_make(
         p, (sim_promise){end, .visible = true,
@@ -175,7 +184,7 @@ static void check_replica(sim_partition *p, int id, const node_partition *replic
     log_partition *log = replica != NULL ? replica->log : NULL;
     if (seen->process != history.nodes[id].process) check_recovered(p, id, log);
     if (log == NULL) {
-        SIM_REQUIRE(seen->end.epoch < 0, "I3", "%s: node %d deleted its log", p->name, id);
+        if (seen->end.epoch >= 0) check_deleted(p, id);
         return;
     }
     if (!sim_same_end(log_end(log), seen->end)) check_moved(p, id, log);

@@ -56,7 +56,7 @@ static void check_error(const slot *s, const sim_partition *p, wire_error error)
     case WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND:
     case WIRE_KAFKA_STORAGE_ERROR: return;
     case WIRE_INVALID_REQUIRED_ACKS:
-        if (s->write.acks > s->producer->topic->replication_factor) return;
+        if (s->write.acks > p->least_factor) return;
         break;
     case WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER:
         /* A deposed leader has not seen what its successor acknowledged. */

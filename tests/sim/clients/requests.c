@@ -97,6 +97,21 @@ void sim_send_delete_records(const sim_route *route, sim_call call, int64_t offs
     send_call(route->client, call, &wire_delete_records_api, &request);
 }
 
+void sim_send_reassignment(const sim_route *route, sim_call call, const int32_t *brokers,
+                           int32_t count) {
+    wire_alter_partition_reassignments_request_partition partition = {
+        route->partition, (int32_t *)brokers, count > 0 ? count : -1};
+    wire_alter_partition_reassignments_request_topic topic = {tm_str_of(route->topic), &partition,
+                                                              1};
+    wire_alter_partition_reassignments_request request = {ADMIN_TIMEOUT_MS, true, &topic, 1};
+    char text[SIM_NODES_MAX + 1] = "";
+    for (int32_t i = 0; i < count; i++) text[i] = (char)('0' + brokers[i]);
+    SIM_TRACE(SIM_CLIENT_HOST, "%s-%d: asks to %s%s", route->topic, route->partition,
+              count > 0 ? "MOVE to brokers " : "CANCEL the move", text);
+    call.version = 1;
+    send_call(route->client, call, &wire_alter_partition_reassignments_api, &request);
+}
+
 void sim_send_init_producer_id(sim_client *client, sim_call call) {
     wire_init_producer_id_request request = {.producer_id = -1, .producer_epoch = -1};
     send_call(client, call, &wire_init_producer_id_api, &request);

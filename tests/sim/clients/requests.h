@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/clients/client.h"
+#include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_records.h"
 #include "wire/gen/elect_leaders.h"
@@ -28,6 +29,9 @@ void sim_send_fetch(const sim_route *route, sim_call call, int64_t offset, int32
 void sim_send_list_offsets(const sim_route *route, sim_call call, int64_t timestamp);
 void sim_send_elect_leaders(const sim_route *route, sim_call call, bool unclean);
 void sim_send_delete_records(const sim_route *route, sim_call call, int64_t offset);
+/* With no brokers, it cancels. */
+void sim_send_reassignment(const sim_route *route, sim_call call, const int32_t *brokers,
+                           int32_t count);
 void sim_send_init_producer_id(sim_client *client, sim_call call);
 void sim_send_create_topic(sim_client *client, sim_call call, const sim_topic_plan *topic);
 

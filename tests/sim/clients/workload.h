@@ -18,4 +18,4 @@ typedef struct {
     void (*end)(void);
 } sim_workload;
 
-extern const sim_workload sim_producers, sim_consumers, sim_operator, sim_groups;
+extern const sim_workload sim_producers, sim_consumers, sim_operator, sim_groups, sim_reassigner;

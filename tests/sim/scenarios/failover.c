@@ -8,17 +8,18 @@ static void expect_load_kept(wire_error tolerated) {
     settle();
     TM_EACH (a, writes, count) {
         EXPECT((*a)->error == WIRE_NONE || (*a)->error == tolerated);
-        EXPECT((*a)->error != WIRE_NONE || ticket_at(A, (*a)->offset) == (*a)->write.ticket);
+        EXPECT((*a)->error != WIRE_NONE || ticket_at(B, (*a)->offset) == (*a)->write.ticket);
         written += (*a)->error == WIRE_NONE;
     }
     EXPECT(written > count / 2);
 }
 
 static void hand_over(void) {
-    STAGE(.default_timeouts = true, .broker_setting = "replica.fetch.max.bytes=100000");
+    STAGE(.spare_brokers = 1, .default_timeouts = true,
+          .broker_setting = "replica.fetch.max.bytes=100000");
     /* Followers are always a few records behind. */
-    for (int from = A; from <= C; from++) {
-        for (int to = A; to <= C; to++)
+    for (int from = A; from <= D; from++) {
+        for (int to = A; to <= D; to++)
             sim_network_set_path(from, to, (sim_path){.slow_us = 2LL * SIM_MS});
     }
     begin_load(1, 500);
@@ -29,9 +30,11 @@ static void hand_over(void) {
     UNTIL(isr_is("ABC"));
     elect_preferred();
     UNTIL(leads(A));
+    EXPECT(reassign("DBC") == WIRE_NONE);
+    UNTIL(leads(D) && isr_is("BCD"));
     sim_run_for(50LL * SIM_MS);
     expect_load_kept(WIRE_NOT_LEADER_OR_FOLLOWER);
-    EXPECT(sim.totals.moments[SIM_HANDED_OVER] == 2 && sim.totals.moments[SIM_POLLED] == 0);
+    EXPECT(sim.totals.moments[SIM_HANDED_OVER] == 3 && sim.totals.moments[SIM_POLLED] == 0);
 }
 
 static void frozen_follower(void) {

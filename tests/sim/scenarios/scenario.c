@@ -8,8 +8,9 @@
 #include "sim/search.h"
 
 static const sim_scenario *const tables[] = {
-    sim_basic_scenarios,    sim_truncation_scenarios, sim_election_scenarios, sim_promise_scenarios,
-    sim_failover_scenarios, sim_group_scenarios,      sim_cleaning_scenarios, sim_found_scenarios};
+    sim_basic_scenarios,    sim_truncation_scenarios, sim_election_scenarios,
+    sim_promise_scenarios,  sim_failover_scenarios,   sim_group_scenarios,
+    sim_cleaning_scenarios, sim_move_scenarios,       sim_found_scenarios};
 
 #define EACH_SCENARIO(s)                                                                           \
     TM_EACH (table, tables, TM_COUNT(tables))                                                      \

@@ -11,7 +11,7 @@ typedef struct {
 /* Each ends with a zeroed row. */
 extern const sim_scenario sim_basic_scenarios[], sim_truncation_scenarios[],
     sim_election_scenarios[], sim_promise_scenarios[], sim_failover_scenarios[],
-    sim_group_scenarios[], sim_cleaning_scenarios[], sim_found_scenarios[];
+    sim_group_scenarios[], sim_cleaning_scenarios[], sim_move_scenarios[], sim_found_scenarios[];
 
 const sim_scenario *sim_scenario_find(const char *id_or_name);
 void sim_scenario_run(const sim_scenario *scenario); /* Returns only if it passed. */

@@ -1,6 +1,7 @@
 #include "sim/scenarios/stage.h"
 
 #include "node/partition_state.h"
+#include "sim/check/metadata.h"
 #include "sim/clients/member.h"
 #include "sim/cluster.h"
 #include "sim/scenarios/stage_clients.h"
@@ -18,10 +19,11 @@ static void set_each(sim_settings *settings, const char *list) {
 
 static void write_plan(const stage_options *options) {
     int replicas = options->replicas > 0 ? options->replicas : 3;
+    int brokers = replicas + options->spare_brokers;
     plan = (sim_plan){
-        .node_count = replicas + !options->combined,
-        .broker_count = replicas,
-        .voter_count = options->combined ? replicas : 1,
+        .node_count = brokers + !options->combined,
+        .broker_count = brokers,
+        .voter_count = options->combined ? brokers : 1,
         .topics = {{"t", 1, replicas, .in_broker_order = true}},
         .topic_count = 1,
         .network_us = 200,
@@ -30,7 +32,7 @@ static void write_plan(const stage_options *options) {
         .window_bytes = 1 << 20,
         .snapshot_entries = 1024,
     };
-    TM_EACH (flushes, plan.flushes_before_ack, replicas) *flushes = options->flush_before_ack;
+    TM_EACH (flushes, plan.flushes_before_ack, brokers) *flushes = options->flush_before_ack;
     sim_settings *broker = &plan.settings, *topic = &plan.topics[0].settings;
     sim_plan_set(&plan, broker, "log.dirs=/data");
     sim_plan_set(&plan, broker, "log.disk.reserve.bytes=16384");
@@ -87,18 +89,18 @@ int leader(void) {
     return partition()->state.leader;
 }
 
-static meta_slots slots_of(const char *members) {
-    meta_slots slots = 0;
-    for (; *members != '\0'; members++) slots |= meta_slot_bit(*members - 'A');
-    return slots;
+static unsigned brokers_named(const char *members) {
+    unsigned brokers = 0;
+    for (; *members != '\0'; members++) brokers |= 1U << (*members - 'A');
+    return brokers;
 }
 
 bool isr_is(const char *members) {
-    return partition()->state.isr == slots_of(members);
+    return sim_brokers_in(&partition()->state, partition()->state.isr) == brokers_named(members);
 }
 
 bool elr_is(const char *members) {
-    return partition()->state.elr == slots_of(members);
+    return sim_brokers_in(&partition()->state, partition()->state.elr) == brokers_named(members);
 }
 
 bool leads(int id) {

@@ -9,11 +9,11 @@
 #include "sim/scenarios/scenario.h"
 #include "sim/world/network.h"
 
-enum { A, B, C, NOBODY = META_NO_BROKER, ALL = -1 };
+enum { A, B, C, D, E, NOBODY = META_NO_BROKER, ALL = -1 };
 
 /* Zero means: three replicas, min.insync.replicas 2, CP, and one dedicated controller. */
 typedef struct {
-    int replicas, min_insync;
+    int replicas, spare_brokers, min_insync;
     bool available_first, flush_before_ack, combined;
     bool has_group; /* Members may be started; see clients/member.h. */
     /* Otherwise sessions last 10 s, so that only the script fences a broker. */
@@ -103,5 +103,6 @@ attempt *const *end_load(size_t *count);
 int64_t readable(void); /* How many records a consumer gets from the start. */
 wire_error latest_offset(int64_t *offset);
 wire_error metadata_error(int id);
-wire_error delete_records(int64_t end); /* Waits half a second for the followers. */
+wire_error delete_records(int64_t end);   /* Waits half a second for the followers. */
+wire_error reassign(const char *brokers); /* Such as "ABD", or NULL to cancel. */
 void elect_preferred(void);

@@ -181,6 +181,24 @@ wire_error delete_records(int64_t end) {
     return a.error;
 }
 
+static void on_reassigned(void *context, const void *response) {
+    const wire_alter_partition_reassignments_response *results = response;
+    EXPECT(results != NULL && results->responses_count == 1 &&
+           results->responses->partitions_count == 1);
+    *(answer *)context = (answer){true, (wire_error)results->responses->partitions->error_code};
+}
+
+wire_error reassign(const char *brokers) {
+    int32_t ids[SIM_NODES_MAX], count = 0;
+    for (; brokers != NULL && brokers[count] != '\0'; count++) ids[count] = brokers[count] - 'A';
+    sim_route route = new_route();
+    answer a = {0};
+    sim_send_reassignment(&route, (sim_call){leader(), .reply = on_reassigned, .context = &a}, ids,
+                          count);
+    UNTIL(a.answered);
+    return a.error;
+}
+
 static void on_elected(void *context, const void *response) {
     const wire_elect_leaders_response *results = response;
     EXPECT(results != NULL && results->replica_election_results_count == 1);

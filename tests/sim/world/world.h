@@ -33,6 +33,9 @@
     X(NEW_CONTROLLER, "controller elections")                                                      \
     X(OUTCOME_UNKNOWN, "entries of unknown outcome")                                               \
     X(SNAPSHOT_RESTORED, "snapshots restored")                                                     \
+    X(MOVE_BEGUN, "reassignments begun")                                                           \
+    X(MOVE_FINISHED, "reassignments finished")                                                     \
+    X(MOVE_CANCELLED, "reassignments cancelled")                                                   \
     X(START_MOVED, "log starts moved")                                                             \
     X(SEGMENTS_DELETED, "deletions of segments")                                                   \
     X(STARTED_OVER, "followers behind a log start")                                                \
