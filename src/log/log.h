@@ -136,7 +136,7 @@ typedef struct {
 
 typedef struct {
     tm_region region;    /* Whole batches of one segment. The caller releases region.file. */
-    int64_t next_offset; /* After the last of them; the request's offset if there are none. */
+    int64_t next_offset; /* Where to read on: the request's offset if there are none. */
 } log_slice;
 
 /* Makes no system call near the LEO. */
