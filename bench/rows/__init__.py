@@ -1,6 +1,7 @@
 """Every row, in the order of a run. Those that restart nodes come last: they undo the warm-up."""
 
 from bench.rows import (
+    compaction,
     consume,
     disturbance,
     failover,
@@ -32,4 +33,5 @@ ROWS = [
     *groups.ROWS,
     *restart.ROWS,
     *failover.ROWS,
+    *compaction.ROWS,
 ]

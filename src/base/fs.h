@@ -51,7 +51,8 @@ struct tm_fs {
  * descriptors and reopens files on demand. Renaming or removing an open file, or the directory that
  * holds it, ties up a descriptor until that file is released; spell each path one way only. */
 tm_fs *tm_fs_posix_new(int descriptors_max);
-void tm_fs_posix_free(tm_fs *fs); /* After every file has been released. */
+tm_fs *tm_fs_posix_new_reader(void); /* Its files are open only for reading. */
+void tm_fs_posix_free(tm_fs *fs);    /* After every file has been released. */
 
 TM_MUST_USE static inline tm_rc tm_fs_open(tm_fs *fs, const char *path, tm_open_mode mode,
                                            tm_file **out, tm_error *err) {

@@ -150,14 +150,23 @@ static tm_rc fs_space(TM_UNUSED tm_fs *fs, const char *path, tm_fs_space *out, t
     return TM_OK;
 }
 
-tm_fs *tm_fs_posix_new(int descriptors_max) {
+static tm_fs *new_fs(int descriptors_max, int open_flags) {
     static const tm_fs_ops ops = {fs_open,        fs_lock,   fs_allocate, fs_make_directory,
                                   fs_list,        fs_rename, fs_remove,   fs_sync_directory,
                                   fs_sync_volume, fs_space};
     posix_fs *fs = TM_NEW(posix_fs);
     fs->base.ops = &ops;
-    fs->files = posix_files_new(descriptors_max);
+    fs->files = posix_files_new(descriptors_max, open_flags);
     return &fs->base;
+}
+
+tm_fs *tm_fs_posix_new(int descriptors_max) {
+    return new_fs(descriptors_max, O_RDWR);
+}
+
+tm_fs *tm_fs_posix_new_reader(void) {
+    enum { DESCRIPTORS_MAX = 16 };
+    return new_fs(DESCRIPTORS_MAX, O_RDONLY | O_NONBLOCK); /* A pipe must not make it wait. */
 }
 
 void tm_fs_posix_free(tm_fs *fs) {

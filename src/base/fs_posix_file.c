@@ -49,13 +49,15 @@ struct posix_files {
     folder *folders;
     posix_file *clock;
     int descriptors, descriptors_max;
+    int open_flags;
     atomic_int anchors;
 };
 
-posix_files *posix_files_new(int descriptors_max) {
+posix_files *posix_files_new(int descriptors_max, int open_flags) {
     posix_files *files = TM_NEW(posix_files);
     pthread_mutex_init(&files->mutex, NULL);
     files->descriptors_max = descriptors_max;
+    files->open_flags = open_flags;
     return files;
 }
 
@@ -140,7 +142,7 @@ int posix_files_open_descriptor(posix_files *files, const char *path, int flags)
 static int open_descriptor(posix_file *file, int flags, bool reopening) {
     posix_files *files = file->files;
     while (evict(files, files->descriptors_max - 1)) continue;
-    int descriptor = posix_files_open_descriptor(files, file->path, O_RDWR | flags);
+    int descriptor = posix_files_open_descriptor(files, file->path, files->open_flags | flags);
     if (descriptor < 0) return errno;
     struct stat status;
     int number = fstat(descriptor, &status) != 0 ? errno : 0;

@@ -5,7 +5,7 @@
 
 typedef struct posix_files posix_files;
 
-posix_files *posix_files_new(int descriptors_max);
+posix_files *posix_files_new(int descriptors_max, int open_flags);
 void posix_files_free(posix_files *files);
 TM_MUST_USE tm_rc posix_files_open(posix_files *files, const char *path, tm_open_mode mode,
                                    tm_file **out, tm_error *err);

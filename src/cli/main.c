@@ -37,7 +37,7 @@ static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands = CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume,
-                                &group, &voter, &version),
+                                &group, &voter, &cli_dump, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

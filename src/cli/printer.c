@@ -27,8 +27,7 @@ static json_t *base64_json(tm_str text) {
     return value;
 }
 
-/* JSON holds only Unicode, so other bytes go under another name. */
-static void set_bytes(json_t *object, const char *name, const char *encoded_name, tm_str bytes) {
+void cli_json_set_bytes(json_t *object, const char *name, const char *encoded_name, tm_str bytes) {
     json_t *text = bytes.data == NULL ? json_null() : json_stringn(bytes.data, bytes.size);
     json_object_set_new(object, text != NULL ? name : encoded_name,
                         text != NULL ? text : base64_json(bytes));
@@ -43,8 +42,8 @@ static json_t *headers_json(const rd_kafka_message_t *message) {
     size_t size = 0;
     for (size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &value, &size) == 0; i++) {
         json_t *header = json_object();
-        set_bytes(header, "name", "name_base64", tm_str_of(name));
-        set_bytes(header, "value", "value_base64", (tm_str){value, size});
+        cli_json_set_bytes(header, "name", "name_base64", tm_str_of(name));
+        cli_json_set_bytes(header, "value", "value_base64", (tm_str){value, size});
         json_array_append_new(list, header);
     }
     return list;
@@ -59,8 +58,8 @@ static void add_json(cli_printer *printer, const rd_kafka_message_t *message) {
     json_t *record = json_pack("{si sI so}", "partition", message->partition, "offset",
                                (json_int_t)message->offset, "timestamp",
                                admin_json_offset(rd_kafka_message_timestamp(message, NULL)));
-    set_bytes(record, "key", "key_base64", (tm_str){message->key, message->key_len});
-    set_bytes(record, "value", "value_base64", (tm_str){message->payload, message->len});
+    cli_json_set_bytes(record, "key", "key_base64", (tm_str){message->key, message->key_len});
+    cli_json_set_bytes(record, "value", "value_base64", (tm_str){message->payload, message->len});
     json_object_set_new(record, "headers", headers_json(message));
     (void)json_dump_callback(record, append_json, &printer->pending,
                              printer->is_terminal ? JSON_ENSURE_ASCII : 0);

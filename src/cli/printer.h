@@ -2,6 +2,8 @@
  * whatever could act on it escaped. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/buf.h"
 #include "cli/client.h"
 
@@ -17,3 +19,6 @@ void cli_printer_add(cli_printer *printer, const rd_kafka_message_t *message);
 /* Returns zero, or an errno: EINTR if a signal ended a write that was stuck. */
 int cli_printer_flush(cli_printer *printer);
 bool cli_printer_has_lost_reader(void);
+
+/* JSON holds only Unicode, so other bytes go in base64 under `encoded_name`. */
+void cli_json_set_bytes(json_t *object, const char *name, const char *encoded_name, tm_str bytes);

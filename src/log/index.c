@@ -120,15 +120,19 @@ bool log_index_floor(log_index *index, log_index_entry limit, log_index_entry *o
     return search(index, limit, out) > 0;
 }
 
-bool log_index_last(log_index *index, log_index_entry *out) {
+bool log_index_read(log_index *index, size_t at, log_index_entry *out) {
     uint8_t bytes[TIME_ENTRY_BYTES];
+    if (!read_entries(index, at, 1, bytes)) return false;
+    *out = decode(index, bytes, 0);
+    return true;
+}
+
+bool log_index_last(log_index *index, log_index_entry *out) {
     if (index->waiting.size > 0) {
         *out = decode(index, index->waiting.data, waiting_count(index) - 1);
         return true;
     }
-    if (index->written == 0 || !read_entries(index, index->written - 1, 1, bytes)) return false;
-    *out = decode(index, bytes, 0);
-    return true;
+    return index->written > 0 && log_index_read(index, index->written - 1, out);
 }
 
 static void keep(log_index *index, size_t count) {

@@ -34,6 +34,7 @@ size_t log_index_bytes(const log_index *index);
 void log_index_add(log_index *index, log_index_entry entry);
 /* The last entry of which neither field is above the limit's. */
 bool log_index_floor(log_index *index, log_index_entry limit, log_index_entry *out);
+bool log_index_read(log_index *index, size_t at, log_index_entry *out); /* One that is written. */
 bool log_index_last(log_index *index, log_index_entry *out);
 
 void log_index_clear(log_index *index);

@@ -97,16 +97,22 @@ int64_t log_start_offset(const log_partition *log) {
     return log->start_offset;
 }
 
-void log_raise_start_offset(log_partition *log, int64_t offset) {
-    offset = tm_min(offset, log_active(log)->end);
-    if (offset <= log->start_offset) return;
-    log->start_offset = offset;
+void log_write_start(log_partition *log) {
     tm_error err;
-    if (log_write_offset(log_folder_of(log), LOG_START_FILE, offset, &err) == TM_OK) {
+    log->start_is_unwritten =
+        log_write_offset(log_folder_of(log), LOG_START_FILE, log->start_offset, &err) != TM_OK;
+    if (!log->start_is_unwritten) {
         log->start_stamp = log->names_stamp = LOG_DIRTY;
     } else {
         TM_LOG_WARN("could not record the log start offset", TM_STR("cause", err.message));
     }
+}
+
+void log_raise_start_offset(log_partition *log, int64_t offset) {
+    offset = tm_min(offset, log_active(log)->end);
+    if (offset <= log->start_offset) return;
+    log->start_offset = offset;
+    log_write_start(log);
 }
 
 int64_t log_recovery_point(const log_partition *log) {

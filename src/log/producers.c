@@ -137,6 +137,16 @@ void log_producers_list_batches(const log_producers *producers, log_offsets *out
     }
 }
 
+void log_producers_visit(const log_producers *producers,
+                         void (*visit)(void *context, const log_producer_summary *producer),
+                         void *context) {
+    for (const log_producer *each = producers->by_age; each != NULL; each = each->next) {
+        const stored_batch *last = &each->batches[each->count - 1];
+        visit(context, &(log_producer_summary){each->id, last->last_offset, last->last_sequence,
+                                               each->epoch});
+    }
+}
+
 /* Kafka writes one entry for a producer. We write one for each batch, the oldest first, so that all
  * five survive a restart; Kafka's reader keeps the last. */
 void log_producers_encode(const log_producers *producers, tm_buf *out) {

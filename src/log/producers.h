@@ -30,6 +30,16 @@ bool log_producers_reach(const log_producers *producers, int64_t offset);
 /* Adds the last offset of every remembered batch, in no order. */
 void log_producers_list_batches(const log_producers *producers, log_offsets *out);
 
+typedef struct {
+    int64_t id, last_offset;
+    int32_t last_sequence;
+    int16_t epoch;
+} log_producer_summary;
+
+void log_producers_visit(const log_producers *producers,
+                         void (*visit)(void *context, const log_producer_summary *producer),
+                         void *context);
+
 void log_producers_encode(const log_producers *producers, tm_buf *out);
 /* Fills an empty table. False, and it stays empty, if the snapshot fails its checks. */
 TM_MUST_USE bool log_producers_decode(log_producers *producers, tm_bytes snapshot,

@@ -60,6 +60,7 @@ static tm_rc unlink_oldest(log_partition *log, int64_t delay_ms, int64_t now_ms,
 static tm_rc choose(log_visit *visit, int64_t *end, tm_error *err) {
     TM_TRY(log_visit_lock(visit, err));
     log_partition *log = visit->log;
+    if (log->start_is_unwritten) log_write_start(log); /* The last deletion may have made room. */
     *end = oldest_is_deleted(log) ? log->segments.items[0]->end : -1;
     return log_visit_unlock(visit,
                             *end >= 0 && log->segments.count == 1 ? log_roll(log, err) : TM_OK);

@@ -30,6 +30,7 @@ struct log_partition {
     int64_t bytes, segment_started_ms;
 
     int64_t start_offset;
+    bool start_is_unwritten;            /* The disk was full. */
     int64_t copy_start, copy_start_for; /* log_copy_start, and the start that it was found for. */
     TM_VEC(log_deleted_file) deleted;   /* They wait out file.delete.delay.ms. */
     int64_t compacted_end, tombstones_due_ms;
@@ -54,6 +55,7 @@ void log_reset_recent(log_partition *log);
 size_t log_find_segment(const log_partition *log, int64_t offset);
 /* Starts an empty segment at the LEO. */
 TM_MUST_USE tm_rc log_roll(log_partition *log, tm_error *err);
+void log_write_start(log_partition *log);
 /* Passes on `rc`, and remembers a failed sync for good. */
 tm_rc log_note_result(log_partition *log, tm_rc rc);
 

@@ -3,13 +3,14 @@
 #include "node/checkpoint.h"
 #include "node/cleaner.h"
 #include "node/control.h"
+#include "node/dir_choice.h"
 #include "node/keeper.h"
 #include "node/partition_role.h"
 
 struct node_store {
     node *node;
     log_dir *dirs[CONFIG_LOG_DIRS_MAX];
-    size_t partitions_in[CONFIG_LOG_DIRS_MAX];
+    dir_choice choice;
     bool full[CONFIG_LOG_DIRS_MAX];
     size_t dir_count;
     tm_uuid cluster_id;
@@ -72,7 +73,6 @@ static node_partition *add(node_store *store, size_t dir, log_name name, log_par
                            int64_t high_watermark) {
     node *n = store->node;
     node_partition *p = partition_new(n, store->dirs[dir], name, log, high_watermark);
-    store->partitions_in[dir]++;
     pthread_mutex_lock(&n->mutex);
     HASH_ADD(hh, n->partitions, key, sizeof p->key, p);
     pthread_mutex_unlock(&n->mutex);
@@ -226,13 +226,8 @@ void store_tick(node_store *store) {
 node_partition *store_create_partition(node_store *store, log_name name,
                                        const config_topic *config) {
     node *n = store->node;
-    size_t emptiest = 0;
-    for (size_t dir = 1; dir < store->dir_count; dir++) {
-        if (store->full[dir] != store->full[emptiest]
-                ? store->full[emptiest]
-                : store->partitions_in[dir] < store->partitions_in[emptiest])
-            emptiest = dir;
-    }
+    size_t emptiest =
+        dir_choice_next(&store->choice, n, store->dirs, store->full, store->dir_count);
     log_config settings = partition_log_config(config);
     log_partition *log = NULL;
     tm_error err;
@@ -265,8 +260,6 @@ bool store_delete_partition(node_store *store, node_partition *p) {
     pthread_mutex_unlock(&n->mutex);
     p->closed = true;
     n->partitions_closed++;
-    for (size_t dir = 0; dir < store->dir_count; dir++)
-        store->partitions_in[dir] -= store->dirs[dir] == p->dir;
     TM_VEC_PUSH(&store->closed, p);
     store->trash_due = true;
     return true;

@@ -78,18 +78,51 @@ static void measure_topics(node *n, tm_arena *arena, node_usage *usage) {
     TM_VEC_FREE(&list);
 }
 
-node_usage node_measure_usage(node *n, tm_arena *arena) {
-    node_usage usage = {.disks = TM_ARENA_NEW(arena, node_disk_usage, n->config->log_dir_count)};
-    usage.records_given_up = n->records_given_up;
-    measure_topics(n, arena, &usage);
+node_disk_usage *node_measure_disks(node *n, tm_arena *arena) {
+    node_disk_usage *disks = TM_ARENA_NEW(arena, node_disk_usage, n->config->log_dir_count);
     TM_EACH (path, n->config->log_dirs, n->config->log_dir_count) {
-        node_disk_usage *disk = &usage.disks[usage.disk_count++];
+        node_disk_usage *disk = &disks[path - n->config->log_dirs];
         tm_error ignored;
         disk->path = *path;
         if (tm_fs_get_space(n->fs, *path, &disk->space, &ignored) != TM_OK)
             disk->space = (tm_fs_space){-1, -1};
     }
+    return disks;
+}
+
+node_usage node_measure_usage(node *n, tm_arena *arena) {
+    node_usage usage = {.disks = node_measure_disks(n, arena),
+                        .disk_count = n->config->log_dir_count};
+    usage.records_given_up = n->records_given_up;
+    measure_topics(n, arena, &usage);
     return usage;
+}
+
+int node_compare_replicas(const void *left, const void *right) {
+    const node_replica_size *a = left, *b = right;
+    if (a->topic.size != b->topic.size) return a->topic.size < b->topic.size ? -1 : 1;
+    int order = memcmp(a->topic.data, b->topic.data, a->topic.size);
+    return order != 0 ? order : (a->partition > b->partition) - (a->partition < b->partition);
+}
+
+node_replica_sizes node_measure_replicas(node *n, tm_arena *arena) {
+    partition_list list = take_partitions(n);
+    node_replica_sizes sizes = {TM_ARENA_NEW(arena, node_replica_size, list.count)};
+    TM_EACH (each, list.items, list.count) {
+        node_partition *p = *each;
+        partition_lock(p);
+        if (p->log != NULL) {
+            sizes.items[sizes.count++] =
+                (node_replica_size){tm_arena_str(arena, tm_str_of(p->topic)), p->key.index,
+                                    log_dir_path(p->dir), log_get_sizes(p->log).bytes};
+        }
+        partition_unlock(p);
+        node_partition_unref(p);
+    }
+    TM_VEC_FREE(&list);
+    if (sizes.count > 1)
+        qsort(sizes.items, sizes.count, sizeof *sizes.items, node_compare_replicas);
+    return sizes;
 }
 
 const meta_image *node_current_image(node *n, int32_t *controller_id) {

@@ -41,5 +41,22 @@ typedef struct {
 } node_usage;
 
 node_usage node_measure_usage(node *n, tm_arena *arena);
+node_disk_usage *node_measure_disks(node *n, tm_arena *arena); /* One for each of log.dirs. */
+
+typedef struct {
+    tm_str topic;
+    int32_t partition;
+    const char *directory; /* As log.dirs has it. */
+    int64_t bytes;
+} node_replica_size;
+
+typedef struct {
+    node_replica_size *items; /* In the order of node_compare_replicas. */
+    size_t count;
+} node_replica_sizes;
+
+node_replica_sizes node_measure_replicas(node *n, tm_arena *arena);
+int node_compare_replicas(const void *left, const void *right); /* By topic, then partition. */
+
 /* The newest image, as a new reference. */
 const meta_image *node_current_image(node *n, int32_t *controller_id);

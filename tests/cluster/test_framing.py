@@ -31,6 +31,8 @@ SERVED = {
     "UnregisterBroker": (0, 0),
     "DeleteRecords": (0, 2),
     "DescribeQuorum": (0, 2),
+    "DescribeLogDirs": (1, 4),
+    "DescribeTopicPartitions": (0, 0),
     "DescribeCluster": (0, 2),
     "OffsetCommit": (2, 9),
     "OffsetFetch": (1, 9),

@@ -151,9 +151,9 @@ static int64_t read_batches(log_rig *rig, log_read_request request, tm_buf *out)
     RIG_OK(rig, log_read(rig->log, request, &slice, &rig->err));
     out->size = 0;
     if (slice.region.size > 0) {
-        RIG_OK(rig, tm_file_read(slice.region.file, slice.region.position,
-                                 tm_buf_extend(out, slice.region.size), slice.region.size,
-                                 &rig->err));
+        RIG_OK(rig,
+               tm_file_read(slice.region.file, slice.region.position,
+                            tm_buf_extend(out, slice.region.size), slice.region.size, &rig->err));
     }
     tm_file_unref(slice.region.file);
     return slice.next_offset;

@@ -145,7 +145,8 @@ TEST(a_copy_has_the_same_bytes_and_markers_whatever_its_segments) {
         rig_configure(follower);
         rig_fill(leader, 80);
         RIG_OK(leader, log_add_marker(leader->log, 1000, &leader->err));
-        while (rig_copy_step(follower, leader, (size_t)rng_range(&follower->chance, 0, 2000))) {}
+        while (rig_copy_step(follower, leader, (size_t)rng_range(&follower->chance, 0, 2000))) {
+        }
         tm_buf original = {0}, copy = {0};
         read_all_bytes(leader, &original);
         read_all_bytes(follower, &copy);
@@ -169,9 +170,9 @@ TEST(a_copy_stops_at_a_batch_with_any_byte_changed) {
         log_rig *follower = log_rig_new(at);
         int64_t bad_offset = -1;
         bytes.data[at] ^= 1;
-        RIG_CHECK(follower, log_append_replicated(follower->log, tm_buf_bytes(&bytes),
-                                                  (log_markers){0}, 0, &bad_offset,
-                                                  &follower->err) == TM_CORRUPT);
+        RIG_CHECK(follower,
+                  log_append_replicated(follower->log, tm_buf_bytes(&bytes), (log_markers){0}, 0,
+                                        &bad_offset, &follower->err) == TM_CORRUPT);
         RIG_CHECK(follower, bad_offset == 2 && rig_end(follower) == 2);
         bytes.data[at] ^= 1;
         log_rig_free(follower);

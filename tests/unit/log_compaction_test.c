@@ -269,11 +269,32 @@ TEST(a_follower_copies_a_log_while_both_compact_it) {
                 rig_accept_end(follower);
             }
         }
-        while (rig_copy_step(follower, leader, 600)) {}
+        while (rig_copy_step(follower, leader, 600)) {
+        }
         rig_restart(follower, RIG_KILL);
         expect_same_table(follower);
         log_rig_free(leader);
         log_rig_free(follower);
+    }
+}
+
+TEST(a_cut_into_what_was_compacted_keeps_all_before_it) {
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        log_rig *rig = with_work_to_do(seed);
+        RIG_OK(rig, try_compact(rig, options_of(rig)));
+        rig_records kept = rig_read(rig);
+        int64_t offset = rng_range(&rig->chance, 0, rig_end(rig) - 1);
+        RIG_OK(rig, log_truncate(rig->log, offset, INT32_MAX, rig->now_ms, &rig->err));
+        rig_restart(rig, RIG_LOSE_SOME_UNSYNCED);
+        for (; kept.count > 0 && kept.items[kept.count - 1].offset >= rig_end(rig); kept.count--)
+            RIG_CHECK(rig, kept.items[kept.count - 1].offset > offset - 4); /* Of one batch. */
+        RIG_CHECK(rig, rig_end(rig) <= offset && !log_is_damaged(rig->log));
+        rig_expect(rig, &kept);
+        rig_fill(rig, 20);
+        commit_all(rig);
+        compact_as_predicted(rig, options_of(rig));
+        TM_VEC_FREE(&kept);
+        log_rig_free(rig);
     }
 }
 
@@ -294,7 +315,8 @@ TEST(transactions_and_their_markers_stay_and_replace_nothing) {
     log_rig *rig = log_rig_new(1);
     rig_append(rig, (rig_batch){RIG_RECORDS({1, 1, 5})});
     for (int i = 0; i < 2; i++) {
-        rig_append(rig, (rig_batch){RIG_RECORDS({1, 2, 5}), .attributes = WIRE_BATCH_TRANSACTIONAL});
+        rig_append(rig,
+                   (rig_batch){RIG_RECORDS({1, 2, 5}), .attributes = WIRE_BATCH_TRANSACTIONAL});
         rig_append(rig, (rig_batch){RIG_RECORDS({1, 3, 4}),
                                     .attributes = WIRE_BATCH_TRANSACTIONAL | WIRE_BATCH_CONTROL});
     }
@@ -424,6 +446,7 @@ int main(void) {
         cmocka_unit_test(a_cut_or_a_close_between_any_two_steps_stops_it_safely),
         cmocka_unit_test(a_full_disk_stops_it_and_damages_nothing),
         cmocka_unit_test(a_follower_copies_a_log_while_both_compact_it),
+        cmocka_unit_test(a_cut_into_what_was_compacted_keeps_all_before_it),
         cmocka_unit_test(a_corrupt_batch_stops_it_before_anything_is_removed),
         cmocka_unit_test(transactions_and_their_markers_stay_and_replace_nothing),
         cmocka_unit_test(small_segments_are_merged),

@@ -110,8 +110,7 @@ static int32_t expect_known(log_rig *rig, const sent_batches *sent, int64_t id) 
 
 static void spoil_newest_snapshot(log_rig *rig) {
     rig_flush(rig, LOG_FLUSH_CHECKPOINT);
-    if (rig_end(rig) > 0)
-        rig_flip(rig, rig_end(rig), ".snapshot", rng_range(&rig->chance, 0, 40));
+    if (rig_end(rig) > 0) rig_flip(rig, rig_end(rig), ".snapshot", rng_range(&rig->chance, 0, 40));
 }
 
 TEST(the_state_is_that_of_the_batches_in_the_log_after_cuts_crashes_and_bad_snapshots) {
@@ -153,7 +152,8 @@ TEST(a_copy_of_a_compacted_log_knows_the_producers_whose_records_are_gone) {
     log_compaction_result result;
     RIG_OK(rig, log_compact(&rig->guard, &(log_compaction){0}, &result, &rig->err));
     assert_int_equal(result.records_removed, 118);
-    while (rig_copy_step(copy, rig, 300)) {}
+    while (rig_copy_step(copy, rig, 300)) {
+    }
     rig_restart(rig, RIG_LOSE_ALL_UNSYNCED);
     for (int64_t id = 1; id <= 3; id++) {
         assert_int_equal(expect_known(rig, &sent, id), 40);
@@ -171,7 +171,8 @@ int main(void) {
         cmocka_unit_test(sequences_wrap),
         cmocka_unit_test(a_full_table_takes_a_producer_only_in_place_of_an_idle_one),
         cmocka_unit_test(a_producer_expires_by_when_it_wrote_and_not_by_its_timestamps),
-        cmocka_unit_test(the_state_is_that_of_the_batches_in_the_log_after_cuts_crashes_and_bad_snapshots),
+        cmocka_unit_test(
+            the_state_is_that_of_the_batches_in_the_log_after_cuts_crashes_and_bad_snapshots),
         cmocka_unit_test(a_copy_of_a_compacted_log_knows_the_producers_whose_records_are_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

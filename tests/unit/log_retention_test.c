@@ -87,14 +87,16 @@ TEST(a_log_under_retention_leaves_nothing_behind) {
 }
 
 TEST(deletion_frees_a_disk_that_is_quite_full) {
-    for (int everything = 0; everything < 2; everything++) {
+    for (size_t segments = 0; segments < 4; segments++) {
         log_rig *rig = log_rig_new(1);
         rig_fill(rig, 60);
+        int64_t start = segments > 0 ? rig_base(rig, segments) + 1 : rig_end(rig);
         int64_t used = memory_fs_used_bytes(rig->disk);
         memory_fs_set_capacity(rig->disk, used);
-        RIG_OK(rig, delete_below(rig, everything ? rig_end(rig) : rig_base(rig, 4), 0));
-        assert_true(memory_fs_used_bytes(rig->disk) < used / 2);
-        rig_restart(rig, RIG_LOSE_ALL_UNSYNCED);
+        RIG_OK(rig, delete_below(rig, start, 0));
+        assert_true(memory_fs_used_bytes(rig->disk) < used);
+        rig_restart(rig, RIG_KILL);
+        assert_int_equal(log_start_offset(rig->log), start);
         assert_false(log_is_damaged(rig->log));
         assert_int_equal(rig_end(rig), rig->written.count);
         rig_expect_written(rig);

@@ -12,8 +12,10 @@
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/describe_cluster.h"
 #include "wire/gen/describe_configs.h"
+#include "wire/gen/describe_log_dirs.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/describe_replicas.h"
+#include "wire/gen/describe_topic_partitions.h"
 #include "wire/gen/describe_usage.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/fetch.h"
@@ -56,6 +58,7 @@ static const api_spec specs[] = {
     {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
     {&wire_describe_configs_api, api_describe_configs},
     {&wire_alter_configs_api, api_alter_configs},
+    {&wire_describe_log_dirs_api, api_describe_log_dirs, .needs_replicas = true},
     {&wire_create_partitions_api, api_create_partitions},
     {&wire_delete_groups_api, api_delete_groups},
     {&wire_elect_leaders_api, api_elect_leaders},
@@ -68,6 +71,7 @@ static const api_spec specs[] = {
     {&wire_unregister_broker_api, api_unregister_broker},
     {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
     {&wire_consumer_group_describe_api, api_consumer_group_describe},
+    {&wire_describe_topic_partitions_api, api_describe_topic_partitions},
     {&wire_describe_replicas_api, api_describe_replicas, .needs_replicas = true, .unlisted = true},
     {&wire_describe_usage_api, api_describe_usage, .unlisted = true},
     {&wire_alter_voters_api, api_alter_voters, .unlisted = true},

@@ -26,6 +26,7 @@ server_request_step api_alter_reassignments, api_list_reassignments, api_unregis
 server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;
 server_request_step api_describe_usage;
 server_request_step api_describe_quorum, api_alter_voters;
+server_request_step api_describe_log_dirs, api_describe_topic_partitions;
 server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_group;
 server_request_step api_consumer_group_heartbeat, api_consumer_group_describe;
 server_request_step api_offset_commit, api_offset_fetch, api_offset_delete;
