@@ -65,7 +65,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         node.settings |= {"log.cleaner.backoff.ms": 10, "min.insync.replicas": 1}
     try:
         cluster.start()
-        small = max(5, bed.options.pass_bytes // 8 // BATCH_BYTES)
+        small = max(5, bed.options.pass_bytes // 16 // BATCH_BYTES)
         sizes = {
             batches: Metric(
                 f"{batches * BATCH_BYTES / 1e6:.0f} MB, {batches * KEYS_PER_BATCH:,} keys", "s"
