@@ -264,3 +264,15 @@ def test_node_with_the_cleaner_off_compacts_nothing(new_cluster):
     put(cluster.client, "t", (b"key", b"1"), (b"key", b"2"))
     roll(cluster.client, "t")
     stays(cluster, "t", [(0, b"key", b"1"), (1, b"key", b"2")])
+
+
+def test_topic_that_becomes_compacted_keeps_its_records_with_no_key(tidy, name):
+    client = tidy.client
+    client.create_topic(name, assignment=REPLICAS, settings=COMPACT | {"cleanup.policy": "delete"})
+    put(client, name, (None, b"1"), (b"key", b"2"), (None, b"3"), (b"key", b"4"))
+    roll(client, name)
+    change = {"name": "cleanup.policy", "config_operation": 0, "value": "compact"}
+    resource = {"resource_type": 2, "resource_name": name, "configs": [change]}
+    (answer,) = client.call(None, "IncrementalAlterConfigs", 1, resources=[resource]).responses
+    assert answer.error_code == Error.NONE
+    wait_everywhere(tidy, name, [(0, None, b"1"), (2, None, b"3"), (3, b"key", b"4")])
