@@ -1,5 +1,6 @@
 #include "config/describe.h"
 
+#include "config/edit.h"
 #include "config/live.h"
 #include "config/properties.h"
 
@@ -73,8 +74,11 @@ config_entries config_describe_topic(const config_layers *layers, config_pairs o
     TM_EACH (setting, table.rows, table.count) {
         config_entry *entry = &entries.items[entries.count++];
         *entry = new_entry(setting, setting->name, &topic, arena);
-        if (config_pairs_find(overrides, entry->name) != NULL)
-            add_synonym(entry, setting->name, entry->value, CONFIG_FROM_TOPIC);
+        const config_pair *own = config_pairs_find(overrides, entry->name);
+        /* Tools that compare it with what they set expect their own order. */
+        if (own != NULL && setting->type == CONFIG_LIST)
+            entry->value = config_list_edit(own->value, CONFIG_APPEND, tm_str_of(""), arena);
+        if (own != NULL) add_synonym(entry, setting->name, entry->value, CONFIG_FROM_TOPIC);
         if (setting < first_without_default) add_server_synonyms(entry, layers, setting);
     }
     return entries;

@@ -142,11 +142,8 @@ static bool alter_broker(alteration *a) {
     config_pairs present = meta_image_settings(c->image, broker);
     if (!apply_edits(a, present)) return false;
     tm_error err;
-    tm_rc rc = config_live_check(a->pairs, for_all, &err);
-    if (rc != TM_OK) {
-        return REFUSE(a, rc == TM_UNSUPPORTED ? WIRE_INVALID_REQUEST : WIRE_INVALID_CONFIG, "%s",
-                      err.message);
-    }
+    if (config_live_check(a->pairs, for_all, &err) != TM_OK)
+        return REFUSE(a, WIRE_INVALID_REQUEST, "%s", err.message);
     if (a->validate_only || config_pairs_equal(a->pairs, present)) return true;
     const char *who =
         for_all ? "the cluster" : tm_arena_format(&a->scratch, "broker %d", broker).data;

@@ -49,10 +49,8 @@ wire_described_group group_describe(const group_shard *shard, tm_str group_id, i
     __auto_type entry = GROUP_NEW_ARRAY(arena, out.members, group_size(g));
     GROUP_EACH_MEMBER(m, g->members) {
         *entry = (wire_described_member){m->id, m->instance_id, m->client_id, m->client_host};
-        if (is_stable) {
-            entry->member_metadata = group_member_metadata(m, g->classic.protocol);
-            entry->member_assignment = m->assignment;
-        }
+        if (is_stable) entry->member_metadata = group_member_metadata(m, g->classic.protocol);
+        if (m->assignment.size > 0) entry->member_assignment = m->assignment;
         entry++;
     }
     return out;
@@ -70,6 +68,17 @@ static wire_described_assignment describe_partitions(const group_shard *shard,
         topics[kept++] = *entry;
     }
     return (wire_described_assignment){topics, kept};
+}
+
+/* A member still has what it has been told to give up. */
+static wire_described_assignment describe_held(const group_member *m, tm_arena *arena) {
+    group_partitions held = {0};
+    TM_EACH (p, m->assigned.items, m->assigned.count) TM_VEC_PUSH(&held, *p);
+    TM_EACH (p, m->revoking.items, m->revoking.count) TM_VEC_PUSH(&held, *p);
+    group_partitions_sort(&held);
+    wire_described_assignment out = describe_partitions(m->group->shard, &held, arena);
+    TM_VEC_FREE(&held);
+    return out;
 }
 
 wire_described_consumer_group group_describe_consumer(const group_shard *shard, tm_str group_id,
@@ -102,7 +111,7 @@ wire_described_consumer_group group_describe_consumer(const group_shard *shard, 
             .subscribed_topic_names = m->subscription->names,
             .subscribed_topic_names_count = m->subscription->name_count,
             .subscribed_topic_regex = m->subscription->regex,
-            .assignment = describe_partitions(shard, &m->assigned, arena),
+            .assignment = describe_held(m, arena),
             .target_assignment = describe_partitions(shard, &m->target, arena),
             .member_type = group_member_is_classic(m) ? MEMBER_TYPE_CLASSIC : MEMBER_TYPE_CONSUMER,
         };

@@ -90,7 +90,7 @@ static void read_array(decoder *d, const wire_field *field, bool nullable, void 
 }
 
 static void read_pointer(decoder *d, const wire_field *field, bool nullable, void *out) {
-    if (nullable && (int8_t)wire_read_u8(&d->in) < 0) return;
+    if (nullable && (int8_t)wire_read_u8(&d->in) <= (field->tag >= 0 ? 0 : -1)) return;
     if (d->in.problem != NULL) return;
     uint8_t *value = allocate(d, 1, field->type->size);
     if (value != NULL) read_struct(d, field->type, value);

@@ -83,7 +83,7 @@ static inline void write_field(const encoder *e, const wire_field *field, const 
     }
     if (wire_field_is_pointer(field)) {
         value = wire_pointer_load(value);
-        if (nullable) wire_write_u8(e->out, value != NULL ? 1 : 0xff);
+        if (nullable) wire_write_u8(e->out, value != NULL ? 1 : field->tag >= 0 ? 0 : 0xff);
         if (nullable && value == NULL) return;
         if (value == NULL) value = field->type->defaults;
     }
@@ -101,7 +101,8 @@ static bool is_default(const wire_field *field, const uint8_t *parent, const uin
         int32_t count = wire_array_load(value).count;
         return count <= 0 && (!nullable || (count < 0) == (wire_array_load(initial).count < 0));
     }
-    if (wire_field_is_pointer(field)) return wire_pointer_load(value) == NULL;
+    /* Kafka takes a tagged struct that is left out for an empty one, not for null. */
+    if (wire_field_is_pointer(field)) return field->tag < 0 && wire_pointer_load(value) == NULL;
     if (field->kind == WIRE_KIND_STRUCT) {
         for (size_t i = 0; i < field->type->field_count; i++)
             if (!is_default(&field->type->fields[i], value, initial, version)) return false;

@@ -86,7 +86,10 @@ static void describe(server_request *request, const fetch_session *session, fetc
     answer->high_watermark = answer->last_stable_offset = entry->sent_high_watermark =
         ok ? entry->read.high_watermark : -1;
     answer->log_start_offset = entry->sent_log_start = ok ? entry->read.log_start_offset : -1;
-    answer->aborted_transactions_count = ok && body->isolation_level == READ_COMMITTED ? 0 : -1;
+    bool is_unknown =
+        entry->error == WIRE_UNKNOWN_TOPIC_OR_PARTITION || entry->error == WIRE_UNKNOWN_TOPIC_ID;
+    answer->aborted_transactions_count =
+        is_unknown || (ok && body->isolation_level == READ_COMMITTED) ? 0 : -1;
     if (ok) {
         answer->records.region = entry->read.region;
         if (entry->read.region.size > 0)

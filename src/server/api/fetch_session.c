@@ -142,6 +142,11 @@ wire_error fetch_session_open(server_request *request, fetch_session **out, bool
     }
     session->next_epoch = session->next_epoch % INT32_MAX + 1;
     if (apply(session, body, *full)) {
+        if (session->entries == NULL && session->id != 0) { /* It ends with its last partition. */
+            connection->fetch_session = NULL;
+            session->shared->fetch_sessions--;
+            session->id = 0;
+        }
         *out = session;
         return WIRE_NONE;
     }

@@ -2,6 +2,8 @@
 #include "server/api/table.h"
 #include "server/groups/service.h"
 
+enum { SYNC_NAMES_PROTOCOL_VERSION = 5 };
+
 #define KEEP(turn, type, value) tm_arena_copy((turn)->arena, (type[]){value}, sizeof(type))
 
 /* Clients treat COORDINATOR_LOAD_IN_PROGRESS as fatal in SyncGroup and Heartbeat. */
@@ -48,6 +50,12 @@ static void on_synced(server_request *request, wire_error error, tm_bytes respon
 
 void api_sync_group(server_request *request) {
     const wire_sync_group_request *body = request->body;
+    if (request->header.version >= SYNC_NAMES_PROTOCOL_VERSION &&
+        (body->protocol_type.data == NULL || body->protocol_name.data == NULL)) {
+        server_respond(request,
+                       &(wire_sync_group_response){.error_code = WIRE_INCONSISTENT_GROUP_PROTOCOL});
+        return;
+    }
     group_call(request, body->group_id, synchronize, body, on_synced);
 }
 
