@@ -269,6 +269,8 @@ static void replace_member(group_member *m, tm_str id, const group_caller *calle
     if (g->classic.phase != GROUP_STABLE ||
         !tm_str_equal(group_elect_protocol(g), g->classic.protocol)) {
         group_classic_rebalance(g);
+        /* The next coordinator must know the new id, or it would fence its holder. */
+        if (g->classic.protocol.data != NULL) group_write_classic(g);
         return;
     }
     group_write_classic(g);

@@ -1,5 +1,6 @@
 /* Classic groups, whose members meet at a barrier and whose leader assigns. The group is stored
- * when it becomes stable or empty, so a rebalance under way starts again after a reload. */
+ * when it becomes stable or empty, and when a member's id changes. A rebalance under way starts
+ * again after a reload. */
 #pragma once
 
 #include "group/state.h"

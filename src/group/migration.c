@@ -120,8 +120,7 @@ void group_downgrade(group *g, bool rebalance) {
     group_become(g, GROUP_CLASSIC);
     g->classic.phase = GROUP_STABLE;
     g->classic.phase_since_wall_ms = g->shard->time.wall_ms;
-    /* Stored without a leader, it rebalances under the next coordinator too. */
-    g->classic.leader = rebalance ? NULL : g->members;
+    g->classic.leader = g->members;
     group_text_set(&g->classic.protocol_type, tm_str_of(GROUP_CONSUMER_PROTOCOL_TYPE));
     group_text_set(&g->classic.protocol, group_elect_protocol(g));
     GROUP_EACH_MEMBER(m, g->members) {
@@ -129,8 +128,7 @@ void group_downgrade(group *g, bool rebalance) {
         group_member_recount(m);
         group_classic_keep_alive(m);
     }
-    group_write_classic(g);
-    g->classic.leader = g->members;
     if (rebalance) group_classic_rebalance(g);
+    group_write_classic(g);
     tm_arena_free(&arena);
 }

@@ -66,7 +66,8 @@ void group_write_classic(group *g) {
         .protocol_type = g->classic.protocol_type,
         .generation = g->epoch,
         .protocol = g->classic.protocol,
-        .leader = g->classic.leader != NULL ? g->classic.leader->id : (tm_str){0},
+        /* Without one, the next coordinator rebalances. */
+        .leader = g->classic.phase == GROUP_STABLE ? g->classic.leader->id : (tm_str){0},
         .current_state_timestamp = g->classic.phase_since_wall_ms,
     };
     __auto_type entry = GROUP_NEW_ARRAY(&arena, record.members, group_size(g));

@@ -120,11 +120,28 @@ static void downgrade_then_failover(void) {
     }
 }
 
+/* A successor that knew only the old member id would fence the new one, which ends a real client. */
+static void static_return_then_failover(void) {
+    STAGE(.has_group = true);
+    sim_member_options options = {SIM_EAGER, .instance_id = "one"};
+    sim_member *before = sim_member_start(options);
+    await_rest();
+    sim_member_kill(before);
+    sim_member *other = join(SIM_EAGER);
+    UNTIL(other->id[0] != '\0' && other->busy);
+    sim_member *after = sim_member_start(options);
+    UNTIL(after->id[0] != '\0');
+    kill_node(coordinator());
+    STAYS(1000, after->id[0] != '\0');
+    await_rest();
+}
+
 const sim_scenario sim_group_scenarios[] = {
     {"G1", "coordinator-dies", coordinator_dies},
     {"G2", "commit-waits-for-followers", commit_waits_for_followers},
     {"G3", "stale-member", stale_member},
     {"G4", "static-member-returns", static_member_returns},
     {"G5", "downgrade-then-failover", downgrade_then_failover},
+    {"G6", "static-return-then-failover", static_return_then_failover},
     {0},
 };
