@@ -1,5 +1,13 @@
 #include "node/replication.h"
 
+/* A follower that starts over takes the epoch of the last deleted record, which every later leader
+ * has. One that only begins at `start` may yet be given up, and would leave it with no marker. */
+static int32_t epoch_before(const log_partition *log, int64_t start) {
+    int32_t epoch = log_marker_at(log, start - 1).epoch;
+    log_markers oldest = log_markers_after(log, -1, start);
+    return epoch < 0 && oldest.count > 0 ? oldest.items[0].epoch : epoch;
+}
+
 /* Whether the follower's log is a prefix of ours that we can continue; if not, says how to cut it.
  * The cut is by epoch and never to the HW, which may lag behind what was acknowledged (R4). */
 static bool matches(node_partition *p, meta_log_end theirs, wire_replica_data_partition *reply) {
@@ -7,7 +15,7 @@ static bool matches(node_partition *p, meta_log_end theirs, wire_replica_data_pa
     meta_log_end shared = log_epoch_end(p->log, theirs.epoch);
     if (tm_min(theirs.offset, shared.offset) < start || (shared.epoch < 0 && start > 0)) {
         reply->action = REPLICATION_RESTART;
-        reply->cut_epoch = log_marker_at(p->log, start).epoch;
+        reply->cut_epoch = epoch_before(p->log, start);
         reply->cut_offset = start;
         return false;
     }

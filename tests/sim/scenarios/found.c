@@ -64,10 +64,36 @@ static void first_batch_times_out(void) {
     EXPECT(outcome(sent[0]) == WIRE_NONE && outcome(sent[1]) == WIRE_NONE && sent[1]->offset == 1);
 }
 
+/* C starts over where an empty epoch begins. When that epoch is given up, C must still know where
+ * it stands, or it would be a trusted witness with no log. */
+static void start_over_in_an_empty_epoch(void) {
+    STAGE(0);
+    commit(3);
+    stop_node(C);
+    commit(2);
+    hold(B);
+    EXPECT(delete_records(5) == WIRE_REQUEST_TIMED_OUT);
+    mute(B);
+    fence(A);
+    restore(A);
+    UNTIL(leads(A));
+    start_node(C);
+    UNTIL(isr_is("ABC"));
+    unmute(B);
+    mute(C);
+    kill_node(A);
+    UNTIL(leads(B));
+    release(B);
+    unmute(C);
+    UNTIL(partition()->replicas[C].end.epoch == partition()->state.leader_epoch);
+    EXPECT(leo(C) == 5);
+}
+
 const sim_scenario sim_found_scenarios[] = {
     {"F1", "lost-first-segment", lost_first_segment},
     {"F2", "restart-twice", restart_twice},
     {"F3", "first-batch-times-out", first_batch_times_out},
     {"F4", "lost-segment-after-deletion", lost_segment_after_deletion},
+    {"F5", "start-over-in-an-empty-epoch", start_over_in_an_empty_epoch},
     {0},
 };
