@@ -10,6 +10,9 @@ chaos: all sync-probe venv chaos-packages ## Strike a real cluster with faults (
 chaos-short: all sync-probe venv chaos-packages ## A minute of chaos; says so and passes where it cannot run
 	$(CHAOS) --faults 47 --skip-if-unable $(if $(SEED),,--seed 1)
 
+build/chaos-classes/Transfers.class: tests/chaos/Transfers.java build/kafka/.installed | kafka-jars
+	javac -Xlint:all,-path,-classfile -Werror -cp 'build/kafka/lib/*' -d $(@D) $<
+
 chaos-packages:
 	@$(INSTALL) chaos
 

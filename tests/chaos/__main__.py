@@ -29,6 +29,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--kinds", nargs="+", choices=KINDS, default=[], help="the default is all that are safe")
     add("--flush", action="store_true", help="set log.flush.before.ack, and allow power-loss-all")
     add("--acks-1", action="store_true", help="a control: hold acks=1 to the promise, and fail")
+    add("--transfers", action="store_true", help="add read-process-write in transactions")
     add("--skip-if-unable", action="store_true", help="succeed where no sandbox can be made")
     arguments = parser.parse_args()
     if arguments.faults < 1:
@@ -40,9 +41,9 @@ def _parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def _run(trial: Trial, plan: Sequence[Round], acks_1: bool) -> list[Violation]:
+def _run(trial: Trial, plan: Sequence[Round], arguments: argparse.Namespace) -> list[Violation]:
     try:
-        trial.start(acks_1)
+        trial.start(arguments.acks_1, arguments.transfers)
         for round_ in plan:
             names = ", ".join(map(str, round_.faults))
             print(f"{trial.history.now():6.1f} s  {trial.faults_done + 1:4}  {names}", flush=True)
@@ -89,8 +90,10 @@ def main() -> int:
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)
     plan = list(rounds(arguments.seed, arguments.faults, arguments.kinds))
-    trial = Trial(Rig(directory, {"log.flush.before.ack": arguments.flush}), directory)
-    violations = _run(trial, plan, arguments.acks_1)
+    trial = Trial(
+        Rig(directory, {"log.flush.before.ack": arguments.flush}), directory, arguments.seed
+    )
+    violations = _run(trial, plan, arguments)
     _summarise(trial, plan)
     if violations:
         _report_failure(trial, violations, directory)

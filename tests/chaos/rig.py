@@ -20,6 +20,8 @@ SETTINGS = {
     "num.network.threads": 2,
     "log.segment.bytes": 256 * 1024,
     "leader.imbalance.check.interval.seconds": 1,
+    "offsets.topic.num.partitions": 3,
+    "group.initial.rebalance.delay.ms": 0,
     "metadata.log.max.entries.between.snapshots": 64,
     "replica.high.watermark.checkpoint.interval.ms": 500,
 }
@@ -47,6 +49,9 @@ class Rig:
         partitions = [(name, index) for index in range(len(assignment))]
         self.partitions += partitions
         return partitions
+
+    def replicas(self, partition: Partition) -> list[int]:
+        return list(self.cluster.client.partition(*partition).replica_nodes)
 
     def note(self, text: str) -> None:
         """Stamped as the nodes' logs are, so that `sort` merges them."""

@@ -17,19 +17,18 @@ SEND_INTERVAL_S = 0.008
 UNANSWERED_MAX = 200  # For each partition.
 FLUSH_TIMEOUT_S = 45
 
-# Clients that leave an unreachable broker soon, so that most faults meet records in flight.
-_IMPATIENT = {
-    "socket.timeout.ms": 1000,
-    "socket.connection.setup.timeout.ms": 1000,
-    "api.version.request.timeout.ms": 1000,
+QUICK_RETRIES = {
     "reconnect.backoff.ms": 20,
     "reconnect.backoff.max.ms": 100,
     "retry.backoff.ms": 20,
     "retry.backoff.max.ms": 100,
+    "socket.connection.setup.timeout.ms": 1000,
     "topic.metadata.refresh.interval.ms": 300,
     "metadata.max.age.ms": 900_000,
     "socket.nagle.disable": True,
 }
+# Clients that leave an unreachable broker soon, so that most faults meet records in flight.
+IMPATIENT = {**QUICK_RETRIES, "socket.timeout.ms": 1000, "api.version.request.timeout.ms": 1000}
 _PRODUCER = {"linger.ms": 0, "request.timeout.ms": 900, "message.timeout.ms": 0}
 _CONSUMER = {
     "group.id": "chaos",
@@ -51,8 +50,8 @@ _BROKEN_LOG = {
 class Workload:
     def __init__(self, bootstrap: str, history: History, logger: logging.Logger) -> None:
         self._history = history
-        self._common = {**_IMPATIENT, "bootstrap.servers": bootstrap, "logger": logger}
-        self._sent_at: dict[str, float] = {}
+        self._common = {**IMPATIENT, "bootstrap.servers": bootstrap, "logger": logger}
+        self.sent_at: dict[str, float] = {}
         self._newest_read: dict[Partition, float] = {}  # When that record had been sent.
         self.positions: Counter[Partition] = Counter()
         self._stop_writing, self._stop_reading = threading.Event(), threading.Event()
@@ -62,10 +61,10 @@ class Workload:
     def add_producer(
         self, name: str, partitions: Sequence[Partition], settings: Mapping[str, Any]
     ) -> None:
-        self._writers.append(self._start(name, partial(self._write, name, partitions, settings)))
+        self._writers.append(self.start(name, partial(self._write, name, partitions, settings)))
 
     def add_consumer(self, name: str, partitions: Sequence[Partition]) -> None:
-        self._readers.append(self._start(name, partial(self._read, name, partitions)))
+        self._readers.append(self.start(name, partial(self._read, name, partitions)))
 
     def stalled_since(self, instant: float, partitions: Sequence[Partition]) -> list[Partition]:
         """Those in which no record sent after the instant has been read."""
@@ -82,7 +81,7 @@ class Workload:
         for thread in self._readers:
             thread.join()
 
-    def _start(self, name: str, work: Callable[[], None]) -> threading.Thread:
+    def start(self, name: str, work: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:
             try:
                 work()
@@ -119,7 +118,7 @@ class Workload:
             value = f"{name}:{next(numbers)}"
             write = Write(partition, value, name, idempotent, self._history.now())
             self._history.writes.append(write)
-            self._sent_at[value] = write.sent_at
+            self.sent_at[value] = write.sent_at
             # Now and then a batch spans several disk pages and packets.
             key = rng.randbytes(rng.randrange(10_000)) if rng.random() < 0.01 else None
             topic, index = partition
@@ -145,4 +144,4 @@ class Workload:
         read = Read(partition, self.positions[partition], offset, value, name, self._history.now())
         self._history.reads.append(read)
         self.positions[partition] = offset + 1
-        self._newest_read[partition] = self._sent_at.get(value, -1)
+        self._newest_read[partition] = self.sent_at.get(value, -1)
