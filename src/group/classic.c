@@ -16,18 +16,18 @@ void group_refuse_join(group_shard *shard, group_waiter waiter, tm_str member_id
         .generation_id = -1,
         .protocol_name = tm_str_of(waiter.version < JOIN_NULL_NAME_VERSION ? "" : NULL),
         .leader = tm_str_of(""),
-        .member_id = group_text_or_empty(member_id),
+        .member_id = coord_text_or_empty(member_id),
     };
     group_shard_reply(shard, &waiter, &wire_join_group_response_type, &response);
 }
 
 void group_refuse_sync(group_shard *shard, group_waiter waiter, wire_error error) {
     wire_sync_group_response response = {.error_code = (int16_t)error,
-                                         .assignment = group_bytes_or_empty((tm_bytes){0})};
+                                         .assignment = coord_bytes_or_empty((tm_bytes){0})};
     group_shard_reply(shard, &waiter, &wire_sync_group_response_type, &response);
 }
 
-bool group_join_needs_invitation(const group_caller *caller,
+bool group_join_needs_invitation(const coord_caller *caller,
                                  const wire_join_group_request *request) {
     return caller->version >= JOIN_INVITATION_VERSION && request->member_id.size == 0 &&
            request->group_instance_id.data == NULL;
@@ -63,7 +63,7 @@ static void accept_join(group_member *m, group_waiter waiter, tm_str leader, boo
     };
     if (tm_str_equal(leader, m->id)) {
         response.skip_assignment = skip_assignment;
-        __auto_type entry = GROUP_NEW_ARRAY(&arena, response.members, group_size(g));
+        __auto_type entry = COORD_NEW_ARRAY(&arena, response.members, group_size(g));
         GROUP_EACH_MEMBER(other, g->members) {
             entry->member_id = other->id;
             entry->group_instance_id = other->instance_id;
@@ -79,7 +79,7 @@ static void accept_sync(group_member *m) {
     wire_sync_group_response response = {
         .protocol_type = m->group->classic.protocol_type,
         .protocol_name = m->group->classic.protocol,
-        .assignment = group_bytes_or_empty(m->assignment),
+        .assignment = coord_bytes_or_empty(m->assignment),
     };
     group_shard_reply(m->group->shard, &m->sync, &wire_sync_group_response_type, &response);
     group_classic_keep_alive(m);
@@ -137,14 +137,14 @@ static void on_sync_timeout(void *owner) {
  * end. */
 static void complete_join(void *owner) {
     group *g = owner;
-    group_timer_stop(&g->shard->timers, &g->classic.timer);
+    coord_timer_stop(&g->shard->timers, &g->classic.timer);
     g->classic.in_initial_delay = false;
     GROUP_EACH_MEMBER(m, g->members) {
         if (!m->join.waiting && m->instance_id.data == NULL) group_classic_remove(m);
     }
     if (g->members == NULL) {
         g->epoch++;
-        group_text_free(&g->classic.protocol);
+        coord_text_free(&g->classic.protocol);
         enter_phase(g, GROUP_EMPTY);
         group_write_classic(g);
         return;
@@ -159,7 +159,7 @@ static void complete_join(void *owner) {
         if (!g->classic.leader->join.waiting) g->classic.leader = m;
     }
     g->epoch++;
-    group_text_set(&g->classic.protocol, group_elect_protocol(g));
+    coord_text_set(&g->classic.protocol, group_elect_protocol(g));
     enter_phase(g, GROUP_COMPLETING);
     GROUP_EACH_MEMBER(m, g->members) {
         if (m->join.waiting) accept_join(m, take_join(m), g->classic.leader->id, false);
@@ -229,7 +229,7 @@ static bool has_place_for(const group *g, const group_member *m) {
     return (m != NULL && m->join.waiting) || g->classic.joined_count < size_max;
 }
 
-static void wait_for_join(group_member *m, const group_caller *caller,
+static void wait_for_join(group_member *m, const coord_caller *caller,
                           const wire_join_group_request *request) {
     /* The client has given up on an earlier request, whose connection still needs an answer. */
     group_classic_refuse_waiting(m, WIRE_REBALANCE_IN_PROGRESS);
@@ -242,12 +242,12 @@ static void wait_for_join(group_member *m, const group_caller *caller,
     m->group->classic.joined_count++;
 }
 
-static void add_member(group *g, tm_str id, const group_caller *caller,
+static void add_member(group *g, tm_str id, const coord_caller *caller,
                        const wire_join_group_request *request) {
     group_member *m = group_member_add(g, id, request->group_instance_id);
     if (g->classic.leader == NULL) {
         g->classic.leader = m;
-        group_text_set(&g->classic.protocol_type, request->protocol_type);
+        coord_text_set(&g->classic.protocol_type, request->protocol_type);
     }
     m->is_new = true;
     g->classic.grew_in_delay = true;
@@ -257,7 +257,7 @@ static void add_member(group *g, tm_str id, const group_caller *caller,
 }
 
 /* A restarted static member takes over its old place, in a stable group without a rebalance. */
-static void replace_member(group_member *m, tm_str id, const group_caller *caller,
+static void replace_member(group_member *m, tm_str id, const coord_caller *caller,
                            const wire_join_group_request *request, tm_arena *arena) {
     group *g = m->group;
     tm_str old_leader = tm_arena_str(arena, g->classic.leader->id);
@@ -279,7 +279,7 @@ static void replace_member(group_member *m, tm_str id, const group_caller *calle
     accept_join(m, take_join(m), can_skip ? g->classic.leader->id : old_leader, can_skip);
 }
 
-static void rejoin(group_member *m, const group_caller *caller,
+static void rejoin(group_member *m, const coord_caller *caller,
                    const wire_join_group_request *request) {
     group *g = m->group;
     /* A stable group's leader joins to ask for a rebalance; anyone else has lost our answer. */
@@ -293,7 +293,7 @@ static void rejoin(group_member *m, const group_caller *caller,
     group_classic_rebalance(g);
 }
 
-static wire_error admit(group *g, const group_caller *caller,
+static wire_error admit(group *g, const coord_caller *caller,
                         const wire_join_group_request *request, tm_arena *arena) {
     tm_str instance_id = request->group_instance_id;
     bool is_unknown = request->member_id.size == 0;
@@ -342,7 +342,7 @@ static wire_error admit(group *g, const group_caller *caller,
     return WIRE_NONE;
 }
 
-void group_classic_join(group_shard *shard, group *g, const group_caller *caller,
+void group_classic_join(group_shard *shard, group *g, const coord_caller *caller,
                         const wire_join_group_request *request) {
     tm_arena arena = {0};
     wire_error error;
@@ -404,7 +404,7 @@ static void take_assignments(group *g, const wire_sync_group_request *request) {
     }
 }
 
-void group_classic_sync(group *g, const group_caller *caller,
+void group_classic_sync(group *g, const coord_caller *caller,
                         const wire_sync_group_request *request) {
     group_member *m;
     wire_error error = check_sync(g, request, &m);
@@ -415,7 +415,7 @@ void group_classic_sync(group *g, const group_caller *caller,
     refuse_waiting_sync(m, WIRE_REBALANCE_IN_PROGRESS);
     m->sync = group_waiter_of(caller);
     set_owes_sync(m, false);
-    if (g->classic.owed_sync_count == 0) group_timer_stop(&g->shard->timers, &g->classic.timer);
+    if (g->classic.owed_sync_count == 0) coord_timer_stop(&g->shard->timers, &g->classic.timer);
     if (g->classic.phase == GROUP_STABLE) {
         accept_sync(m);
     } else if (m == g->classic.leader) {

@@ -6,9 +6,9 @@
 #include "group/state.h"
 
 /* `g` is NULL, classic or empty. */
-void group_classic_join(group_shard *shard, group *g, const group_caller *caller,
+void group_classic_join(group_shard *shard, group *g, const coord_caller *caller,
                         const wire_join_group_request *request);
-void group_classic_sync(group *g, const group_caller *caller,
+void group_classic_sync(group *g, const coord_caller *caller,
                         const wire_sync_group_request *request);
 wire_error group_classic_heartbeat(group *g, const wire_heartbeat_request *request);
 
@@ -22,5 +22,5 @@ void group_classic_refuse_waiting(group_member *m, wire_error error);
 void group_refuse_join(group_shard *shard, group_waiter waiter, tm_str member_id, wire_error error);
 void group_refuse_sync(group_shard *shard, group_waiter waiter, wire_error error);
 /* Whether the caller must come back with the id that it is given. */
-bool group_join_needs_invitation(const group_caller *caller,
+bool group_join_needs_invitation(const coord_caller *caller,
                                  const wire_join_group_request *request);

@@ -46,7 +46,7 @@ wire_described_group group_describe(const group_shard *shard, tm_str group_id, i
     out.group_state = tm_str_of(state_name(g));
     out.protocol_type = g->classic.protocol_type;
     if (is_stable) out.protocol_data = g->classic.protocol;
-    __auto_type entry = GROUP_NEW_ARRAY(arena, out.members, group_size(g));
+    __auto_type entry = COORD_NEW_ARRAY(arena, out.members, group_size(g));
     GROUP_EACH_MEMBER(m, g->members) {
         *entry = (wire_described_member){m->id, m->instance_id, m->client_id, m->client_host};
         if (is_stable) entry->member_metadata = group_member_metadata(m, g->classic.protocol);
@@ -99,7 +99,7 @@ wire_described_consumer_group group_describe_consumer(const group_shard *shard, 
     out.group_epoch = g->epoch;
     out.assignment_epoch = g->consumer.assignment_epoch;
     out.assignor_name = tm_str_of(config_assignor_name(group_consumer_assignor(g)));
-    __auto_type entry = GROUP_NEW_ARRAY(arena, out.members, group_size(g));
+    __auto_type entry = COORD_NEW_ARRAY(arena, out.members, group_size(g));
     GROUP_EACH_MEMBER(m, g->members) {
         *entry++ = (wire_described_consumer){
             .member_id = m->id,
@@ -136,7 +136,7 @@ static bool passes(name_filter *filter, const char *name) {
     if (seen->name != NULL) return seen->passes;
     seen->name = name;
     TM_EACH (entry, filter->wanted, filter->wanted_count) {
-        tm_str text = group_text_trim(*entry);
+        tm_str text = coord_text_trim(*entry);
         seen->passes |= text.size == strlen(name) && strncasecmp(text.data, name, text.size) == 0;
     }
     return seen->passes;

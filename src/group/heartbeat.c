@@ -16,7 +16,7 @@ typedef wire_consumer_group_heartbeat_response heartbeat_response;
 
 typedef struct {
     group_shard *shard;
-    const group_caller *caller;
+    const coord_caller *caller;
     const heartbeat_request *request;
     tm_arena *arena;
     group_partitions owned;
@@ -30,7 +30,7 @@ static bool refuse(exchange *x, wire_error error, const char *reason) {
 }
 
 static bool is_blank(tm_str text) {
-    return text.data != NULL && group_text_trim(text).size == 0;
+    return text.data != NULL && coord_text_trim(text).size == 0;
 }
 
 static const char *find_malformation(const heartbeat_request *r, int16_t version) {
@@ -175,8 +175,8 @@ static bool check_room(exchange *x, const group *g, const group_member *m, tm_st
 }
 
 static bool update_text(tm_str *slot, tm_str text) {
-    if (text.data == NULL || group_text_same(*slot, text)) return false;
-    group_text_set(slot, text);
+    if (text.data == NULL || coord_text_same(*slot, text)) return false;
+    coord_text_set(slot, text);
     return true;
 }
 
@@ -189,12 +189,12 @@ static bool update_member(const exchange *x, group_member *m) {
         reassign = group_subscribe(m, w.names, w.name_count, w.regex);
     }
     bool changed = joins || reassign;
-    if (r->server_assignor.data != NULL && !group_text_same(m->assignor, r->server_assignor)) {
+    if (r->server_assignor.data != NULL && !coord_text_same(m->assignor, r->server_assignor)) {
         config_assignor before = group_consumer_assignor(m->group);
         changed = update_text(&m->assignor, r->server_assignor);
         reassign |= group_consumer_assignor(m->group) != before;
     }
-    if (r->instance_id.data != NULL && !group_text_same(m->instance_id, r->instance_id)) {
+    if (r->instance_id.data != NULL && !coord_text_same(m->instance_id, r->instance_id)) {
         group_member_set_instance(m, r->instance_id);
     }
     if (r->rebalance_timeout_ms >= 0 && r->rebalance_timeout_ms != m->rebalance_timeout_ms) {
@@ -266,7 +266,7 @@ static void step_away(group_member *m) {
     group_partitions assigned = {0};
     TM_EACH (p, m->assigned.items, m->assigned.count) TM_VEC_PUSH(&assigned, *p);
     group_member_set_partitions(m, assigned, (group_partitions){0});
-    group_timer_stop(&m->group->shard->timers, &m->deadline);
+    coord_timer_stop(&m->group->shard->timers, &m->deadline);
     m->epoch = GROUP_EPOCH_AWAY;
     group_write_current(m);
 }
@@ -284,7 +284,7 @@ static void leave(exchange *x, group *g) {
     x->response.member_epoch = x->request->member_epoch;
 }
 
-heartbeat_response group_consumer_heartbeat(group_shard *shard, const group_caller *caller,
+heartbeat_response group_consumer_heartbeat(group_shard *shard, const coord_caller *caller,
                                             const heartbeat_request *request, tm_arena *arena) {
     group_shard_enter(shard, caller->time);
     exchange x = {shard, caller, request, arena};

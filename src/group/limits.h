@@ -7,8 +7,7 @@
 #define GROUP_PROTOCOLS_MAX 64                /* Offered by one classic member. */
 #define GROUP_COMMIT_BYTES_MAX (16 << 20)     /* The offsets of one request, with their keys. */
 
-#define GROUP_ANSWER_BYTES_MAX (100 << 20) /* To a request that names many groups or partitions.   \
-                                            */
+#define GROUP_ANSWER_BYTES_MAX (100 << 20) /* To a request that names many partitions. */
 
 /* For each shard. They refuse growth only: whatever is in the log is loaded. */
 #define GROUP_SHARD_GROUPS_MAX 100000

@@ -73,8 +73,8 @@ static void replay_offset(group_shard *shard, const wire_offset_record_key *key,
 
 static void forget(group_shard *shard, struct group_stored *stored) {
     HASH_DEL(shard->stored, stored);
-    group_bytes_set(&stored->key, (tm_bytes){0});
-    group_bytes_set(&stored->value, (tm_bytes){0});
+    coord_bytes_set(&stored->key, (tm_bytes){0});
+    coord_bytes_set(&stored->value, (tm_bytes){0});
     free(stored);
 }
 
@@ -87,10 +87,10 @@ static void set_aside(group_shard *shard, tm_bytes key, tm_bytes value) {
     }
     if (stored == NULL) {
         stored = TM_NEW(struct group_stored);
-        group_bytes_set(&stored->key, key);
+        coord_bytes_set(&stored->key, key);
         HASH_ADD_KEYPTR(hh, shard->stored, stored->key.data, stored->key.size, stored);
     }
-    group_bytes_set(&stored->value, value);
+    coord_bytes_set(&stored->value, value);
 }
 
 tm_rc group_shard_replay(group_shard *shard, tm_bytes key, tm_bytes value, tm_error *err) {
@@ -117,8 +117,8 @@ static bool is_vacant(const group *g, tm_str id, tm_str instance_id) {
 static void build_classic(group *g, const wire_classic_group_record *record) {
     g->epoch = record->generation;
     g->classic.phase_since_wall_ms = record->current_state_timestamp;
-    group_text_set(&g->classic.protocol_type, record->protocol_type);
-    group_text_set(&g->classic.protocol, record->protocol);
+    coord_text_set(&g->classic.protocol_type, record->protocol_type);
+    coord_text_set(&g->classic.protocol, record->protocol);
     TM_EACH (stored, record->members, record->members_count) {
         if (!is_vacant(g, stored->member_id, stored->group_instance_id)) continue;
         group_member *m = group_member_add(g, stored->member_id, stored->group_instance_id);
@@ -139,8 +139,8 @@ static void build_member(group *g, tm_str id, const wire_group_member_record *re
     if (!is_vacant(g, id, record->instance_id)) return;
     group_member *m = group_member_add(g, id, record->instance_id);
     m->rebalance_timeout_ms = record->rebalance_timeout_ms;
-    group_text_set(&m->rack_id, record->rack_id);
-    group_text_set(&m->assignor, record->server_assignor);
+    coord_text_set(&m->rack_id, record->rack_id);
+    coord_text_set(&m->assignor, record->server_assignor);
     group_member_set_client(m, record->client_id, record->client_host);
     group_subscribe(m, record->subscribed_topic_names, record->subscribed_topic_names_count,
                     record->subscribed_topic_regex);

@@ -56,7 +56,7 @@ bool group_member_fits(const group *g, const group_member *m, size_t bytes) {
                                group_shard_has_room(g->shard, after - before));
 }
 
-size_t group_join_bytes(const group_caller *caller, const wire_join_group_request *request) {
+size_t group_join_bytes(const coord_caller *caller, const wire_join_group_request *request) {
     return request->member_id.size + request->group_instance_id.size + caller->client_id.size +
            caller->client_host.size + protocol_bytes(request->protocols, request->protocols_count);
 }
@@ -65,16 +65,16 @@ static group_member *new_member(group *g, tm_str id) {
     group_member *m = TM_NEW(group_member);
     m->group = g;
     m->rebalance_timeout_ms = -1;
-    group_text_set(&m->id, id);
+    coord_text_set(&m->id, id);
     group_member_recount(m);
     return m;
 }
 
 static void free_member(group_member *m) {
-    group_timer_stop(&m->group->shard->timers, &m->session);
+    coord_timer_stop(&m->group->shard->timers, &m->session);
     charge(m, 0);
     tm_str *texts[] = {&m->id, &m->rack_id, &m->client_id, &m->client_host};
-    TM_EACH (text, texts, TM_COUNT(texts)) group_text_free(*text);
+    TM_EACH (text, texts, TM_COUNT(texts)) coord_text_free(*text);
     free(m);
 }
 
@@ -90,7 +90,7 @@ void group_member_set_instance(group_member *m, tm_str instance_id) {
     group *g = m->group;
     if (m->instance_id.data != NULL) HASH_DELETE(by_instance, g->static_members, m);
     TM_ASSERT(group_member_find_static(g, instance_id) == NULL);
-    group_text_set(&m->instance_id, instance_id);
+    coord_text_set(&m->instance_id, instance_id);
     if (instance_id.data == NULL) return;
     HASH_ADD_KEYPTR(by_instance, g->static_members, m->instance_id.data, m->instance_id.size, m);
 }
@@ -98,7 +98,7 @@ void group_member_set_instance(group_member *m, tm_str instance_id) {
 void group_member_rename(group_member *m, tm_str id) {
     HASH_DEL(m->group->members, m);
     TM_ASSERT(group_member_find(m->group, id) == NULL);
-    group_text_set(&m->id, id);
+    coord_text_set(&m->id, id);
     HASH_ADD_KEYPTR(hh, m->group->members, m->id.data, m->id.size, m);
 }
 
@@ -111,12 +111,12 @@ void group_member_clear_classic(group_member *m) {
 }
 
 void group_member_clear_consumer(group_member *m) {
-    group_timer_stop(&m->group->shard->timers, &m->deadline);
+    coord_timer_stop(&m->group->shard->timers, &m->deadline);
     group_member_set_partitions(m, (group_partitions){0}, (group_partitions){0});
     TM_VEC_FREE(&m->target);
     group_unsubscribe(m);
-    group_text_free(&m->assignor);
-    group_text_free(&m->rack_id);
+    coord_text_free(&m->assignor);
+    coord_text_free(&m->rack_id);
     m->epoch = m->previous_epoch = 0;
     m->state = MEMBER_STABLE;
 }
@@ -150,13 +150,13 @@ void group_member_uninvite(group_member *m) {
 }
 
 bool group_member_set_client(group_member *m, tm_str client_id, tm_str client_host) {
-    client_id = group_text_or_empty(client_id);
-    client_host = group_text_or_empty(client_host);
-    if (group_text_same(m->client_id, client_id) && group_text_same(m->client_host, client_host)) {
+    client_id = coord_text_or_empty(client_id);
+    client_host = coord_text_or_empty(client_host);
+    if (coord_text_same(m->client_id, client_id) && coord_text_same(m->client_host, client_host)) {
         return false;
     }
-    group_text_set(&m->client_id, client_id);
-    group_text_set(&m->client_host, client_host);
+    coord_text_set(&m->client_id, client_id);
+    coord_text_set(&m->client_host, client_host);
     return true;
 }
 
@@ -191,15 +191,15 @@ bool group_member_set_protocols(group_member *m, const wire_group_protocol *prot
         if (find_protocol(m, p->name) == p) {
             group_tally_remove(&g->protocol_support, p->name.data, p->name.size);
         }
-        group_text_free(&p->name);
-        group_bytes_set(&p->metadata, (tm_bytes){0});
+        coord_text_free(&p->name);
+        coord_bytes_set(&p->metadata, (tm_bytes){0});
     }
     free(m->protocols);
     m->protocols = count > 0 ? tm_alloc((size_t)count, sizeof *m->protocols) : NULL;
     for (; m->protocol_count < count; m->protocol_count++) {
         wire_group_protocol *p = &m->protocols[m->protocol_count];
-        group_text_set(&p->name, group_text_or_empty(protocols[m->protocol_count].name));
-        group_bytes_set(&p->metadata, group_bytes_or_empty(protocols[m->protocol_count].metadata));
+        coord_text_set(&p->name, coord_text_or_empty(protocols[m->protocol_count].name));
+        coord_bytes_set(&p->metadata, coord_bytes_or_empty(protocols[m->protocol_count].metadata));
         if (find_protocol(m, p->name) == NULL) {
             group_tally_add(&g->protocol_support, p->name.data, p->name.size);
         }
@@ -210,7 +210,7 @@ bool group_member_set_protocols(group_member *m, const wire_group_protocol *prot
 
 tm_bytes group_member_metadata(const group_member *m, tm_str protocol) {
     const wire_group_protocol *p = find_protocol(m, protocol);
-    return group_bytes_or_empty(p != NULL ? p->metadata : (tm_bytes){0});
+    return coord_bytes_or_empty(p != NULL ? p->metadata : (tm_bytes){0});
 }
 
 bool group_shares_a_protocol(const group *g, const group_member *except,
@@ -246,7 +246,7 @@ tm_str group_elect_protocol(const group *g) {
 
 void group_member_set_assignment(group_member *m, tm_bytes assignment) {
     m->group->shard->state_bytes += assignment.size - m->assignment.size;
-    group_bytes_set(&m->assignment, assignment);
+    coord_bytes_set(&m->assignment, assignment);
 }
 
 static void replace_owned(group *g, group_partitions *slot, group_partitions set) {

@@ -22,7 +22,7 @@ void group_member_uninvite(group_member *m);
 /* Whether `m`, or a new member if NULL, may have `bytes` of ids, protocols and subscription. */
 bool group_member_fits(const group *g, const group_member *m, size_t bytes);
 void group_member_recount(group_member *m); /* After any of those changed. */
-size_t group_join_bytes(const group_caller *caller, const wire_join_group_request *request);
+size_t group_join_bytes(const coord_caller *caller, const wire_join_group_request *request);
 
 /* Each returns true if it changed something. */
 bool group_member_set_client(group_member *m, tm_str client_id, tm_str client_host);

@@ -16,7 +16,7 @@ static wire_error check_join(const config_groups *options, const wire_join_group
                                                           : WIRE_NONE;
 }
 
-void group_join(group_shard *shard, const group_caller *caller,
+void group_join(group_shard *shard, const coord_caller *caller,
                 const wire_join_group_request *request) {
     group_shard_enter(shard, caller->time);
     wire_error error = check_join(&shard->options, request);
@@ -39,7 +39,7 @@ static wire_error absence(tm_str group_id) {
     return group_id.size == 0 ? WIRE_INVALID_GROUP_ID : WIRE_UNKNOWN_MEMBER_ID;
 }
 
-void group_sync(group_shard *shard, const group_caller *caller,
+void group_sync(group_shard *shard, const coord_caller *caller,
                 const wire_sync_group_request *request) {
     group_shard_enter(shard, caller->time);
     group *g = group_find(shard, request->group_id);
@@ -52,7 +52,7 @@ void group_sync(group_shard *shard, const group_caller *caller,
     }
 }
 
-wire_heartbeat_response group_heartbeat(group_shard *shard, const group_caller *caller,
+wire_heartbeat_response group_heartbeat(group_shard *shard, const coord_caller *caller,
                                         const wire_heartbeat_request *request) {
     group_shard_enter(shard, caller->time);
     group *g = group_find(shard, request->group_id);
@@ -82,7 +82,7 @@ static wire_error remove_member(group *g, const wire_leaving_member *leaver, boo
     return WIRE_NONE;
 }
 
-wire_leave_group_response group_leave(group_shard *shard, const group_caller *caller,
+wire_leave_group_response group_leave(group_shard *shard, const coord_caller *caller,
                                       const wire_leave_group_request *request, tm_arena *arena) {
     group_shard_enter(shard, caller->time);
     if (request->group_id.size == 0) {
@@ -92,7 +92,7 @@ wire_leave_group_response group_leave(group_shard *shard, const group_caller *ca
     const wire_leaving_member only = {request->member_id};
     const wire_leaving_member *leavers = is_batch ? request->members : &only;
     wire_leave_group_response response = {0};
-    GROUP_NEW_ARRAY(arena, response.members, is_batch ? request->members_count : 1);
+    COORD_NEW_ARRAY(arena, response.members, is_batch ? request->members_count : 1);
     group *g = group_find(shard, request->group_id);
     for (int32_t i = 0; i < response.members_count; i++) {
         wire_error error =

@@ -56,7 +56,7 @@ static void upgrade_member(group_member *m, tm_bytes embedded, int32_t generatio
     TM_ASSERT(group_read_subscription(m->protocols[0].metadata, arena, &subscription));
     TM_ASSERT(group_read_assignment(embedded, arena, &assignment));
     group_subscribe(m, subscription.topics, subscription.topics_count, (tm_str){0});
-    group_text_set(&m->rack_id, subscription.rack_id);
+    coord_text_set(&m->rack_id, subscription.rack_id);
     group_member_recount(m);
 
     group_partitions assigned = group_partitions_by_name(
@@ -121,8 +121,8 @@ void group_downgrade(group *g, bool rebalance) {
     g->classic.phase = GROUP_STABLE;
     g->classic.phase_since_wall_ms = g->shard->time.wall_ms;
     g->classic.leader = g->members;
-    group_text_set(&g->classic.protocol_type, tm_str_of(GROUP_CONSUMER_PROTOCOL_TYPE));
-    group_text_set(&g->classic.protocol, group_elect_protocol(g));
+    coord_text_set(&g->classic.protocol_type, tm_str_of(GROUP_CONSUMER_PROTOCOL_TYPE));
+    coord_text_set(&g->classic.protocol, group_elect_protocol(g));
     GROUP_EACH_MEMBER(m, g->members) {
         group_member_set_assignment(m, *assignment++);
         group_member_recount(m);

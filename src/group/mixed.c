@@ -10,7 +10,7 @@
 #include "wire/wire.h"
 
 /* Leaves `*m` NULL for a new member. */
-static wire_error check_join(group *g, const group_caller *caller,
+static wire_error check_join(group *g, const coord_caller *caller,
                              const wire_join_group_request *request, group_member **m) {
     tm_str instance_id = request->group_instance_id;
     *m = instance_id.data != NULL ? group_member_find_static(g, instance_id)
@@ -32,15 +32,15 @@ static wire_error check_join(group *g, const group_caller *caller,
 }
 
 /* True if its subscription changed. */
-static bool update_member(group_member *m, const group_caller *caller,
+static bool update_member(group_member *m, const coord_caller *caller,
                           const wire_join_group_request *request,
                           const wire_consumer_protocol_subscription *subscription) {
     bool changed =
         group_subscribe(m, subscription->topics, subscription->topics_count, (tm_str){0});
     group_member_set_protocols(m, request->protocols, request->protocols_count);
     group_member_set_client(m, caller->client_id, caller->client_host);
-    group_text_set(&m->rack_id, subscription->rack_id);
-    group_text_free(&m->assignor);
+    coord_text_set(&m->rack_id, subscription->rack_id);
+    coord_text_free(&m->assignor);
     m->session_timeout_ms = request->session_timeout_ms;
     m->rebalance_timeout_ms = request->rebalance_timeout_ms;
     group_member_recount(m);
@@ -48,7 +48,7 @@ static bool update_member(group_member *m, const group_caller *caller,
     return changed;
 }
 
-static void admit(group *g, group_member *m, tm_str id, const group_caller *caller,
+static void admit(group *g, group_member *m, tm_str id, const coord_caller *caller,
                   const wire_join_group_request *request,
                   const wire_consumer_protocol_subscription *subscription) {
     bool replaces_newer_member = m != NULL && !group_member_is_classic(m);
@@ -80,7 +80,7 @@ static void admit(group *g, group_member *m, tm_str id, const group_caller *call
     group_shard_reply(g->shard, &waiter, &wire_join_group_response_type, &response);
 }
 
-void group_mixed_join(group *g, const group_caller *caller,
+void group_mixed_join(group *g, const coord_caller *caller,
                       const wire_join_group_request *request) {
     tm_arena arena = {0};
     group_member *m;
@@ -112,7 +112,7 @@ static wire_error identify(const group *g, tm_str id, tm_str instance_id, int32_
 }
 
 static wire_error ask_to_rejoin(group_member *m) {
-    if (!group_timer_is_set(&m->deadline)) group_consumer_set_deadline(m);
+    if (!coord_timer_is_set(&m->deadline)) group_consumer_set_deadline(m);
     return WIRE_REBALANCE_IN_PROGRESS;
 }
 
@@ -130,7 +130,7 @@ static wire_error check_sync(group *g, const wire_sync_group_request *request, g
     return is_behind && (*m)->state != MEMBER_UNREVOKED ? ask_to_rejoin(*m) : WIRE_NONE;
 }
 
-void group_mixed_sync(group *g, const group_caller *caller,
+void group_mixed_sync(group *g, const coord_caller *caller,
                       const wire_sync_group_request *request) {
     group_member *m;
     group_waiter waiter = group_waiter_of(caller);
@@ -139,7 +139,7 @@ void group_mixed_sync(group *g, const group_caller *caller,
         group_refuse_sync(g->shard, waiter, error);
         return;
     }
-    if (m->state != MEMBER_UNREVOKED) group_timer_stop(&g->shard->timers, &m->deadline);
+    if (m->state != MEMBER_UNREVOKED) coord_timer_stop(&g->shard->timers, &m->deadline);
     group_consumer_keep_alive(m);
     tm_arena arena = {0};
     wire_sync_group_response response = {

@@ -4,6 +4,6 @@
 
 #include "group/state.h"
 
-void group_mixed_join(group *g, const group_caller *caller, const wire_join_group_request *request);
-void group_mixed_sync(group *g, const group_caller *caller, const wire_sync_group_request *request);
+void group_mixed_join(group *g, const coord_caller *caller, const wire_join_group_request *request);
+void group_mixed_sync(group *g, const coord_caller *caller, const wire_sync_group_request *request);
 wire_error group_mixed_heartbeat(group *g, const wire_heartbeat_request *request);

@@ -21,7 +21,7 @@ const group_offset *group_offset_put(group *g, tm_str name, int32_t partition,
     group_topic_offsets *topic = find_topic(g, name);
     if (topic == NULL) {
         topic = TM_NEW(group_topic_offsets);
-        group_text_set(&topic->name, name);
+        coord_text_set(&topic->name, name);
         HASH_ADD_KEYPTR(hh, g->offsets, topic->name.data, topic->name.size, topic);
     }
     group_offset *offset = find_partition(topic, partition);
@@ -33,7 +33,7 @@ const group_offset *group_offset_put(group *g, tm_str name, int32_t partition,
     }
     tm_str metadata = offset->value.metadata;
     g->shard->state_bytes += value->metadata.size - metadata.size;
-    if (!tm_str_equal(metadata, value->metadata)) group_text_set(&metadata, value->metadata);
+    if (!tm_str_equal(metadata, value->metadata)) coord_text_set(&metadata, value->metadata);
     offset->value = *value;
     offset->value.metadata = metadata;
     return offset;
@@ -45,11 +45,11 @@ void group_offset_remove(group *g, tm_str name, int32_t partition) {
     if (offset == NULL) return;
     g->shard->state_bytes -= group_offset_bytes(g->id, name, offset->value.metadata);
     HASH_DEL(topic->partitions, offset);
-    group_text_free(&offset->value.metadata);
+    coord_text_free(&offset->value.metadata);
     free(offset);
     if (topic->partitions != NULL) return;
     HASH_DEL(g->offsets, topic);
-    group_text_free(&topic->name);
+    coord_text_free(&topic->name);
     free(topic);
 }
 

@@ -107,7 +107,7 @@ static wire_error commit_offset(group_shard *shard, group **g,
     return WIRE_NONE;
 }
 
-wire_offset_commit_response group_commit_offsets(group_shard *shard, const group_caller *caller,
+wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord_caller *caller,
                                                  const wire_offset_commit_request *request,
                                                  tm_arena *arena) {
     group_shard_enter(shard, caller->time);
@@ -115,12 +115,12 @@ wire_offset_commit_response group_commit_offsets(group_shard *shard, const group
     wire_error refusal = check_committer(g, caller->version, request);
     if (refusal == WIRE_NONE) refusal = check_commit_size(shard, g, request);
     wire_offset_commit_response response = {0};
-    __auto_type result = GROUP_NEW_ARRAY(arena, response.topics, request->topics_count);
+    __auto_type result = COORD_NEW_ARRAY(arena, response.topics, request->topics_count);
     TM_EACH (named, request->topics, request->topics_count) {
         group_topic topic;
         find_topic(shard, named->name, &topic);
         result->name = named->name;
-        __auto_type outcome = GROUP_NEW_ARRAY(arena, result->partitions, named->partitions_count);
+        __auto_type outcome = COORD_NEW_ARRAY(arena, result->partitions, named->partitions_count);
         TM_EACH (p, named->partitions, named->partitions_count) {
             wire_error error = has_partition(&topic, p->partition_index)
                                    ? refusal
@@ -139,14 +139,14 @@ static wire_offset_fetch_partition_result fetched(int32_t partition, const group
     }
     return (wire_offset_fetch_partition_result){partition, offset->value.offset,
                                                 offset->value.leader_epoch,
-                                                group_text_or_empty(offset->value.metadata)};
+                                                coord_text_or_empty(offset->value.metadata)};
 }
 
 static void fetch_all(const group *g, wire_offset_fetch_group_result *out, tm_arena *arena) {
-    __auto_type result = GROUP_NEW_ARRAY(arena, out->topics, HASH_COUNT(g->offsets));
+    __auto_type result = COORD_NEW_ARRAY(arena, out->topics, HASH_COUNT(g->offsets));
     for (const group_topic_offsets *t = g->offsets; t != NULL; t = t->hh.next, result++) {
         result->name = t->name;
-        __auto_type entry = GROUP_NEW_ARRAY(arena, result->partitions, HASH_COUNT(t->partitions));
+        __auto_type entry = COORD_NEW_ARRAY(arena, result->partitions, HASH_COUNT(t->partitions));
         for (const group_offset *o = t->partitions; o != NULL; o = o->hh.next) {
             *entry++ = fetched(o->partition, o);
         }
@@ -157,11 +157,11 @@ static void fetch_all(const group *g, wire_offset_fetch_group_result *out, tm_ar
 static size_t fetch_named(const group *g, const wire_offset_fetch_group *request,
                           wire_offset_fetch_group_result *out, tm_arena *arena) {
     size_t bytes = 0;
-    __auto_type result = GROUP_NEW_ARRAY(arena, out->topics, request->topics_count);
+    __auto_type result = COORD_NEW_ARRAY(arena, out->topics, request->topics_count);
     TM_EACH (topic, request->topics, request->topics_count) {
         result->name = topic->name;
         __auto_type entry =
-            GROUP_NEW_ARRAY(arena, result->partitions, topic->partition_indexes_count);
+            COORD_NEW_ARRAY(arena, result->partitions, topic->partition_indexes_count);
         TM_EACH (index, topic->partition_indexes, topic->partition_indexes_count) {
             *entry = fetched(*index, g != NULL ? group_offset_find(g, topic->name, *index) : NULL);
             bytes += entry++->metadata.size;
@@ -210,13 +210,13 @@ wire_offset_delete_response group_delete_offsets(group_shard *shard,
     wire_offset_delete_response response = {(int16_t)check_deletion(g, request->group_id)};
     if (response.error_code != WIRE_NONE) return response;
     group_interest interest = {g};
-    __auto_type result = GROUP_NEW_ARRAY(arena, response.topics, request->topics_count);
+    __auto_type result = COORD_NEW_ARRAY(arena, response.topics, request->topics_count);
     TM_EACH (named, request->topics, request->topics_count) {
         group_topic topic;
         bool in_use = find_topic(shard, named->name, &topic) &&
                       group_interest_includes(&interest, named->name);
         result->name = named->name;
-        __auto_type outcome = GROUP_NEW_ARRAY(arena, result->partitions, named->partitions_count);
+        __auto_type outcome = COORD_NEW_ARRAY(arena, result->partitions, named->partitions_count);
         TM_EACH (p, named->partitions, named->partitions_count) {
             int32_t index = outcome->partition_index = p->partition_index;
             if (!has_partition(&topic, index)) {

@@ -30,23 +30,14 @@ group_record_format group_record_format_of(int kind) {
     }
 }
 
-static tm_bytes encode(group_shard *shard, int16_t prefix, const wire_type *type, int16_t version,
-                       const void *message) {
-    tm_frame frame = {0};
-    tm_store_be16(tm_buf_extend(&frame.bytes, sizeof prefix), (uint16_t)prefix);
-    wire_encode(type, version, message, &frame);
-    tm_bytes bytes = {tm_arena_copy(&shard->output.memory, frame.bytes.data, frame.bytes.size),
-                      frame.bytes.size};
-    tm_frame_free(&frame);
-    return bytes;
-}
-
 static void put(group_shard *shard, group_record_kind kind, const void *key, int16_t version,
                 const void *value) {
     group_record_format format = group_record_format_of(kind);
-    group_record record = {.key = encode(shard, (int16_t)kind, format.key, 0, key),
-                           .may_start_batch = shard->may_start_batch};
-    if (value != NULL) record.value = encode(shard, version, format.value, version, value);
+    coord_record record = {
+        .key = coord_output_encode(&shard->output, (int16_t)kind, format.key, 0, key),
+        .may_start_batch = shard->may_start_batch};
+    if (value != NULL)
+        record.value = coord_output_encode(&shard->output, version, format.value, version, value);
     TM_VEC_PUSH(&shard->output.records, record);
     shard->may_start_batch = false;
 }
@@ -70,7 +61,7 @@ void group_write_classic(group *g) {
         .leader = g->classic.phase == GROUP_STABLE ? g->classic.leader->id : (tm_str){0},
         .current_state_timestamp = g->classic.phase_since_wall_ms,
     };
-    __auto_type entry = GROUP_NEW_ARRAY(&arena, record.members, group_size(g));
+    __auto_type entry = COORD_NEW_ARRAY(&arena, record.members, group_size(g));
     GROUP_EACH_MEMBER(m, g->members) {
         *entry++ = (wire_classic_group_record_member){
             .member_id = m->id,
@@ -130,7 +121,7 @@ static wire_held_partitions *held(const group_partitions *set, tm_arena *arena, 
     GROUP_PARTITIONS_TO_WIRE(set, arena, topics, *count);
     const group_partition *next = set->items;
     TM_EACH (topic, topics, *count) {
-        GROUP_NEW_ARRAY(arena, topic->assignment_epochs, topic->partitions_count);
+        COORD_NEW_ARRAY(arena, topic->assignment_epochs, topic->partitions_count);
         TM_EACH (epoch, topic->assignment_epochs, topic->partitions_count) *epoch = next++->epoch;
     }
     return topics;

@@ -4,34 +4,6 @@
 #include "group/load.h"
 #include "wire/wire.h"
 
-/* Takes one character off UTF-8 text. A byte that starts none counts as U+FFFD. */
-static uint32_t take_character(tm_str *text) {
-    const uint8_t *bytes = (const uint8_t *)text->data;
-    size_t size =
-        bytes[0] < 0xc2 || bytes[0] > 0xf4 ? 1 : 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
-    size_t used = 1;
-    for (; used < size && used < text->size && (bytes[used] & 0xc0) == 0x80; used++) {
-        code = code << 6 | (bytes[used] & 0x3f);
-    }
-    *text = (tm_str){text->data + used, text->size - used};
-    return used < size || (size == 1 && code >= 0x80) ? 0xfffd : code;
-}
-
-int32_t group_partition_for(tm_str group_id, int32_t partition_count) {
-    uint32_t hash = 0;
-    while (group_id.size > 0) {
-        uint32_t code = take_character(&group_id);
-        if (code > 0xffff) { /* Java holds it as two surrogates. */
-            hash = hash * 31 + 0xd800 + ((code - 0x10000) >> 10);
-            code = 0xdc00 + (code & 0x3ff);
-        }
-        hash = hash * 31 + code;
-    }
-    int32_t value = (int32_t)hash;
-    return (value == INT32_MIN ? 0 : abs(value)) % partition_count;
-}
-
 group_shard *group_shard_new(const config_groups *options, group_topics topics, uint64_t seed) {
     group_shard *shard = TM_NEW(group_shard);
     shard->options = *options;
@@ -47,7 +19,7 @@ void group_shard_free(group_shard *shard) {
     while (shard->groups != NULL) group_free(shard->groups);
     TM_ASSERT(shard->state_bytes == 0);
     TM_VEC_FREE(&shard->timers);
-    group_output_free(&shard->output);
+    coord_output_free(&shard->output);
     free(shard);
 }
 
@@ -75,7 +47,7 @@ void group_shard_end_replay(group_shard *shard) {
     group_load_finish(shard);
 }
 
-void group_shard_start(group_shard *shard, group_time time) {
+void group_shard_start(group_shard *shard, coord_time time) {
     TM_ASSERT(shard->stored == NULL);
     shard->started = true;
     group_shard_enter(shard, time);
@@ -84,32 +56,26 @@ void group_shard_start(group_shard *shard, group_time time) {
     group_schedule_expiry(shard);
 }
 
-void group_shard_enter(group_shard *shard, group_time time) {
+void group_shard_enter(group_shard *shard, coord_time time) {
     TM_ASSERT(shard->started);
     shard->time = time;
     shard->may_start_batch = true;
 }
 
-group_output group_shard_take_output(group_shard *shard) {
-    group_output output = shard->output;
-    shard->output = (group_output){0};
+coord_output group_shard_take_output(group_shard *shard) {
+    coord_output output = shard->output;
+    shard->output = (coord_output){0};
     return output;
 }
 
-void group_output_free(group_output *output) {
-    TM_VEC_FREE(&output->records);
-    TM_VEC_FREE(&output->replies);
-    tm_arena_free(&output->memory);
-}
-
 int64_t group_shard_next_due_ms(const group_shard *shard) {
-    return group_timers_next_due_ms(&shard->timers);
+    return coord_timers_next_due_ms(&shard->timers);
 }
 
-void group_shard_tick(group_shard *shard, group_time time) {
+void group_shard_tick(group_shard *shard, coord_time time) {
     while (group_shard_next_due_ms(shard) <= time.now_ms) {
-        group_timer *timer = shard->timers.items[0];
-        group_timer_stop(&shard->timers, timer);
+        coord_timer *timer = shard->timers.items[0];
+        coord_timer_stop(&shard->timers, timer);
         group_shard_enter(shard, time);
         timer->fire(timer->owner);
     }
@@ -144,6 +110,6 @@ void group_shard_reply(group_shard *shard, group_waiter *waiter, const wire_type
     wire_encode(type, waiter->version, response, &frame);
     tm_bytes body = {tm_arena_copy(&shard->output.memory, frame.bytes.data, frame.bytes.size),
                      frame.bytes.size};
-    TM_VEC_PUSH(&shard->output.replies, (group_reply){waiter->token, body});
+    TM_VEC_PUSH(&shard->output.replies, (coord_reply){waiter->token, body});
     tm_frame_free(&frame);
 }

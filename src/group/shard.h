@@ -1,10 +1,5 @@
 /* The coordinator of the groups that hash to one partition of __consumer_offsets, as a pure state
- * machine for one thread at a time.
- *
- * State changes at once, and the records that say so go to the output. The shell therefore holds
- * back every response, to reads too, until all records put out so far are below the high
- * watermark. If an append fails or leadership is lost, it frees the shard, answers the tokens still
- * waiting with NOT_COORDINATOR, and loads a new shard from the log.
+ * machine for one thread at a time. coord/shard.h has the rules for its shell.
  *
  * A response that is filled in is made of `arena`, the request and the shard's own text: encode it
  * before the shard next changes. */
@@ -14,6 +9,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "config/groups.h"
+#include "coord/shard.h"
 #include "group/limits.h"
 #include "group/topics.h"
 #include "wire/gen/consumer_group.h"
@@ -25,37 +21,6 @@
 
 typedef struct group_shard group_shard;
 
-typedef struct {
-    int64_t now_ms;  /* Monotonic, for deadlines. */
-    int64_t wall_ms; /* For what is stored. */
-} group_time;
-
-typedef struct {
-    uint64_t token; /* Comes back with a JoinGroup or SyncGroup reply. */
-    int16_t version;
-    tm_str client_id, client_host;
-    group_time time;
-} group_caller;
-
-typedef struct {
-    tm_bytes key, value;  /* A null value is a tombstone. */
-    bool may_start_batch; /* Otherwise it must share a batch with the record before it. */
-} group_record;
-
-typedef struct {
-    uint64_t token;
-    tm_bytes body; /* Encoded in the caller's version. */
-} group_reply;
-
-typedef struct {
-    TM_VEC(group_record) records;
-    TM_VEC(group_reply) replies;
-    tm_arena memory;
-} group_output;
-
-/* Kafka's choice: the id's hash as a Java string. */
-int32_t group_partition_for(tm_str group_id, int32_t partition_count);
-
 /* Member ids come from the seed, so each load needs a fresh one. */
 group_shard *group_shard_new(const config_groups *options, group_topics topics, uint64_t seed);
 void group_shard_free(group_shard *shard);
@@ -64,32 +29,31 @@ void group_shard_free(group_shard *shard);
 TM_MUST_USE tm_rc group_shard_replay(group_shard *shard, tm_bytes key, tm_bytes value,
                                      tm_error *err);
 void group_shard_end_replay(group_shard *shard); /* Neither this nor a replay looks at topics. */
-void group_shard_start(group_shard *shard, group_time time);
+void group_shard_start(group_shard *shard, coord_time time);
 
 /* Any call but a read may add to the output, which the shell then takes and frees. */
-group_output group_shard_take_output(group_shard *shard);
-void group_output_free(group_output *output);
+coord_output group_shard_take_output(group_shard *shard);
 
 int64_t group_shard_next_due_ms(const group_shard *shard);
-void group_shard_tick(group_shard *shard, group_time time);
+void group_shard_tick(group_shard *shard, coord_time time);
 /* A topic came, went or gained partitions. Each group notices at its next heartbeat. */
 void group_shard_topics_changed(group_shard *shard);
 void group_shard_topics_deleted(group_shard *shard); /* Drops the offsets of topics now gone. */
 
 /* Each of these two gets exactly one reply in the output, at once or later. */
-void group_join(group_shard *shard, const group_caller *caller,
+void group_join(group_shard *shard, const coord_caller *caller,
                 const wire_join_group_request *request);
-void group_sync(group_shard *shard, const group_caller *caller,
+void group_sync(group_shard *shard, const coord_caller *caller,
                 const wire_sync_group_request *request);
 
-wire_heartbeat_response group_heartbeat(group_shard *shard, const group_caller *caller,
+wire_heartbeat_response group_heartbeat(group_shard *shard, const coord_caller *caller,
                                         const wire_heartbeat_request *request);
-wire_leave_group_response group_leave(group_shard *shard, const group_caller *caller,
+wire_leave_group_response group_leave(group_shard *shard, const coord_caller *caller,
                                       const wire_leave_group_request *request, tm_arena *arena);
 wire_consumer_group_heartbeat_response
-group_consumer_heartbeat(group_shard *shard, const group_caller *caller,
+group_consumer_heartbeat(group_shard *shard, const coord_caller *caller,
                          const wire_consumer_group_heartbeat_request *request, tm_arena *arena);
-wire_offset_commit_response group_commit_offsets(group_shard *shard, const group_caller *caller,
+wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord_caller *caller,
                                                  const wire_offset_commit_request *request,
                                                  tm_arena *arena);
 wire_offset_delete_response group_delete_offsets(group_shard *shard,

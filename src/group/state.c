@@ -18,7 +18,7 @@ group *group_create(group_shard *shard, tm_str id) {
     group *g = TM_NEW(group);
     g->shard = shard;
     g->classic.phase_since_wall_ms = -1;
-    group_text_set(&g->id, id);
+    coord_text_set(&g->id, id);
     HASH_ADD_KEYPTR(hh, shard->groups, g->id.data, g->id.size, g);
     shard->state_bytes += sizeof(group) + id.size;
     return g;
@@ -33,9 +33,9 @@ void group_become(group *g, group_type type) {
             group_member_clear_consumer(m);
         }
     }
-    group_timer_stop(&g->shard->timers, &g->classic.timer);
-    group_text_free(&g->classic.protocol_type);
-    group_text_free(&g->classic.protocol);
+    coord_timer_stop(&g->shard->timers, &g->classic.timer);
+    coord_text_free(&g->classic.protocol_type);
+    coord_text_free(&g->classic.protocol);
     TM_ASSERT(g->consumer.owners == NULL && g->consumer.subscriptions == NULL);
     memset(&g->classic, 0, sizeof g->classic);
     memset(&g->consumer, 0, sizeof g->consumer);
@@ -51,13 +51,13 @@ void group_free(group *g) {
     if (shard->next_to_expire == g) shard->next_to_expire = g->hh.next;
     shard->state_bytes -= sizeof(group) + g->id.size;
     HASH_DEL(shard->groups, g);
-    group_text_free(&g->id);
+    coord_text_free(&g->id);
     free(g);
 }
 
-void group_schedule(group *g, group_timer *timer, int64_t after_ms, void (*fire)(void *owner),
+void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)(void *owner),
                     void *owner) {
-    group_timer_set(&g->shard->timers, timer, g->shard->time.now_ms + after_ms, fire, owner);
+    coord_timer_set(&g->shard->timers, timer, g->shard->time.now_ms + after_ms, fire, owner);
 }
 
 static group_tally *find_tally(const group_tally *table, const void *key, size_t size) {

@@ -4,10 +4,10 @@
 
 #include <uthash.h>
 
+#include "coord/text.h"
+#include "coord/timers.h"
 #include "group/partitions.h"
 #include "group/shard.h"
-#include "group/text.h"
-#include "group/timers.h"
 #include "wire/errors.h"
 
 #define GROUP_CONSUMER_PROTOCOL_TYPE "consumer"
@@ -36,8 +36,8 @@ typedef struct {
     tm_str id, instance_id, rack_id, client_id, client_host;
     int32_t rebalance_timeout_ms;
     size_t bytes;         /* Its share of the group's member_bytes. */
-    group_timer session;  /* Until it is thought dead. */
-    group_timer deadline; /* In a consumer group: until it must have revoked, joined or synced. */
+    coord_timer session;  /* Until it is thought dead. */
+    coord_timer deadline; /* In a consumer group: until it must have revoked, joined or synced. */
 
     /* A member speaks the classic protocol, in a group of either type, if it has protocols. */
     wire_group_protocol *protocols;
@@ -82,7 +82,7 @@ struct group {
         group_member *leader;
         group_member *invited; /* Given an id, and yet to join with it. */
         size_t joined_count, owed_sync_count;
-        group_timer timer; /* Ends the wait for joins, or for syncs. */
+        coord_timer timer; /* Ends the wait for joins, or for syncs. */
         bool in_initial_delay, grew_in_delay;
         int64_t initial_delay_left_ms;
     } classic;
@@ -104,26 +104,26 @@ struct group_shard {
     group_topics topics;
     uint64_t topics_version; /* From one. */
     uint64_t random;
-    group_time time; /* Of the call at hand. */
+    coord_time time; /* Of the call at hand. */
     group *groups;
     size_t state_bytes;
-    group_timers timers;
-    group_timer expiry_timer;
+    coord_timers timers;
+    coord_timer expiry_timer;
     group *next_to_expire;
     struct group_stored *stored; /* While loading. */
     bool started;
-    group_output output;
+    coord_output output;
     bool may_start_batch; /* For the next record. */
 };
 
 /* Begins a call that may change something. */
-void group_shard_enter(group_shard *shard, group_time time);
+void group_shard_enter(group_shard *shard, coord_time time);
 bool group_shard_has_room(const group_shard *shard, size_t more_bytes);
 tm_uuid group_shard_random_id(group_shard *shard);
 void group_shard_reply(group_shard *shard, group_waiter *waiter, const wire_type *type,
                        const void *response);
 
-static inline group_waiter group_waiter_of(const group_caller *caller) {
+static inline group_waiter group_waiter_of(const coord_caller *caller) {
     return (group_waiter){true, caller->version, caller->token};
 }
 
@@ -133,7 +133,7 @@ group *group_create(group_shard *shard, tm_str id); /* Classic and empty. */
 void group_free(group *g);
 /* Forgets all that belongs to the group's present protocol. Members and offsets stay. */
 void group_become(group *g, group_type type);
-void group_schedule(group *g, group_timer *timer, int64_t after_ms, void (*fire)(void *owner),
+void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)(void *owner),
                     void *owner);
 
 static inline size_t group_size(const group *g) {
@@ -146,8 +146,3 @@ static inline size_t group_size(const group *g) {
 size_t group_tally_get(const group_tally *table, const void *key, size_t size);
 void group_tally_add(group_tally **table, const void *key, size_t size);
 void group_tally_remove(group_tally **table, const void *key, size_t size);
-
-/* Gives a message's array `count` zeroed elements. */
-#define GROUP_NEW_ARRAY(arena, array, count)                                                       \
-    ((array##_count) = (int32_t)(count),                                                           \
-     (array) = tm_arena_alloc(arena, (size_t)(array##_count), sizeof(__typeof__(*(array)))))

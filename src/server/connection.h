@@ -10,7 +10,7 @@
 /* What the connections of a node share, across its data loops. */
 typedef struct {
     atomic_int connections, fetch_sessions;
-    struct group_service *groups;
+    struct coord_service *groups, *transactions;
 } server_shared;
 
 /* What the connections of one data loop share. */

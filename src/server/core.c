@@ -4,7 +4,7 @@
 
 #include "base/logger.h"
 #include "server/connection.h"
-#include "server/groups/service.h"
+#include "server/coord/service.h"
 #include "wire/peer.h"
 
 enum {
@@ -187,7 +187,8 @@ tm_rc server_core_open(const node_options *options, server_core **out, tm_error 
         core->lanes[i] =
             (server_lane){.shared = &core->shared, .node = node_get_lane(core->node, i)};
     }
-    core->shared.groups = group_service_new(core->node, options->data_loop_count);
+    core->shared.groups =
+        coord_service_new(&coord_groups, NULL, core->node, options->data_loop_count);
     *out = core;
     return TM_OK;
 }
@@ -218,7 +219,7 @@ void server_core_free(server_core *core) {
     TM_EACH (lane, core->lanes, core->options.data_loop_count) {
         while (lane->connections != NULL) server_connection_close(lane->connections);
     }
-    group_service_free(core->shared.groups);
+    coord_service_free(core->shared.groups);
     while (core->strangers != NULL) dismiss(core->strangers);
     tm_loop_schedule(core->options.control, &core->linger, TM_NEVER);
     if (core->controller != NULL) controller_service_free(core->controller);

@@ -34,7 +34,7 @@ group_rig *group_rig_new(const char *const *settings) {
     tm_error err;
     assert_int_equal(config_server_load(NULL, settings, count, &r->config, &err), TM_OK);
     assert_int_equal(r->config->warning_count, 0);
-    r->time = (group_time){1000, INT64_C(1700000000000)};
+    r->time = (coord_time){1000, INT64_C(1700000000000)};
     rig_reload(r, false);
     rig_add_topic(r, "t", 4);
     return r;
@@ -67,13 +67,13 @@ void rig_remove_topic(group_rig *r, const char *name) {
 void rig_pass(group_rig *r, int64_t ms) {
     for (int64_t end_ms = r->time.now_ms + ms; r->time.now_ms < end_ms;) {
         int64_t step = tm_min(end_ms, group_shard_next_due_ms(r->shard)) - r->time.now_ms;
-        r->time = (group_time){r->time.now_ms + step, r->time.wall_ms + step};
+        r->time = (coord_time){r->time.now_ms + step, r->time.wall_ms + step};
         group_shard_tick(r->shard, r->time);
     }
 }
 
-group_caller rig_caller(group_rig *r, int16_t version) {
-    return (group_caller){++r->counter, version, tm_str_of("client"), tm_str_of("/host"), r->time};
+coord_caller rig_caller(group_rig *r, int16_t version) {
+    return (coord_caller){++r->counter, version, tm_str_of("client"), tm_str_of("/host"), r->time};
 }
 
 static tm_bytes keep(group_rig *r, tm_bytes bytes) {
@@ -82,22 +82,22 @@ static tm_bytes keep(group_rig *r, tm_bytes bytes) {
 }
 
 void rig_drain(group_rig *r) {
-    group_output output = group_shard_take_output(r->shard);
+    coord_output output = group_shard_take_output(r->shard);
     TM_EACH (record, output.records.items, output.records.count) {
-        TM_VEC_PUSH(&r->log, (group_record){keep(r, record->key), keep(r, record->value)});
+        TM_VEC_PUSH(&r->log, (coord_record){keep(r, record->key), keep(r, record->value)});
     }
     TM_EACH (reply, output.replies.items, output.replies.count) {
-        TM_VEC_PUSH(&r->replies, (group_reply){reply->token, keep(r, reply->body)});
+        TM_VEC_PUSH(&r->replies, (coord_reply){reply->token, keep(r, reply->body)});
     }
-    group_output_free(&output);
+    coord_output_free(&output);
 }
 
 static void compact(group_rig *r) {
     size_t kept = 0;
-    group_record *end = r->log.items + r->log.count;
+    coord_record *end = r->log.items + r->log.count;
     TM_EACH (record, r->log.items, r->log.count) {
         bool is_live = record->value.data != NULL;
-        for (const group_record *later = record + 1; is_live && later < end; later++) {
+        for (const coord_record *later = record + 1; is_live && later < end; later++) {
             is_live = later->key.size != record->key.size ||
                       memcmp(later->key.data, record->key.data, record->key.size) != 0;
         }
@@ -155,7 +155,7 @@ const wire_join_group_response *rig_join(group_rig *r, rig_classic *m) {
     wire_group_protocol protocols[] = {
         {tm_str_of(m->protocol != NULL ? m->protocol : "range"), m->metadata},
         {tm_str_of(m->other_protocol), m->metadata}};
-    group_caller caller = rig_caller(r, join_version(m));
+    coord_caller caller = rig_caller(r, join_version(m));
     m->token = caller.token;
     group_join(r->shard, &caller,
                &(wire_join_group_request){tm_str_of("g"), RIG_SESSION_MS, RIG_REBALANCE_MS, m->id,
@@ -175,7 +175,7 @@ const wire_join_group_response *rig_joined(group_rig *r, rig_classic *m) {
 }
 
 const wire_sync_group_response *rig_sync(group_rig *r, rig_classic *m, tm_bytes assignment) {
-    group_caller caller = rig_caller(r, SYNC_VERSION);
+    coord_caller caller = rig_caller(r, SYNC_VERSION);
     m->token = caller.token;
     group_sync(
         r->shard, &caller,
@@ -190,14 +190,14 @@ const wire_sync_group_response *rig_synced(group_rig *r, const rig_classic *m) {
 }
 
 int16_t rig_heartbeat(group_rig *r, const rig_classic *m) {
-    group_caller caller = rig_caller(r, 4);
+    coord_caller caller = rig_caller(r, 4);
     wire_heartbeat_request request = {tm_str_of("g"), m->generation, m->id,
                                       tm_str_of(m->instance_id)};
     return group_heartbeat(r->shard, &caller, &request).error_code;
 }
 
 void rig_leave(group_rig *r, const rig_classic *m) {
-    group_caller caller = rig_caller(r, 0);
+    coord_caller caller = rig_caller(r, 0);
     wire_leave_group_request request = {tm_str_of("g"), m->id};
     assert_int_equal(group_leave(r->shard, &caller, &request, &r->arena).error_code, WIRE_NONE);
 }
@@ -266,7 +266,7 @@ wire_consumer_group_heartbeat_response rig_beat(group_rig *r, rig_consumer *m) {
         .topic_partitions = &owned,
         .topic_partitions_count = m->owned != 0,
     };
-    group_caller caller = rig_caller(r, 1);
+    coord_caller caller = rig_caller(r, 1);
     wire_consumer_group_heartbeat_response response =
         group_consumer_heartbeat(r->shard, &caller, &request, &r->arena);
     if (response.assignment == NULL) return response;
@@ -288,7 +288,7 @@ int16_t rig_commit(group_rig *r, tm_str member_id, int32_t epoch, const char *to
                                       &(wire_offset_commit_partition){0, offset, -1}, 1};
     wire_offset_commit_request request = {tm_str_of("g"),          epoch,  member_id,
                                           .retention_time_ms = -1, &entry, 1};
-    group_caller caller = rig_caller(r, 9);
+    coord_caller caller = rig_caller(r, 9);
     return group_commit_offsets(r->shard, &caller, &request, &r->arena)
         .topics->partitions->error_code;
 }

@@ -11,10 +11,10 @@ enum { RIG_SESSION_MS = 10000, RIG_REBALANCE_MS = 30000 };
 typedef struct {
     config_server *config;
     group_shard *shard;
-    group_time time;
+    coord_time time;
     TM_VEC(group_topic) topics;
-    TM_VEC(group_record) log;
-    TM_VEC(group_reply) replies;
+    TM_VEC(coord_record) log;
+    TM_VEC(coord_reply) replies;
     uint64_t counter;
     tm_arena arena;
 } group_rig;
@@ -27,7 +27,7 @@ void group_rig_free(group_rig *r);
 tm_uuid rig_add_topic(group_rig *r, const char *name, int32_t partitions);
 void rig_remove_topic(group_rig *r, const char *name);
 void rig_pass(group_rig *r, int64_t ms);
-group_caller rig_caller(group_rig *r, int16_t version);
+coord_caller rig_caller(group_rig *r, int16_t version);
 void rig_drain(group_rig *r); /* Moves the shard's output to the log and the replies. */
 /* A new coordinator takes over, from the log or from what compaction would leave of it. */
 void rig_reload(group_rig *r, bool compacted);

@@ -77,7 +77,7 @@ TEST(a_commit_too_large_for_one_batch_changes_nothing) {
     tm_str note = {tm_arena_alloc(&r->arena, 4096, 1), 4096};
     TM_EACH (p, topic.partitions, COUNT) p->committed_metadata = note;
     wire_offset_commit_request request = {tm_str_of("g"), -1, .topics = &topic, .topics_count = 1};
-    group_caller caller = rig_caller(r, 9);
+    coord_caller caller = rig_caller(r, 9);
     wire_offset_commit_response response =
         group_commit_offsets(r->shard, &caller, &request, &r->arena);
     assert_int_equal(response.topics->partitions->error_code, WIRE_INVALID_COMMIT_OFFSET_SIZE);
@@ -89,7 +89,7 @@ TEST(a_full_shard_refuses_new_groups_and_serves_the_old) {
     group_rig *r = RIG_NEW(BRIEF);
     assert_int_equal(rig_commit(r, NOBODY, "t", 1), WIRE_NONE);
     wire_offset_commit_topic topic = {tm_str_of("t"), &(wire_offset_commit_partition){0}, 1};
-    group_caller caller = rig_caller(r, 9);
+    coord_caller caller = rig_caller(r, 9);
     for (int i = 1; i <= GROUP_SHARD_GROUPS_MAX; i++) {
         wire_offset_commit_request request = {tm_arena_format(&r->arena, "%d", i), -1,
                                               .topics = &topic, .topics_count = 1};
@@ -107,7 +107,7 @@ TEST(replay_skips_foreign_kinds_and_refuses_what_it_cannot_read) {
     group_rig *r = RIG_NEW(BRIEF);
     rig_commit(r, NOBODY, "t", 7);
     rig_drain(r);
-    group_record record = r->log.items[0];
+    coord_record record = r->log.items[0];
     group_shard *shard = group_shard_new(&r->config->groups, (group_topics){0}, 1);
     tm_error err;
     tm_bytes share_group_key = {(const uint8_t[]){0, 11, 0xff}, 3};

@@ -5,7 +5,7 @@
 #include "base/logger.h"
 #include "server/api/table.h"
 #include "server/api/target.h"
-#include "server/groups/service.h"
+#include "server/coord/machine.h"
 #include "wire/gen/create_topics.h"
 
 enum {
@@ -17,20 +17,22 @@ enum {
 };
 
 typedef struct {
+    const coord_machine *machine; /* NULL for a kind of key that has none. */
     int64_t deadline_ms;
     tm_str creation_failure;
 } search;
 
 static const meta_partition *partition_of(const server_request *request, tm_str key) {
-    const meta_topic *topic = group_offsets_topic(request->lane->image);
+    const search *s = request->state;
+    const meta_topic *topic = coord_topic(s->machine, request->lane->image);
     if (topic == NULL) return NULL;
-    return meta_topic_partition(topic, group_partition_for(key, topic->partition_count));
+    return meta_topic_partition(topic, coord_partition_for(key, topic->partition_count));
 }
 
 static wire_find_coordinator_response_coordinator find(const server_request *request, tm_str key) {
-    const wire_find_coordinator_request *body = request->body;
+    const search *s = request->state;
     wire_find_coordinator_response_coordinator found = {.key = key, .node_id = -1, .port = -1};
-    if (body->key_type != GROUP_KEY) {
+    if (s->machine == NULL) {
         /* Not retriable, so that the client says why at once. */
         found.error_code = WIRE_INVALID_REQUEST;
         found.error_message =
@@ -44,7 +46,7 @@ static wire_find_coordinator_response_coordinator find(const server_request *req
             : NULL;
     if (address == NULL) {
         found.error_code = WIRE_COORDINATOR_NOT_AVAILABLE;
-        found.error_message = ((const search *)request->state)->creation_failure;
+        found.error_message = s->creation_failure;
         return found;
     }
     found.node_id = state->leader;
@@ -97,26 +99,28 @@ static void on_created(server_request *request, tm_bytes encoded) {
         return;
     }
     s->creation_failure = tm_arena_format(
-        &request->arena, GROUP_OFFSETS_TOPIC " could not be created: %s %.*s",
+        &request->arena, "%s could not be created: %s %.*s", s->machine->topic,
         wire_error_name(response.topics->error_code), TM_STR_ARGS(response.topics->error_message));
-    TM_LOG_WARN("groups have no coordinator", TM_TEXT("cause", s->creation_failure));
+    TM_LOG_WARN("there is no coordinator", TM_TEXT("cause", s->creation_failure));
     respond(request);
 }
 
-static void create_offsets_topic(server_request *request) {
-    const config_groups *settings = &request->lane->config->groups;
+static void create_topic(server_request *request) {
+    const search *s = request->state;
+    coord_topic_shape shape = s->machine->topic_shape(request->lane->config);
     wire_create_topics_request_config configs[] = {
         {tm_str_of("cleanup.policy"), tm_str_of("compact")},
         {tm_str_of("compression.type"), tm_str_of("producer")},
-        {tm_str_of("segment.bytes"),
-         tm_arena_format(&request->arena, "%d", settings->topic_segment_bytes)},
+        {tm_str_of("segment.bytes"), tm_arena_format(&request->arena, "%d", shape.segment_bytes)},
+        {tm_str_of("min.insync.replicas"),
+         tm_arena_format(&request->arena, "%d", shape.min_insync)},
     };
     wire_create_topics_request_topic topic = {
-        .name = tm_str_of(GROUP_OFFSETS_TOPIC),
-        .num_partitions = settings->topic_partitions,
-        .replication_factor = (int16_t)settings->topic_replication_factor,
+        .name = tm_str_of(s->machine->topic),
+        .num_partitions = shape.partitions,
+        .replication_factor = (int16_t)shape.replication_factor,
         .configs = configs,
-        .configs_count = TM_COUNT(configs),
+        .configs_count = (int32_t)TM_COUNT(configs) - (shape.min_insync == 0),
     };
     wire_create_topics_request create = wire_create_topics_request_defaults;
     create.topics = &topic;
@@ -134,18 +138,19 @@ static void create_offsets_topic(server_request *request) {
 void api_find_coordinator(server_request *request) {
     wire_find_coordinator_request *body = request->body;
     search *s = request->state = TM_ARENA_NEW(&request->arena, search, 1);
+    if (body->key_type == GROUP_KEY) s->machine = &coord_groups;
     if (request->header.version < MANY_KEYS_VERSION) {
         body->coordinator_keys = &body->key;
         body->coordinator_keys_count = 1;
     }
-    if (body->key_type != GROUP_KEY || body->coordinator_keys_count == 0) {
+    if (s->machine == NULL || body->coordinator_keys_count == 0) {
         respond(request);
-    } else if (group_offsets_topic(request->lane->image) != NULL) {
+    } else if (coord_topic(s->machine, request->lane->image) != NULL) {
         s->deadline_ms = server_now_ms(request) + ELECTION_WAIT_MS;
         respond_once_led(request);
     } else {
         s->deadline_ms = server_now_ms(request) + CREATION_WAIT_MS;
-        create_offsets_topic(request);
+        create_topic(request);
         server_wait_until(request, s->deadline_ms, respond);
     }
 }

@@ -1,6 +1,7 @@
 /* Describing, listing and deleting groups. */
+#include "group/shard.h"
 #include "server/api/table.h"
-#include "server/groups/tour.h"
+#include "server/coord/tour.h"
 
 enum { ALL_GROUP_OPERATIONS = 0xd48 }; /* As Kafka's bit set of ACL operations. */
 
@@ -8,8 +9,8 @@ static tm_str described_at(const void *body, int32_t index) {
     return ((const wire_describe_groups_request *)body)->groups[index];
 }
 
-static const void *describe(const group_turn *turn) {
-    const group_stop *stop = turn->argument;
+static const void *describe(const coord_turn *turn) {
+    const coord_stop *stop = turn->argument;
     wire_describe_groups_response *part = WIRE_NEW(turn->arena, wire_describe_groups_response, 1);
     part->groups = WIRE_NEW(turn->arena, wire_described_group, 1);
     part->groups[part->groups_count++] = group_describe(
@@ -31,20 +32,20 @@ static void gather_described(server_request *request, void *whole, int32_t index
 }
 
 void api_describe_groups(server_request *request) {
-    static const group_tour tour = {described_at, describe, gather_described};
+    static const coord_tour tour = {&coord_groups, described_at, describe, gather_described};
     const wire_describe_groups_request *body = request->body;
     wire_describe_groups_response *response =
         WIRE_NEW(&request->arena, wire_describe_groups_response, 1);
     response->groups = WIRE_NEW(&request->arena, wire_described_group, body->groups_count);
-    group_tour_start(request, &tour, body->groups_count, response);
+    coord_tour_start(request, &tour, body->groups_count, response);
 }
 
 static tm_str consumer_group_at(const void *body, int32_t index) {
     return ((const wire_consumer_group_describe_request *)body)->group_ids[index];
 }
 
-static const void *describe_consumers(const group_turn *turn) {
-    const group_stop *stop = turn->argument;
+static const void *describe_consumers(const coord_turn *turn) {
+    const coord_stop *stop = turn->argument;
     wire_consumer_group_describe_response *part =
         WIRE_NEW(turn->arena, wire_consumer_group_describe_response, 1);
     part->groups = WIRE_NEW(turn->arena, wire_described_consumer_group, 1);
@@ -67,21 +68,22 @@ static void gather_consumers(server_request *request, void *whole, int32_t index
 }
 
 void api_consumer_group_describe(server_request *request) {
-    static const group_tour tour = {consumer_group_at, describe_consumers, gather_consumers};
+    static const coord_tour tour = {&coord_groups, consumer_group_at, describe_consumers,
+                                    gather_consumers};
     const wire_consumer_group_describe_request *body = request->body;
     wire_consumer_group_describe_response *response =
         WIRE_NEW(&request->arena, wire_consumer_group_describe_response, 1);
     response->groups =
         WIRE_NEW(&request->arena, wire_described_consumer_group, body->group_ids_count);
-    group_tour_start(request, &tour, body->group_ids_count, response);
+    coord_tour_start(request, &tour, body->group_ids_count, response);
 }
 
 static tm_str deleted_at(const void *body, int32_t index) {
     return ((const wire_delete_groups_request *)body)->groups_names[index];
 }
 
-static const void *delete_one(const group_turn *turn) {
-    const group_stop *stop = turn->argument;
+static const void *delete_one(const coord_turn *turn) {
+    const coord_stop *stop = turn->argument;
     wire_delete_groups_response *part = WIRE_NEW(turn->arena, wire_delete_groups_response, 1);
     part->results = WIRE_NEW(turn->arena, wire_deleted_group, 1);
     part->results[part->results_count++].error_code =
@@ -98,16 +100,16 @@ static void gather_deleted(server_request *request, void *whole, int32_t index, 
 }
 
 void api_delete_groups(server_request *request) {
-    static const group_tour tour = {deleted_at, delete_one, gather_deleted};
+    static const coord_tour tour = {&coord_groups, deleted_at, delete_one, gather_deleted};
     const wire_delete_groups_request *body = request->body;
     wire_delete_groups_response *response =
         WIRE_NEW(&request->arena, wire_delete_groups_response, 1);
     response->results = WIRE_NEW(&request->arena, wire_deleted_group, body->groups_names_count);
-    group_tour_start(request, &tour, body->groups_names_count, response);
+    coord_tour_start(request, &tour, body->groups_names_count, response);
 }
 
-static const void *list(const group_turn *turn) {
-    const group_stop *stop = turn->argument;
+static const void *list(const coord_turn *turn) {
+    const coord_stop *stop = turn->argument;
     wire_list_groups_response *part = WIRE_NEW(turn->arena, wire_list_groups_response, 1);
     *part = group_list(turn->shard, stop->body, turn->arena);
     return part;
@@ -140,8 +142,8 @@ static void gather_listed(server_request *request, void *whole, int32_t index TM
 }
 
 void api_list_groups(server_request *request) {
-    static const group_tour tour = {NULL, list, gather_listed};
-    const meta_topic *topic = group_offsets_topic(request->lane->image);
-    group_tour_start(request, &tour, topic != NULL ? topic->partition_count : 0,
+    static const coord_tour tour = {&coord_groups, NULL, list, gather_listed};
+    const meta_topic *topic = coord_topic(&coord_groups, request->lane->image);
+    coord_tour_start(request, &tour, topic != NULL ? topic->partition_count : 0,
                      TM_ARENA_NEW(&request->arena, listing, 1));
 }

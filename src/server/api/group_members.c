@@ -1,10 +1,9 @@
 /* The requests that concern one group, each passed whole to its shard. */
+#include "group/shard.h"
 #include "server/api/table.h"
-#include "server/groups/service.h"
+#include "server/coord/call.h"
 
 enum { SYNC_NAMES_PROTOCOL_VERSION = 5 };
-
-#define KEEP(turn, type, value) tm_arena_copy((turn)->arena, (type[]){value}, sizeof(type))
 
 /* Clients treat COORDINATOR_LOAD_IN_PROGRESS as fatal in SyncGroup and Heartbeat. */
 static int16_t without_loading(wire_error error) {
@@ -12,40 +11,32 @@ static int16_t without_loading(wire_error error) {
                                                                 : error);
 }
 
-static void respond(server_request *request, wire_error error, tm_bytes response,
-                    const void *refusal) {
-    if (error == WIRE_NONE) {
-        server_respond_encoded(request, response);
-    } else {
-        server_respond(request, refusal);
-    }
-}
-
-static const void *join(const group_turn *turn) {
+static const void *join(const coord_turn *turn) {
     group_join(turn->shard, &turn->caller, turn->argument);
     return NULL;
 }
 
 static void on_joined(server_request *request, wire_error error, tm_bytes response) {
     const wire_join_group_request *body = request->body;
-    respond(request, error, response,
-            &(wire_join_group_response){
-                .error_code = (int16_t)error, .generation_id = -1, .member_id = body->member_id});
+    coord_respond(request, error, response,
+                  &(wire_join_group_response){.error_code = (int16_t)error,
+                                              .generation_id = -1,
+                                              .member_id = body->member_id});
 }
 
 void api_join_group(server_request *request) {
     const wire_join_group_request *body = request->body;
-    group_call(request, body->group_id, join, body, on_joined);
+    coord_call(request, &coord_groups, body->group_id, join, body, on_joined);
 }
 
-static const void *synchronize(const group_turn *turn) {
+static const void *synchronize(const coord_turn *turn) {
     group_sync(turn->shard, &turn->caller, turn->argument);
     return NULL;
 }
 
 static void on_synced(server_request *request, wire_error error, tm_bytes response) {
-    respond(request, error, response,
-            &(wire_sync_group_response){.error_code = without_loading(error)});
+    coord_respond(request, error, response,
+                  &(wire_sync_group_response){.error_code = without_loading(error)});
 }
 
 void api_sync_group(server_request *request) {
@@ -56,56 +47,60 @@ void api_sync_group(server_request *request) {
                        &(wire_sync_group_response){.error_code = WIRE_INCONSISTENT_GROUP_PROTOCOL});
         return;
     }
-    group_call(request, body->group_id, synchronize, body, on_synced);
+    coord_call(request, &coord_groups, body->group_id, synchronize, body, on_synced);
 }
 
-static const void *heartbeat(const group_turn *turn) {
-    return KEEP(turn, wire_heartbeat_response,
-                group_heartbeat(turn->shard, &turn->caller, turn->argument));
+static const void *heartbeat(const coord_turn *turn) {
+    return COORD_KEEP(turn, wire_heartbeat_response,
+                      group_heartbeat(turn->shard, &turn->caller, turn->argument));
 }
 
 static void on_heartbeat(server_request *request, wire_error error, tm_bytes response) {
-    respond(request, error, response,
-            &(wire_heartbeat_response){.error_code = without_loading(error)});
+    coord_respond(request, error, response,
+                  &(wire_heartbeat_response){.error_code = without_loading(error)});
 }
 
 void api_heartbeat(server_request *request) {
     const wire_heartbeat_request *body = request->body;
-    group_call(request, body->group_id, heartbeat, body, on_heartbeat);
+    coord_call(request, &coord_groups, body->group_id, heartbeat, body, on_heartbeat);
 }
 
-static const void *leave(const group_turn *turn) {
-    return KEEP(turn, wire_leave_group_response,
-                group_leave(turn->shard, &turn->caller, turn->argument, turn->arena));
+static const void *leave(const coord_turn *turn) {
+    return COORD_KEEP(turn, wire_leave_group_response,
+                      group_leave(turn->shard, &turn->caller, turn->argument, turn->arena));
 }
 
 static void on_left(server_request *request, wire_error error, tm_bytes response) {
-    respond(request, error, response, &(wire_leave_group_response){.error_code = (int16_t)error});
+    coord_respond(request, error, response,
+                  &(wire_leave_group_response){.error_code = (int16_t)error});
 }
 
 void api_leave_group(server_request *request) {
     const wire_leave_group_request *body = request->body;
-    group_call(request, body->group_id, leave, body, on_left);
+    coord_call(request, &coord_groups, body->group_id, leave, body, on_left);
 }
 
-static const void *consumer_heartbeat(const group_turn *turn) {
-    return KEEP(turn, wire_consumer_group_heartbeat_response,
-                group_consumer_heartbeat(turn->shard, &turn->caller, turn->argument, turn->arena));
+static const void *consumer_heartbeat(const coord_turn *turn) {
+    return COORD_KEEP(
+        turn, wire_consumer_group_heartbeat_response,
+        group_consumer_heartbeat(turn->shard, &turn->caller, turn->argument, turn->arena));
 }
 
 static void on_consumer_heartbeat(server_request *request, wire_error error, tm_bytes response) {
-    respond(request, error, response,
-            &(wire_consumer_group_heartbeat_response){.error_code = (int16_t)error});
+    coord_respond(request, error, response,
+                  &(wire_consumer_group_heartbeat_response){.error_code = (int16_t)error});
 }
 
 void api_consumer_group_heartbeat(server_request *request) {
     const wire_consumer_group_heartbeat_request *body = request->body;
-    group_call(request, body->group_id, consumer_heartbeat, body, on_consumer_heartbeat);
+    coord_call(request, &coord_groups, body->group_id, consumer_heartbeat, body,
+               on_consumer_heartbeat);
 }
 
-static const void *commit(const group_turn *turn) {
-    return KEEP(turn, wire_offset_commit_response,
-                group_commit_offsets(turn->shard, &turn->caller, turn->argument, turn->arena));
+static const void *commit(const coord_turn *turn) {
+    return COORD_KEEP(
+        turn, wire_offset_commit_response,
+        group_commit_offsets(turn->shard, &turn->caller, turn->argument, turn->arena));
 }
 
 static void on_committed(server_request *request, wire_error error, tm_bytes response) {
@@ -131,19 +126,20 @@ static void on_committed(server_request *request, wire_error error, tm_bytes res
 
 void api_offset_commit(server_request *request) {
     const wire_offset_commit_request *body = request->body;
-    group_call(request, body->group_id, commit, body, on_committed);
+    coord_call(request, &coord_groups, body->group_id, commit, body, on_committed);
 }
 
-static const void *delete_offsets(const group_turn *turn) {
-    return KEEP(turn, wire_offset_delete_response,
-                group_delete_offsets(turn->shard, turn->argument, turn->arena));
+static const void *delete_offsets(const coord_turn *turn) {
+    return COORD_KEEP(turn, wire_offset_delete_response,
+                      group_delete_offsets(turn->shard, turn->argument, turn->arena));
 }
 
 static void on_offsets_deleted(server_request *request, wire_error error, tm_bytes response) {
-    respond(request, error, response, &(wire_offset_delete_response){.error_code = (int16_t)error});
+    coord_respond(request, error, response,
+                  &(wire_offset_delete_response){.error_code = (int16_t)error});
 }
 
 void api_offset_delete(server_request *request) {
     const wire_offset_delete_request *body = request->body;
-    group_call(request, body->group_id, delete_offsets, body, on_offsets_deleted);
+    coord_call(request, &coord_groups, body->group_id, delete_offsets, body, on_offsets_deleted);
 }

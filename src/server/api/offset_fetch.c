@@ -1,5 +1,6 @@
+#include "group/shard.h"
 #include "server/api/table.h"
-#include "server/groups/tour.h"
+#include "server/coord/tour.h"
 
 enum { GROUP_ERROR_VERSION = 2, MANY_GROUPS_VERSION = 8 };
 
@@ -8,8 +9,8 @@ static tm_str group_at(const void *body, int32_t index) {
 }
 
 /* Fills both layouts; the version picks one. */
-static const void *fetch(const group_turn *turn) {
-    const group_stop *stop = turn->argument;
+static const void *fetch(const coord_turn *turn) {
+    const coord_stop *stop = turn->argument;
     const wire_offset_fetch_request *body = stop->body;
     wire_offset_fetch_group_result *result =
         TM_ARENA_NEW(turn->arena, wire_offset_fetch_group_result, 1);
@@ -60,7 +61,7 @@ static void gather(server_request *request, void *whole, int32_t index, const vo
 }
 
 void api_offset_fetch(server_request *request) {
-    static const group_tour tour = {group_at, fetch, gather};
+    static const coord_tour tour = {&coord_groups, group_at, fetch, gather};
     wire_offset_fetch_request *body = request->body;
     if (request->header.version < MANY_GROUPS_VERSION) {
         body->groups = WIRE_NEW(&request->arena, wire_offset_fetch_group, 1);
@@ -72,5 +73,5 @@ void api_offset_fetch(server_request *request) {
     wire_offset_fetch_response *response = WIRE_NEW(&request->arena, wire_offset_fetch_response, 1);
     response->groups =
         WIRE_NEW(&request->arena, wire_offset_fetch_group_result, body->groups_count);
-    group_tour_start(request, &tour, body->groups_count, response);
+    coord_tour_start(request, &tour, body->groups_count, response);
 }

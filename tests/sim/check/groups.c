@@ -23,7 +23,7 @@ const sim_partition *sim_groups_partition(void) {
     const meta_topic *topic = meta_image_topic(history.image, tm_str_of(GROUP_OFFSETS_TOPIC));
     if (topic == NULL) return NULL;
     return sim_partition_find(topic->id,
-                              group_partition_for(tm_str_of(SIM_GROUP), topic->partition_count));
+                              coord_partition_for(tm_str_of(SIM_GROUP), topic->partition_count));
 }
 
 /* The group's state is only as safe as its partition. */

@@ -1,16 +1,16 @@
-#include "group/timers.h"
+#include "coord/timers.h"
 
-static group_timer *at(const group_timers *timers, size_t slot) {
+static coord_timer *at(const coord_timers *timers, size_t slot) {
     return timers->items[slot - 1];
 }
 
-static void put(group_timers *timers, size_t slot, group_timer *timer) {
+static void put(coord_timers *timers, size_t slot, coord_timer *timer) {
     timers->items[slot - 1] = timer;
     timer->slot = slot;
 }
 
 /* Moves the timer from `slot` to where its time belongs. */
-static void settle(group_timers *timers, size_t slot, group_timer *timer) {
+static void settle(coord_timers *timers, size_t slot, coord_timer *timer) {
     for (; slot > 1 && at(timers, slot / 2)->due_ms > timer->due_ms; slot /= 2) {
         put(timers, slot, at(timers, slot / 2));
     }
@@ -25,19 +25,19 @@ static void settle(group_timers *timers, size_t slot, group_timer *timer) {
     put(timers, slot, timer);
 }
 
-void group_timer_set(group_timers *timers, group_timer *timer, int64_t due_ms,
+void coord_timer_set(coord_timers *timers, coord_timer *timer, int64_t due_ms,
                      void (*fire)(void *owner), void *owner) {
     if (timer->slot == 0) {
         TM_VEC_PUSH(timers, timer);
         timer->slot = timers->count;
     }
-    *timer = (group_timer){fire, owner, due_ms, timer->slot};
+    *timer = (coord_timer){fire, owner, due_ms, timer->slot};
     settle(timers, timer->slot, timer);
 }
 
-void group_timer_stop(group_timers *timers, group_timer *timer) {
+void coord_timer_stop(coord_timers *timers, coord_timer *timer) {
     if (timer->slot == 0) return;
-    group_timer *last = timers->items[--timers->count];
+    coord_timer *last = timers->items[--timers->count];
     if (last != timer) settle(timers, timer->slot, last);
     timer->slot = 0;
 }

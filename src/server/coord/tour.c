@@ -1,11 +1,13 @@
-#include "server/groups/tour.h"
+#include "server/coord/tour.h"
 
 #include "server/api/table.h"
 
+enum { ANSWER_BYTES_MAX = 100 << 20 };
+
 typedef struct {
-    const group_tour *tour;
+    const coord_tour *tour;
     void *whole;
-    group_stop stop;
+    coord_stop stop;
     int32_t stop_count;
     size_t answer_bytes;
     wire_error delay; /* Once one stop has waited in vain, the rest do not. */
@@ -34,36 +36,36 @@ static void on_stop_done(server_request *request, wire_error error, tm_bytes res
     go_on(request);
 }
 
-static bool is_led_here(const node_lane *lane, int32_t index) {
-    const meta_topic *topic = group_offsets_topic(lane->image);
+static bool is_led_here(const coord_machine *machine, const node_lane *lane, int32_t index) {
+    const meta_topic *topic = coord_topic(machine, lane->image);
     const meta_partition *state = topic != NULL ? meta_topic_partition(topic, index) : NULL;
     return state != NULL && state->leader == lane->config->node_id;
 }
 
 static void go_on(server_request *request) {
     progress *p = request->state;
-    const group_tour *tour = p->tour;
+    const coord_tour *tour = p->tour;
     for (; p->stop.index < p->stop_count; p->stop.index++) {
         int32_t index = p->stop.index;
-        if (tour->group_at == NULL && !is_led_here(request->lane, index)) continue;
-        wire_error refusal =
-            p->answer_bytes > GROUP_ANSWER_BYTES_MAX ? WIRE_INVALID_REQUEST : p->delay;
+        if (tour->id_at == NULL && !is_led_here(tour->machine, request->lane, index)) continue;
+        wire_error refusal = p->answer_bytes > ANSWER_BYTES_MAX ? WIRE_INVALID_REQUEST : p->delay;
         if (refusal != WIRE_NONE) {
             tour->gather(request, p->whole, index, NULL, refusal);
             continue;
         }
-        if (tour->group_at == NULL) {
-            group_call_partition(request, index, tour->action, &p->stop, on_stop_done);
+        if (tour->id_at == NULL) {
+            coord_call_partition(request, tour->machine, index, tour->action, &p->stop,
+                                 on_stop_done);
         } else {
-            group_call(request, tour->group_at(request->body, index), tour->action, &p->stop,
-                       on_stop_done);
+            coord_call(request, tour->machine, tour->id_at(request->body, index), tour->action,
+                       &p->stop, on_stop_done);
         }
         return;
     }
     server_respond(request, p->whole);
 }
 
-void group_tour_start(server_request *request, const group_tour *tour, int32_t stop_count,
+void coord_tour_start(server_request *request, const coord_tour *tour, int32_t stop_count,
                       void *whole) {
     progress *p = request->state = TM_ARENA_NEW(&request->arena, progress, 1);
     *p = (progress){tour, whole, {request->body}, stop_count};

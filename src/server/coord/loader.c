@@ -1,4 +1,4 @@
-#include "server/groups/loader.h"
+#include "server/coord/loader.h"
 
 #include <inttypes.h>
 
@@ -6,11 +6,12 @@
 
 enum { STRETCH_BYTES = 4 << 20 };
 
-static tm_rc replay_batch(group_loader *loader, wire_scratch *scratch, tm_bytes bytes) {
+static tm_rc replay_batch(coord_loader *loader, wire_scratch *scratch, tm_bytes bytes) {
     wire_batch_reader reader;
     wire_record record;
     for (wire_batch_reader_open(&reader, scratch, bytes); wire_batch_next(&reader, &record);) {
-        if (group_shard_replay(loader->shard, record.key, record.value, &loader->error) != TM_OK) {
+        if (loader->machine->replay(loader->shard, &reader.batch, &record, &loader->error) !=
+            TM_OK) {
             return tm_wrap(&loader->error, "could not read the record at offset %" PRId64,
                            record.offset);
         }
@@ -20,7 +21,7 @@ static tm_rc replay_batch(group_loader *loader, wire_scratch *scratch, tm_bytes 
                    reader.batch.base_offset, reader.problem);
 }
 
-static tm_rc replay_batches(group_loader *loader, wire_scratch *scratch, tm_bytes bytes) {
+static tm_rc replay_batches(coord_loader *loader, wire_scratch *scratch, tm_bytes bytes) {
     while (bytes.size > 0) {
         wire_batch batch;
         wire_batch_status status = wire_batch_check(bytes, &batch);
@@ -29,9 +30,7 @@ static tm_rc replay_batches(group_loader *loader, wire_scratch *scratch, tm_byte
             return tm_fail(&loader->error, TM_CORRUPT, "at offset %" PRId64 ", %s", loader->offset,
                            wire_batch_status_text(status));
         }
-        if ((batch.attributes & WIRE_BATCH_CONTROL) == 0) {
-            TM_TRY(replay_batch(loader, scratch, bytes));
-        }
+        TM_TRY(replay_batch(loader, scratch, bytes));
         loader->offset = wire_batch_end_offset(&batch);
         bytes = (tm_bytes){bytes.data + batch.size, bytes.size - batch.size};
     }
@@ -39,7 +38,7 @@ static tm_rc replay_batches(group_loader *loader, wire_scratch *scratch, tm_byte
 }
 
 static void replay_stretch(void *context) {
-    group_loader *loader = context;
+    coord_loader *loader = context;
     tm_region region = loader->region;
     tm_rc rc = TM_OK;
     if (region.size > 0) {
@@ -52,22 +51,26 @@ static void replay_stretch(void *context) {
         tm_buf_free(&bytes);
     }
     loader->complete = rc == TM_OK && (region.size == 0 || loader->offset >= loader->end);
-    if (loader->complete) group_shard_end_replay(loader->shard);
+    if (loader->complete && loader->machine->end_replay != NULL) {
+        loader->machine->end_replay(loader->shard);
+    }
 }
 
 static void on_replayed(void *context) {
-    group_loader *loader = context;
+    coord_loader *loader = context;
     tm_file_unref(loader->region.file);
     loader->region = (tm_region){0};
     loader->busy = false;
     tm_loop_post(loader->loop, loader->wake);
 }
 
-void group_loader_begin(group_loader *loader, tm_loop *loop, tm_task *wake, group_shard *shard,
+void coord_loader_begin(coord_loader *loader, tm_loop *loop, tm_task *wake,
+                        const coord_machine *machine, void *shard,
                         const node_partition_status *status) {
-    *loader = (group_loader){
+    *loader = (coord_loader){
         .loop = loop,
         .wake = wake,
+        .machine = machine,
         .shard = shard,
         .offset = status->log_start_offset,
         .end = status->log_end_offset,
@@ -76,32 +79,32 @@ void group_loader_begin(group_loader *loader, tm_loop *loop, tm_task *wake, grou
     };
 }
 
-group_load_status group_loader_step(group_loader *loader, node_partition *partition,
+coord_load_status coord_loader_step(coord_loader *loader, node_partition *partition,
                                     int32_t leader_epoch) {
-    if (loader->error.code != TM_OK) return GROUP_LOAD_FAILED;
-    if (loader->complete) return GROUP_LOAD_DONE;
+    if (loader->error.code != TM_OK) return COORD_LOAD_FAILED;
+    if (loader->complete) return COORD_LOAD_DONE;
     node_read read;
     node_read_request request = {leader_epoch, NODE_ANY_EPOCH, loader->offset, STRETCH_BYTES, true};
     wire_error error = node_partition_read(partition, loader->loop, &request, &read);
-    if (error == WIRE_OFFSET_NOT_AVAILABLE) return GROUP_LOAD_WAITING;
+    if (error == WIRE_OFFSET_NOT_AVAILABLE) return COORD_LOAD_WAITING;
     if (error != WIRE_NONE) {
         tm_fail(&loader->error, TM_IO, "could not read at offset %" PRId64 ": %s", loader->offset,
                 wire_error_name(error));
-        return GROUP_LOAD_FAILED;
+        return COORD_LOAD_FAILED;
     }
     /* What lies above the HW may have been acknowledged by an earlier leader. */
-    if (read.region.size == 0 && read.high_watermark < loader->end) return GROUP_LOAD_WAITING;
+    if (read.region.size == 0 && read.high_watermark < loader->end) return COORD_LOAD_WAITING;
     loader->region = read.region;
     loader->busy = true;
     loader->job =
         (tm_job){.work = replay_stretch, .done = on_replayed, .context = loader, .urgent = true};
     tm_loop_offload(loader->loop, &loader->job);
-    return GROUP_LOAD_WAITING;
+    return COORD_LOAD_WAITING;
 }
 
-void group_loader_reset(group_loader *loader) {
+void coord_loader_reset(coord_loader *loader) {
     if (loader->busy) tm_loop_cancel(loader->loop, &loader->job.completion);
     tm_file_unref(loader->region.file);
-    group_shard_free(loader->shard);
-    *loader = (group_loader){0};
+    if (loader->shard != NULL) loader->machine->free(loader->shard);
+    *loader = (coord_loader){0};
 }

@@ -1,10 +1,10 @@
-#include "server/groups/seat.h"
+#include "server/coord/seat.h"
 
 #include <utlist.h>
 
 #include "base/logger.h"
-#include "server/groups/loader.h"
-#include "server/groups/writer.h"
+#include "server/coord/loader.h"
+#include "server/coord/writer.h"
 
 enum {
     NOT_LED = -1,
@@ -14,8 +14,9 @@ enum {
 };
 #define UNWRITTEN INT64_MAX
 
-struct group_seat {
-    group_host *host;
+struct coord_seat {
+    coord_host *host;
+    const coord_machine *machine;
     tm_loop *loop;
     int32_t partition;
     tm_uuid topic_id;
@@ -24,61 +25,60 @@ struct group_seat {
     node_watch watch;
     tm_timer timer;
 
-    group_loader loader;
+    coord_loader loader;
     bool loading; /* False while the loader finishes work that is no longer wanted. */
     int64_t load_start_ms, retry_ms;
-    group_shard *shard; /* Once loaded. */
-    group_writer writer;
+    void *shard; /* Once loaded. */
+    coord_writer writer;
 
     /* Visits, each oldest first, that wait for the load, for the shard's reply and for the HW. */
-    group_visit *parked, *waiting, *held;
+    coord_visit *parked, *waiting, *held;
 };
 
-static group_time time_of(const group_seat *seat) {
-    return (group_time){tm_loop_now_ms(seat->loop), tm_loop_wall_ms(seat->loop)};
+static coord_time time_of(const coord_seat *seat) {
+    return (coord_time){tm_loop_now_ms(seat->loop), tm_loop_wall_ms(seat->loop)};
 }
 
-static const config_groups *settings_of(const group_seat *seat) {
-    return &seat->host->lane->config->groups;
-}
-
-static void end_first(group_visit **list, wire_error error) {
-    group_visit *visit = *list;
+static void end_first(coord_visit **list, wire_error error) {
+    coord_visit *visit = *list;
     DL_DELETE(*list, visit);
-    group_visit_end(visit, error);
+    coord_visit_end(visit, error);
 }
 
-static void drop_shard(group_seat *seat, wire_error error) {
+static void drop_shard(coord_seat *seat, wire_error error) {
     while (seat->waiting != NULL) end_first(&seat->waiting, error);
     while (seat->held != NULL) end_first(&seat->held, error);
-    group_shard_free(seat->shard);
+    if (seat->shard != NULL) seat->machine->free(seat->shard);
     seat->shard = NULL;
     seat->loading = false;
-    group_writer_reset(&seat->writer);
+    coord_writer_reset(&seat->writer);
 }
 
-static void give_up(group_seat *seat, const char *cause, int64_t pause_ms) {
-    TM_LOG_WARN("a group coordinator is unavailable, and will load again",
-                TM_I64("partition", seat->partition), TM_STR("cause", cause));
+static void give_up(coord_seat *seat, const char *cause, int64_t pause_ms) {
+    TM_LOG_WARN("a coordinator is unavailable, and will load again",
+                TM_STR("topic", seat->machine->topic), TM_I64("partition", seat->partition),
+                TM_STR("cause", cause));
     drop_shard(seat, WIRE_COORDINATOR_NOT_AVAILABLE);
     seat->retry_ms = tm_loop_now_ms(seat->loop) + pause_ms;
 }
 
 /* ---- Serving ---- */
 
-static void hold(group_seat *seat, group_visit *visit) {
+static void hold(coord_seat *seat, coord_visit *visit) {
     visit->commit_end = UNWRITTEN;
-    visit->deadline_ms = tm_loop_now_ms(seat->loop) + settings_of(seat)->commit_timeout_ms;
+    visit->deadline_ms =
+        tm_loop_now_ms(seat->loop) + seat->host->lane->config->groups.commit_timeout_ms;
     DL_APPEND(seat->held, visit);
 }
 
-static void run(group_seat *seat, group_visit *visit) {
+static void run(coord_seat *seat, coord_visit *visit) {
     tm_arena arena = {0};
-    visit->caller.time = time_of(seat);
-    const void *response =
-        visit->action(&(group_turn){seat->shard, visit->caller, visit->argument, &arena});
+    coord_visit_plan *plan = &visit->plan;
+    plan->caller.time = time_of(seat);
+    const void *response = plan->action(
+        &(coord_turn){seat->shard, plan->caller, plan->argument, &arena, seat->host->image, seat});
     if (response != NULL) {
-        wire_encode(visit->response_type, visit->caller.version, response, &visit->response);
+        wire_encode(plan->response_type, plan->caller.version, response, &visit->response);
         hold(seat, visit);
     } else {
         DL_APPEND(seat->waiting, visit);
@@ -86,54 +86,65 @@ static void run(group_seat *seat, group_visit *visit) {
     tm_arena_free(&arena);
 }
 
-static void take_output(group_seat *seat) {
-    group_output output = group_shard_take_output(seat->shard);
-    group_writer_add(&seat->writer, output.records.items, output.records.count,
-                     tm_loop_wall_ms(seat->loop));
+/* True if a visit has run again, and so may have left more output. */
+static bool take_output(coord_seat *seat) {
+    coord_writer *writer = &seat->writer;
+    coord_time time = time_of(seat);
+    coord_output output =
+        seat->machine->take_output(seat->shard, time, writer->end + writer->queued_records);
+    coord_writer_add(writer, output.records.items, output.records.count, time.wall_ms);
+    bool has_run = false;
     TM_EACH (reply, output.replies.items, output.replies.count) {
-        group_visit *visit = (group_visit *)(uintptr_t)reply->token;
+        coord_visit *visit = (coord_visit *)(uintptr_t)reply->token;
         DL_DELETE(seat->waiting, visit);
+        if (reply->body.data == NULL) {
+            run(seat, visit);
+            has_run = true;
+            continue;
+        }
         tm_buf_append(&visit->response.bytes, reply->body.data, reply->body.size);
         hold(seat, visit);
     }
-    group_output_free(&output);
+    coord_output_free(&output);
+    return has_run;
 }
 
-static bool has_unwritten(const group_seat *seat) {
+static bool has_unwritten(const coord_seat *seat) {
     return seat->held != NULL && seat->held->prev->commit_end == UNWRITTEN;
 }
 
-static wire_error write_out(group_seat *seat) {
-    group_writer *writer = &seat->writer;
-    /* Out of touch with the controller, it may have a successor: then no answer may leave. */
+static wire_error write_out(coord_seat *seat) {
+    coord_writer *writer = &seat->writer;
+    /* Out of touch with the controller, it may have a successor: then no answer may leave
+     * until a record, be it one that changes nothing, shows that it has led until now. */
     if (has_unwritten(seat) && writer->queued.size == 0 &&
         !node_lane_is_current(seat->host->lane)) {
-        group_writer_add_probe(writer, tm_loop_wall_ms(seat->loop));
+        coord_writer_add(writer, &(coord_record){.key = seat->machine->unused_key}, 1,
+                         tm_loop_wall_ms(seat->loop));
     }
     wire_error error =
-        group_writer_flush(writer, seat->watch.partition, seat->leader_epoch, seat->loop);
+        coord_writer_flush(writer, seat->watch.partition, seat->leader_epoch, seat->loop);
     if (error != WIRE_NONE || writer->queued.size > 0 || seat->held == NULL) return error;
-    for (group_visit *v = seat->held->prev; v->commit_end == UNWRITTEN; v = v->prev) {
+    for (coord_visit *v = seat->held->prev; v->commit_end == UNWRITTEN; v = v->prev) {
         v->commit_end = writer->end;
     }
     return WIRE_NONE;
 }
 
-static bool leads(const group_seat *seat, node_partition_status *status) {
+static bool leads(const coord_seat *seat, node_partition_status *status) {
     return seat->watch.partition != NULL &&
            node_partition_describe(seat->watch.partition, status) && status->leads &&
            status->leader_epoch == seat->leader_epoch;
 }
 
-static void serve(group_seat *seat) {
-    group_time time = time_of(seat);
+static void serve(coord_seat *seat) {
+    coord_time time = time_of(seat);
     while (seat->parked != NULL) {
-        group_visit *visit = seat->parked;
+        coord_visit *visit = seat->parked;
         DL_DELETE(seat->parked, visit);
         run(seat, visit);
     }
-    group_shard_tick(seat->shard, time);
-    take_output(seat);
+    while (take_output(seat)) continue;
     wire_error error = write_out(seat);
     node_partition_status status;
     if (error == WIRE_NOT_LEADER_OR_FOLLOWER || !leads(seat, &status)) {
@@ -148,44 +159,46 @@ static void serve(group_seat *seat) {
         give_up(seat, wire_error_name(error), RETRY_MS);
     } else if (seat->held != NULL && seat->held->deadline_ms <= time.now_ms) {
         give_up(seat, "its records were not replicated within offsets.commit.timeout.ms", 1);
+    } else if (seat->machine->on_committed != NULL) {
+        seat->machine->on_committed(seat->shard, status.high_watermark);
     }
 }
 
 /* ---- Loading ---- */
 
-static void start_shard(group_seat *seat) {
-    group_loader *loader = &seat->loader;
-    group_time time = time_of(seat);
-    TM_LOG(loader->end > 0 ? TM_LEVEL_INFO : TM_LEVEL_DEBUG, "loaded groups",
-           TM_I64("partition", seat->partition), TM_I64("end_offset", loader->end),
-           TM_I64("ms", time.now_ms - seat->load_start_ms));
+static void start_shard(coord_seat *seat) {
+    coord_loader *loader = &seat->loader;
+    coord_time time = time_of(seat);
+    TM_LOG(loader->end > 0 ? TM_LEVEL_INFO : TM_LEVEL_DEBUG, "loaded a coordinator",
+           TM_STR("topic", seat->machine->topic), TM_I64("partition", seat->partition),
+           TM_I64("end_offset", loader->end), TM_I64("ms", time.now_ms - seat->load_start_ms));
     seat->shard = loader->shard;
+    seat->writer.end = loader->end;
     loader->shard = NULL;
-    group_loader_reset(loader);
+    coord_loader_reset(loader);
     seat->loading = false;
-    group_shard_start(seat->shard, time);
+    seat->machine->start(seat->shard, time, seat->writer.end);
 }
 
-static void load(group_seat *seat) {
-    group_loader *loader = &seat->loader;
+static void load(coord_seat *seat) {
+    coord_loader *loader = &seat->loader;
     node_partition *partition = seat->watch.partition;
     node_partition_status status;
     int64_t now_ms = tm_loop_now_ms(seat->loop);
     if (!leads(seat, &status)) seat->loading = false;
     if (loader->busy) return;
     if (!seat->loading) {
-        group_loader_reset(loader);
+        coord_loader_reset(loader);
         if (now_ms < seat->retry_ms || !leads(seat, &status)) return;
-        group_shard *shard = group_shard_new(settings_of(seat), group_host_topics(seat->host),
-                                             tm_loop_random(seat->loop));
-        group_loader_begin(loader, seat->loop, &seat->watcher.task, shard, &status);
+        void *shard = seat->machine->open(seat->host, seat->leader_epoch, &seat->watcher.task);
+        coord_loader_begin(loader, seat->loop, &seat->watcher.task, seat->machine, shard, &status);
         seat->loading = true;
         seat->load_start_ms = now_ms;
     }
-    switch (group_loader_step(loader, partition, seat->leader_epoch)) {
-    case GROUP_LOAD_WAITING: break;
-    case GROUP_LOAD_DONE: start_shard(seat); break;
-    case GROUP_LOAD_FAILED:
+    switch (coord_loader_step(loader, partition, seat->leader_epoch)) {
+    case COORD_LOAD_WAITING: break;
+    case COORD_LOAD_DONE: start_shard(seat); break;
+    case COORD_LOAD_FAILED:
         if (loader->damaged_offset >= 0) {
             node_partition_suspect(partition, seat->loop, loader->damaged_offset);
         }
@@ -196,16 +209,16 @@ static void load(group_seat *seat) {
 
 /* ---- Events ---- */
 
-static int64_t next_due_ms(const group_seat *seat, int64_t now_ms) {
+static int64_t next_due_ms(const coord_seat *seat, int64_t now_ms) {
     int64_t due_ms = seat->retry_ms > now_ms ? seat->retry_ms : TM_NEVER;
-    if (seat->shard != NULL) due_ms = tm_min(due_ms, group_shard_next_due_ms(seat->shard));
+    if (seat->shard != NULL) due_ms = tm_min(due_ms, seat->machine->next_due_ms(seat->shard));
     if (seat->parked != NULL) due_ms = tm_min(due_ms, seat->parked->deadline_ms);
     if (seat->held != NULL) due_ms = tm_min(due_ms, seat->held->deadline_ms);
     return due_ms;
 }
 
 static void advance(void *context) {
-    group_seat *seat = context;
+    coord_seat *seat = context;
     int64_t now_ms = tm_loop_now_ms(seat->loop);
     node_watch_unfire(&seat->watch);
     if (seat->shard == NULL) load(seat);
@@ -216,18 +229,18 @@ static void advance(void *context) {
     tm_loop_schedule(seat->loop, &seat->timer, next_due_ms(seat, now_ms));
 }
 
-void group_seat_follow(group_seat *seat, const meta_topic *offsets_topic, group_topic_news news) {
+void coord_seat_follow(coord_seat *seat, const meta_topic *topic, coord_topic_news news) {
     node_lane *lane = seat->host->lane;
     const meta_partition *state =
-        offsets_topic != NULL ? meta_topic_partition(offsets_topic, seat->partition) : NULL;
+        topic != NULL ? meta_topic_partition(topic, seat->partition) : NULL;
     bool is_led = state != NULL && state->leader == lane->config->node_id;
     if (!is_led && seat->leader_epoch == NOT_LED) return;
     if (!is_led || state->leader_epoch != seat->leader_epoch ||
-        !tm_uuid_equal(offsets_topic->id, seat->topic_id)) {
+        !tm_uuid_equal(topic->id, seat->topic_id)) {
         drop_shard(seat, WIRE_NOT_COORDINATOR);
         while (seat->parked != NULL) end_first(&seat->parked, WIRE_NOT_COORDINATOR);
         seat->leader_epoch = is_led ? state->leader_epoch : NOT_LED;
-        seat->topic_id = is_led ? offsets_topic->id : (tm_uuid){0};
+        seat->topic_id = is_led ? topic->id : (tm_uuid){0};
         seat->retry_ms = 0;
     }
     node_partition *partition =
@@ -237,18 +250,17 @@ void group_seat_follow(group_seat *seat, const meta_topic *offsets_topic, group_
         node_watch_detach(&seat->watch);
         if (partition != NULL) node_watch_attach(&seat->watch, partition);
     }
-    if (seat->shard != NULL && news.changed) group_shard_topics_changed(seat->shard);
-    if (seat->shard != NULL && news.deleted) group_shard_topics_deleted(seat->shard);
+    if (seat->shard != NULL && news.changed) seat->machine->on_topics(seat->shard, news);
     if (seat->shard == NULL || news.deleted || seat->writer.queued.size > 0) {
         tm_loop_post(seat->loop, &seat->watcher.task);
     }
 }
 
-void group_seat_receive(group_seat *seat, group_visit *visit) {
+void coord_seat_receive(coord_seat *seat, coord_visit *visit) {
     if (seat->leader_epoch == NOT_LED) {
-        group_visit_end(visit, WIRE_NOT_COORDINATOR);
+        coord_visit_end(visit, WIRE_NOT_COORDINATOR);
     } else if (seat->writer.queued.size > QUEUED_BYTES_MAX) {
-        group_visit_end(visit, WIRE_COORDINATOR_NOT_AVAILABLE);
+        coord_visit_end(visit, WIRE_COORDINATOR_NOT_AVAILABLE);
     } else {
         /* Those that arrive in one turn of the loop run together, and share a batch. */
         visit->deadline_ms = tm_loop_now_ms(seat->loop) + LOAD_WAIT_MS;
@@ -257,9 +269,10 @@ void group_seat_receive(group_seat *seat, group_visit *visit) {
     }
 }
 
-group_seat *group_seat_new(group_host *host, int32_t partition) {
-    group_seat *seat = TM_NEW(group_seat);
+coord_seat *coord_seat_new(coord_host *host, int32_t partition) {
+    coord_seat *seat = TM_NEW(coord_seat);
     seat->host = host;
+    seat->machine = host->machine;
     seat->loop = host->lane->loop;
     seat->partition = partition;
     seat->leader_epoch = NOT_LED;
@@ -269,12 +282,12 @@ group_seat *group_seat_new(group_host *host, int32_t partition) {
     return seat;
 }
 
-void group_seat_free(group_seat *seat) {
+void coord_seat_free(coord_seat *seat) {
     node_watch_detach(&seat->watch);
     node_watcher_destroy(&seat->watcher);
     tm_loop_schedule(seat->loop, &seat->timer, TM_NEVER);
-    group_loader_reset(&seat->loader);
-    group_shard_free(seat->shard);
-    group_writer_reset(&seat->writer);
+    coord_loader_reset(&seat->loader);
+    if (seat->shard != NULL) seat->machine->free(seat->shard);
+    coord_writer_reset(&seat->writer);
     free(seat);
 }
