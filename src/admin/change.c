@@ -10,7 +10,8 @@ tm_rc admin_change(admin_client *admin, admin_call *call, int32_t *timeout_ms,
         TM_TRY(admin_refresh(admin, NULL, 0, err));
         call->to = admin->responder;
         /* The broker must give up first, so that we hear why. */
-        *timeout_ms = (int32_t)tm_max((admin->deadline_ms - admin_now_ms()) * 9 / 10, 1);
+        if (timeout_ms != NULL)
+            *timeout_ms = (int32_t)tm_max((admin->deadline_ms - admin_now_ms()) * 9 / 10, 1);
         if (admin_ask(admin, call, TM_NEVER, err) != TM_OK) {
             if (call->state != ADMIN_CALL_UNREACHED) return tm_hint(err, unknown);
             continue;
@@ -25,4 +26,12 @@ tm_rc admin_change(admin_client *admin, admin_call *call, int32_t *timeout_ms,
         tm_fail(err, TM_IO, no_quorum);
     } while (admin_may_retry(admin));
     return err->code;
+}
+
+tm_rc admin_require_change(admin_client *admin, admin_call *call, int32_t *timeout_ms,
+                           admin_verdict (*verdict_of)(const void *response), tm_error *err) {
+    admin_verdict verdict = {0};
+    TM_TRY(admin_change(admin, call, timeout_ms, verdict_of, &verdict, err));
+    if (verdict.code == WIRE_NONE) return TM_OK;
+    return admin_refused(admin->arena, verdict.code, verdict.message, err);
 }

@@ -218,11 +218,12 @@ tm_rc admin_topic(admin_client *admin, const char *name, bool create,
     return tm_wrap(err, "could not look up topic %s", config_quote(admin->arena, tm_str_of(name)));
 }
 
-static bool shows_topic(const wire_metadata_response *response) {
-    return response->topics_count == 1 && response->topics[0].error_code == WIRE_NONE;
+static int32_t partitions_shown(const wire_metadata_response *response) {
+    bool exists = response->topics_count == 1 && response->topics[0].error_code == WIRE_NONE;
+    return exists ? response->topics[0].partitions_count : 0;
 }
 
-void admin_await_topic(admin_client *admin, const char *name, bool exists) {
+void admin_await_topic(admin_client *admin, const char *name, int32_t partitions) {
     wire_metadata_request request = metadata_request(admin->arena, &name, 1);
     admin_exchange exchange = ask_everyone(admin, 0, &request);
     exchange.deadline_ms = admin_now_ms() + SPREAD_MS;
@@ -230,7 +231,7 @@ void admin_await_topic(admin_client *admin, const char *name, bool exists) {
         admin_exchange_run(&exchange, admin->loop, admin->arena);
         size_t behind = 0;
         TM_EACH (call, exchange.calls, exchange.count) {
-            if (call->response != NULL && shows_topic(call->response) != exists)
+            if (call->response != NULL && partitions_shown(call->response) != partitions)
                 exchange.calls[behind++] = *call;
         }
         exchange.count = behind;

@@ -13,6 +13,13 @@ TM_MUST_USE tm_rc admin_report_topic(admin_client *admin, const char *name, bool
                                      json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_partition(admin_client *admin, const char *topic, int32_t index,
                                          json_t **out, tm_error *err);
+TM_MUST_USE tm_rc admin_report_topic_settings(admin_client *admin, const char *topic, json_t **out,
+                                              tm_error *err);
+/* Of broker `only`, or if that is negative, of every live one. */
+TM_MUST_USE tm_rc admin_report_node_settings(admin_client *admin, int32_t only, json_t **out,
+                                             tm_error *err);
+TM_MUST_USE tm_rc admin_report_nodes(admin_client *admin, json_t **out, tm_error *err);
+TM_MUST_USE tm_rc admin_report_status(admin_client *admin, json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_groups(admin_client *admin, json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_group(admin_client *admin, const char *name, json_t **out,
                                      tm_error *err);

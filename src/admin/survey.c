@@ -7,7 +7,7 @@ enum { ROUND_MS = 900, SURVEY_MS = 2 * ROUND_MS, FOLLOWER_GRACE_MS = 150, TROUBL
 
 typedef wire_describe_replicas_response_partition report;
 
-static int32_t position_of(admin_ids list, int32_t id) {
+int32_t admin_ids_find(admin_ids list, int32_t id) {
     for (int32_t i = 0; i < list.count; i++) {
         if (list.ids[i] == id) return i;
     }
@@ -18,7 +18,7 @@ static int32_t position_of(admin_ids list, int32_t id) {
 static void set_isr(admin_partition *partition, admin_ids in_sync) {
     partition->isr.count = partition->osr.count = 0;
     TM_EACH (id, partition->replicas.ids, partition->replicas.count) {
-        admin_ids *side = position_of(in_sync, *id) >= 0 ? &partition->isr : &partition->osr;
+        admin_ids *side = admin_ids_find(in_sync, *id) >= 0 ? &partition->isr : &partition->osr;
         side->ids[side->count++] = *id;
     }
 }
@@ -47,7 +47,7 @@ static admin_partition from_metadata(const wire_metadata_response_partition *kno
 
 /* Every broker is asked about an offline partition, since none of its replicas may be up. */
 static bool concerns(const admin_partition *partition, int32_t broker) {
-    return partition->leader < 0 || position_of(partition->replicas, broker) >= 0;
+    return partition->leader < 0 || admin_ids_find(partition->replicas, broker) >= 0;
 }
 
 static admin_exchange plan_calls(admin_client *admin, admin_survey *survey) {
@@ -89,7 +89,7 @@ static void take_leader_report(admin_partition *partition, const report *from, t
     admin_ids in_sync = {TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
     TM_EACH (replica, from->replicas, from->replicas_count) {
         if (replica->in_sync) in_sync.ids[in_sync.count++] = replica->broker;
-        int32_t at = position_of(partition->replicas, replica->broker);
+        int32_t at = admin_ids_find(partition->replicas, replica->broker);
         if (at >= 0 && !replica->in_sync && replica->cause > 0 && replica->cause <= REPLICA_DOWN)
             partition->diagnoses[at] = (replica_diagnosis){
                 (replica_cause)replica->cause, replica->records_per_second, replica->remaining_ms};
@@ -113,7 +113,7 @@ static void take_report(admin_partition *partition, int32_t broker, const report
             tm_arena_format(arena, "it answered %s", wire_error_name(from->error)).data;
     }
     TM_EACH (replica, from->replicas, from->replicas_count) {
-        int32_t at = position_of(partition->replicas, replica->broker);
+        int32_t at = admin_ids_find(partition->replicas, replica->broker);
         if (at >= 0 && replica->log_end_offset >= 0 &&
             (leads || partition->log_end_offsets[at] < 0))
             partition->log_end_offsets[at] = replica->log_end_offset;
@@ -214,9 +214,9 @@ static const char *too_few_in_sync(const admin_partition *partition, int32_t nee
 }
 
 static const char *held_back(const admin_partition *partition, tm_arena *arena) {
-    int32_t leader = position_of(partition->replicas, partition->leader);
+    int32_t leader = admin_ids_find(partition->replicas, partition->leader);
     TM_EACH (id, partition->isr.ids, partition->isr.count) {
-        int64_t end = partition->log_end_offsets[position_of(partition->replicas, *id)];
+        int64_t end = partition->log_end_offsets[admin_ids_find(partition->replicas, *id)];
         if (leader >= 0 && end < partition->log_end_offsets[leader]) {
             return tm_arena_format(arena, "partition %d waits for broker %d to catch up",
                                    partition->index, *id)

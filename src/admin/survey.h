@@ -16,6 +16,8 @@ typedef struct {
     int32_t count;
 } admin_ids;
 
+int32_t admin_ids_find(admin_ids list, int32_t id); /* Its place, or -1. */
+
 /* An offset is -1 if nobody could say. */
 typedef struct {
     int32_t index, leader, leader_epoch;

@@ -33,6 +33,14 @@ const char *admin_plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
+const char *admin_bytes_text(tm_arena *arena, int64_t bytes) {
+    if (bytes < 1024) return tm_arena_format(arena, "%d B", (int)bytes).data;
+    double size = (double)bytes / 1024;
+    const char *unit = "KMGTPE";
+    for (; size >= 1024; unit++) size /= 1024;
+    return tm_arena_format(arena, "%.1f %ciB", size, *unit).data;
+}
+
 tm_str admin_join_ids(tm_arena *arena, const int32_t *ids, int32_t count) {
     tm_buf text = {0};
     TM_EACH (id, ids, count) tm_buf_format(&text, "%s%d", id > ids ? "," : "", *id);

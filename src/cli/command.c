@@ -184,6 +184,15 @@ cli_texts cli_all(cli_args *args, const cli_option *option) {
     return (cli_texts){items, count};
 }
 
+tm_rc cli_node_operand(cli_args *args, size_t index, int32_t *out, tm_error *err) {
+    const char *text = args->operands.items[index];
+    int64_t id = 0;
+    if (!config_parse_integer(tm_str_of(text), 0, INT32_MAX, &id))
+        return tm_fail(err, TM_INVALID, "%s is not a node id", cli_quote(args, text));
+    *out = (int32_t)id;
+    return TM_OK;
+}
+
 tm_rc cli_at_most_one(const cli_args *args, const cli_option *const *options, tm_error *err) {
     const cli_option *first = NULL;
     for (; *options != NULL; options++) {

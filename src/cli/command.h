@@ -73,6 +73,8 @@ cli_texts cli_all(cli_args *args, const cli_option *option);
 /* Refuses the value of an option. `allowed` completes "must be". */
 tm_rc cli_reject(cli_args *args, const cli_option *option, const char *text, const char *allowed,
                  tm_error *err);
+/* For an operand that is a node's id. */
+TM_MUST_USE tm_rc cli_node_operand(cli_args *args, size_t index, int32_t *out, tm_error *err);
 /* Refuses more than one of these options, a list that ends with NULL. */
 TM_MUST_USE tm_rc cli_at_most_one(const cli_args *args, const cli_option *const *options,
                                   tm_error *err);

@@ -58,3 +58,8 @@ tm_rc cli_connect(cli_args *args, admin_client *out, tm_error *err) {
     out->refusals_end_ms = cli_has(args, timeout) ? out->deadline_ms : admin_now_ms() + REFUSALS_MS;
     return TM_OK;
 }
+
+admin_client cli_renew(const cli_args *args, const admin_client *admin, tm_arena *arena) {
+    return admin_borrow(admin, arena,
+                        cli_number(args, timeout_of(args->command), DEFAULT_TIMEOUT_MS));
+}

@@ -10,3 +10,5 @@ extern const cli_option cli_bootstrap_option, cli_timeout_option;
 
 /* Reads the option named timeout-ms that the command has. Close it even after a failure. */
 TM_MUST_USE tm_rc cli_connect(cli_args *args, admin_client *out, tm_error *err);
+/* A client with the whole time limit again, for a command's next step. It needs no closing. */
+admin_client cli_renew(const cli_args *args, const admin_client *admin, tm_arena *arena);

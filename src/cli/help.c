@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "config/text.h"
 
-enum { WIDTH = 80, OPTION_COLUMN = 32, COMMAND_COLUMN = 12 };
+enum { WIDTH = 80, OPTION_COLUMN = 32, COMMAND_COLUMN = 13 };
 
 /* Continues a line that has reached `column`, and indents the lines after it as far. */
 static void print_wrapped(FILE *to, const char *text, int column) {

@@ -14,9 +14,21 @@ static const cli_command version = {
 
 static const cli_command topic = {
     .name = "topic",
-    .summary = "Creates, lists, describes and deletes topics.",
-    .subcommands =
-        CLI_COMMANDS(&cli_topic_create, &cli_topic_list, &cli_topic_describe, &cli_topic_delete),
+    .summary = "Creates, lists, describes, alters and deletes topics.",
+    .subcommands = CLI_COMMANDS(&cli_topic_create, &cli_topic_list, &cli_topic_describe,
+                                &cli_topic_alter, &cli_topic_delete),
+};
+
+static const cli_command config = {
+    .name = "config",
+    .summary = "Shows and changes settings while the cluster runs.",
+    .subcommands = CLI_COMMANDS(&cli_config_get, &cli_config_set),
+};
+
+static const cli_command node = {
+    .name = "node",
+    .summary = "Lists the nodes, and retires a broker.",
+    .subcommands = CLI_COMMANDS(&cli_node_list, &cli_node_drain, &cli_node_remove),
 };
 
 static const cli_command voter = {
@@ -37,7 +49,8 @@ static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands = CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume,
-                                &group, &voter, &cli_dump, &version),
+                                &group, &cli_status, &cli_watch, &config, &cli_rebalance, &node,
+                                &voter, &cli_dump, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

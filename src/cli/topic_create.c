@@ -102,9 +102,9 @@ static tm_rc create(cli_args *args, admin_client *admin, tm_error *err) {
         admin_refused(admin->arena, verdict.code, verdict.message, err);
         return tm_wrap(err, "could not create topic \"%s\"", name);
     }
-    if (!request.validate_only) admin_await_topic(admin, name, true);
     const wire_create_topics_response_topic *made =
         ((const wire_create_topics_response *)call.response)->topics;
+    if (!request.validate_only) admin_await_topic(admin, name, made->num_partitions);
     printf("%s topic %s with %d partition%s and replication factor %d.\n",
            request.validate_only ? "Would create" : "Created", name, made->num_partitions,
            admin_plural(made->num_partitions), made->replication_factor);

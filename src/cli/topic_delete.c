@@ -31,7 +31,7 @@ static tm_rc delete_topic(cli_args *args, admin_client *admin, tm_error *err) {
         admin_refused(admin->arena, verdict.code, verdict.message, err);
         return tm_wrap(err, "could not delete topic \"%s\"", name);
     }
-    admin_await_topic(admin, name, false);
+    admin_await_topic(admin, name, 0);
     printf("Deleted topic %s.\n", name);
     return TM_OK;
 }

@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/output.h"
-#include "config/text.h"
 
 static const cli_option change_timeout_option = {"timeout-ms",
                                                  .value = "MS",
@@ -45,25 +44,16 @@ static tm_rc list_after_change(cli_args *args, admin_client *admin, tm_error *er
     return TM_OK;
 }
 
-static tm_rc read_node(cli_args *args, size_t operand, int32_t *out, tm_error *err) {
-    const char *text = args->operands.items[operand];
-    int64_t id = 0;
-    if (!config_parse_integer(tm_str_of(text), 0, INT32_MAX, &id))
-        return tm_fail(err, TM_INVALID, "%s is not a node id", cli_quote(args, text));
-    *out = (int32_t)id;
-    return TM_OK;
-}
-
 static tm_rc add(cli_args *args, admin_client *admin, tm_error *err) {
     int32_t node = 0;
-    TM_TRY(read_node(args, 0, &node, err));
+    TM_TRY(cli_node_operand(args, 0, &node, err));
     TM_TRY(admin_add_voter(admin, node, err));
     return list_after_change(args, admin, err);
 }
 
 static tm_rc remove_voter(cli_args *args, admin_client *admin, tm_error *err) {
     int32_t node = 0;
-    TM_TRY(read_node(args, 0, &node, err));
+    TM_TRY(cli_node_operand(args, 0, &node, err));
     TM_TRY(admin_remove_voter(admin, node, err));
     return list_after_change(args, admin, err);
 }
@@ -82,8 +72,8 @@ static tm_rc check_is_voter(admin_client *admin, int32_t node, tm_error *err) {
 
 static tm_rc replace(cli_args *args, admin_client *admin, tm_error *err) {
     int32_t old_node = 0, new_node = 0;
-    TM_TRY(read_node(args, 0, &old_node, err));
-    TM_TRY(read_node(args, 1, &new_node, err));
+    TM_TRY(cli_node_operand(args, 0, &old_node, err));
+    TM_TRY(cli_node_operand(args, 1, &new_node, err));
     if (old_node == new_node) {
         tm_fail(err, TM_INVALID, "OLD and NEW are the same node");
         return tm_hint(err, "A voter that starts with an empty disk gets a copy by itself.");

@@ -41,6 +41,14 @@ static tm_rc report_cluster(api_call *call, tm_error *err TM_UNUSED) {
     return TM_OK;
 }
 
+static tm_rc report_nodes(api_call *call, tm_error *err) {
+    return admin_report_nodes(call->admin, &call->json, err);
+}
+
+static tm_rc report_status(api_call *call, tm_error *err) {
+    return admin_report_status(call->admin, &call->json, err);
+}
+
 static tm_rc report_topics(api_call *call, tm_error *err) {
     return admin_report_topics(call->admin, true, &call->json, err);
 }
@@ -80,6 +88,8 @@ static const api_route routes[] = {
     {"node", report_node, .is_local = true},
     {"events", report_events, .is_local = true},
     {"cluster", report_cluster},
+    {"nodes", report_nodes},
+    {"status", report_status},
     {"topics", report_topics},
     {"topics/NAME", report_topic},
     {"topics/NAME/partitions/NUMBER", report_partition},

@@ -98,7 +98,7 @@ typedef struct {
     meta_partition state;
     int64_t positions[META_REPLICAS_MAX]; /* By slot; REPLICA_NO_POSITION if unknown. */
     replica_diagnosis diagnoses[META_REPLICAS_MAX];
-    int32_t min_insync;
+    int32_t min_insync, required_acks;
 } node_partition_status;
 
 TM_MUST_USE bool node_partition_describe(node_partition *p, node_partition_status *out);

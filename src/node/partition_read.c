@@ -131,6 +131,7 @@ bool node_partition_describe(node_partition *p, node_partition_status *out) {
     if (open && out->leads) {
         out->state = p->leader->state;
         out->min_insync = p->leader->options.min_insync;
+        out->required_acks = p->leader->options.required_acks;
         int64_t now_ms = tm_loop_now_ms(p->node->keeper_loop);
         for (int slot = 0; slot < out->state.replica_count; slot++) {
             out->positions[slot] = p->leader->members[slot].position;

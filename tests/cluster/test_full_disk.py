@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import wait_for
 from harness.batches import build_batch, stored_values
 from harness.client import produce_answer, produce_fields
 from harness.protocol import Error
@@ -48,6 +49,13 @@ def single(small_disk, new_cluster):
     cluster.client.produce(cluster.client.create_topic("kept"), [b"kept"])
     write_each(cluster, cluster.client.create_topic("large"), [VALUE] * 50)
     return cluster, disk
+
+
+def test_status_names_a_full_disk(single):
+    cluster, disk = single
+    disk.fill()
+    write_until_refused(cluster, "large")
+    wait_for(lambda: "node 1 has a full disk" in cluster.cli("status").stdout, "status to say so")
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])

@@ -18,6 +18,7 @@ static void describe(server_request *request, const meta_topic *topic,
         out->high_watermark = status.high_watermark;
         out->log_start_offset = status.log_start_offset;
         out->min_insync_replicas = status.min_insync;
+        out->required_acks = status.required_acks;
     } else {
         out->error = state->leader == META_NO_BROKER ? WIRE_LEADER_NOT_AVAILABLE
                                                      : WIRE_NOT_LEADER_OR_FOLLOWER;

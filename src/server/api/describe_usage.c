@@ -6,6 +6,9 @@
 void api_describe_usage(server_request *request) {
     node_usage usage = node_measure_usage(request->lane->node, &request->arena);
     wire_describe_usage_response response = {.disk_free_bytes = -1, .disk_total_bytes = -1};
+    const meta_broker *self =
+        meta_image_broker(request->lane->image, request->lane->config->node_id);
+    response.storage_full = self != NULL && self->storage_full;
     response.topics =
         WIRE_NEW(&request->arena, wire_describe_usage_response_topic, usage.topic_count);
     TM_EACH (topic, usage.topics, usage.topic_count) {

@@ -1,0 +1,39 @@
+#include "admin/report.h"
+#include "cli/commands.h"
+#include "cli/connect.h"
+#include "cli/output.h"
+
+static void show_in_units(json_t *row, const char *key, tm_arena *arena) {
+    int64_t bytes = cli_field_number(row, key);
+    if (bytes >= 0) json_object_set_new(row, key, json_string(admin_bytes_text(arena, bytes)));
+}
+
+static void print_text(cli_args *args, const json_t *report) {
+    json_t *nodes = json_object_get(report, "nodes");
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        show_in_units(json_array_get(nodes, i), "size_bytes", &args->arena);
+        show_in_units(json_array_get(nodes, i), "disk_free_bytes", &args->arena);
+    }
+    cli_print_table(&args->arena, nodes,
+                    CLI_TEXTS("NODE", "id", "ADDRESS", "address", "RACK", "rack", "ROLES", "roles",
+                              "STATE", "state", "REPLICAS", "replicas", "LEADERS", "leaders",
+                              "SIZE", "size_bytes", "FREE", "disk_free_bytes"));
+}
+
+static tm_rc list(cli_args *args, admin_client *admin, tm_error *err) {
+    json_t *report = NULL;
+    TM_TRY(admin_report_nodes(admin, &report, err));
+    if (cli_field_number(report, "controller") < 0)
+        cli_warn(
+            "no controller answers, so the voters are unknown and the rest may be out of date");
+    cli_print(args, report, print_text);
+    return TM_OK;
+}
+
+const cli_command cli_node_list = {
+    .name = "list",
+    .summary = "Lists the nodes, with their roles, state and load.",
+    .examples = CLI_TEXTS("tidemark node list --json"),
+    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .run_connected = list,
+};
