@@ -215,6 +215,10 @@ tm_rc log_dir_delete_log(log_dir *dir, log_name name, tm_error *err) {
     return rc == TM_NOT_FOUND ? TM_OK : rc;
 }
 
+tm_rc log_dir_sync_deletions(log_dir *dir, tm_error *err) {
+    return log_folder_sync(&dir->folder, err);
+}
+
 tm_rc log_dir_empty_trash(log_dir *dir, tm_error *err) {
     tm_fs_listing listing;
     TM_TRY(tm_fs_list(dir->folder.fs, dir->folder.path, &listing, err));

@@ -61,6 +61,8 @@ TM_MUST_USE tm_rc log_dir_create_log(log_dir *dir, log_name name, const log_conf
 /* Renames a closed log out of the way, which frees its name at once. Until the next checkpoint, a
  * crash makes the start unclean. */
 TM_MUST_USE tm_rc log_dir_delete_log(log_dir *dir, log_name name, tm_error *err);
+/* Makes the deletions so far durable. */
+TM_MUST_USE tm_rc log_dir_sync_deletions(log_dir *dir, tm_error *err);
 /* Removes the files of deleted logs, those of earlier runs too. Blocks. */
 TM_MUST_USE tm_rc log_dir_empty_trash(log_dir *dir, tm_error *err);
 

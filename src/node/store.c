@@ -11,7 +11,7 @@ struct node_store {
     node *node;
     log_dir *dirs[CONFIG_LOG_DIRS_MAX];
     dir_choice choice;
-    bool full[CONFIG_LOG_DIRS_MAX];
+    bool full[CONFIG_LOG_DIRS_MAX], has_unsynced_deletion[CONFIG_LOG_DIRS_MAX];
     size_t dir_count;
     tm_uuid cluster_id;
     int64_t broker_epoch; /* The last one through which nothing has been lost, if any. */
@@ -223,6 +223,16 @@ void store_tick(node_store *store) {
         checkpoint_start_if_due(store->checkpoint, store->dirs, store->dir_count);
 }
 
+/* A partition may return to another directory, and a power cut must not then leave it in both. */
+static tm_rc sync_deletions_elsewhere(node_store *store, size_t chosen, tm_error *err) {
+    for (size_t dir = 0; dir < store->dir_count; dir++) {
+        if (dir == chosen || !store->has_unsynced_deletion[dir]) continue;
+        TM_TRY(log_dir_sync_deletions(store->dirs[dir], err));
+        store->has_unsynced_deletion[dir] = false;
+    }
+    return TM_OK;
+}
+
 node_partition *store_create_partition(node_store *store, log_name name,
                                        const config_topic *config) {
     node *n = store->node;
@@ -231,7 +241,8 @@ node_partition *store_create_partition(node_store *store, log_name name,
     log_config settings = partition_log_config(config);
     log_partition *log = NULL;
     tm_error err;
-    tm_rc rc = log_dir_create_log(store->dirs[emptiest], name, &settings,
+    tm_rc rc = sync_deletions_elsewhere(store, emptiest, &err);
+    if (rc == TM_OK) rc = log_dir_create_log(store->dirs[emptiest], name, &settings,
                                   tm_loop_wall_ms(n->keeper_loop), &log, &err);
     if (rc == TM_OK) return add(store, emptiest, name, log, 0);
     TM_LOG_ERROR("could not create a partition", TM_STR("topic", name.topic),
@@ -260,6 +271,8 @@ bool store_delete_partition(node_store *store, node_partition *p) {
     pthread_mutex_unlock(&n->mutex);
     p->closed = true;
     n->partitions_closed++;
+    for (size_t dir = 0; dir < store->dir_count; dir++)
+        store->has_unsynced_deletion[dir] |= store->dirs[dir] == p->dir;
     TM_VEC_PUSH(&store->closed, p);
     store->trash_due = true;
     return true;
