@@ -32,7 +32,7 @@ void __wrap_partition_answer_writes(replica_waiter *answered) {
 static void check_holders(const sim_partition *p, int id, const ack *a, int64_t end) {
     const meta_partition *state = &a->state;
     const int64_t *reached = p->epochs.items[a->epoch].reached;
-    int32_t minimum = p->config.min_insync_replicas, needed = a->acks;
+    int32_t minimum = p->least_minimum, needed = a->acks;
     meta_slots holders = 0;
     for (int slot = 0; slot < state->replica_count; slot++) {
         if (reached[state->replicas[slot].broker] >= end) holders |= meta_slot_bit(slot);

@@ -90,6 +90,8 @@ typedef struct {
     config_topic config;
     meta_partition state; /* As committed. */
     int32_t first_factor, least_factor;
+    /* Of min.insync.replicas: a leader may act on any value that it has had. */
+    int32_t least_minimum, greatest_minimum;
     TM_VEC(sim_epoch) epochs;
     TM_VEC(sim_promise) promises;
     meta_log_end promised, visible; /* The greatest binding promises; each contains the rest. */

@@ -48,6 +48,7 @@ static sim_partition *add_partition(const meta_topic *topic, int32_t index) {
         .promised = SIM_EMPTY_LOG,
         .visible = SIM_EMPTY_LOG,
     };
+    p->least_minimum = p->greatest_minimum = p->config.min_insync_replicas;
     p->compacted = (p->config.cleanup_policy & CONFIG_COMPACT) != 0;
     (void)snprintf(p->name, sizeof p->name, "%s-%d", topic->name.data, index);
     TM_EACH (replica, p->replicas, SIM_NODES_MAX) {
@@ -210,6 +211,22 @@ static void on_partition(void *context, const meta_topic *topic, int32_t index,
     }
 }
 
+static void on_topic(void *context TM_UNUSED, const meta_topic *before, const meta_topic *after) {
+    if (before == NULL || after == NULL) return;
+    config_topic defaults = config_topic_initial();
+    int32_t minimum =
+        config_topic_resolve(&defaults, after->configs, after->config_count).min_insync_replicas;
+    SIM_EACH_PARTITION(p) {
+        if (!tm_uuid_equal(p->topic_id, after->id) || minimum == p->config.min_insync_replicas)
+            continue;
+        SIM_TRACE(SIM_NO_HOST, "%s: min.insync.replicas is %d", p->name, minimum);
+        p->config.min_insync_replicas = minimum;
+        p->least_minimum = (int32_t)tm_min(p->least_minimum, minimum);
+        p->greatest_minimum = (int32_t)tm_max(p->greatest_minimum, minimum);
+        sim_note(SIM_MINIMUM_CHANGED, p->state.leader);
+    }
+}
+
 static void on_broker(void *context TM_UNUSED, const meta_broker *before,
                       const meta_broker *after) {
     SIM_TRACE(SIM_NO_HOST, "broker %d: epoch %" PRId64 ", loss epoch %" PRId64 "%s%s%s", after->id,
@@ -221,7 +238,8 @@ static void on_broker(void *context TM_UNUSED, const meta_broker *before,
 }
 
 void sim_check_entry(tm_bytes entry) {
-    static const meta_visitor visitor = {.broker = on_broker, .partition = on_partition};
+    static const meta_visitor visitor = {
+        .broker = on_broker, .topic = on_topic, .partition = on_partition};
     const meta_image *before = history.image;
     tm_error err;
     if (meta_record_apply(before, entry, &history.image, &err) != TM_OK)

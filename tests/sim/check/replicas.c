@@ -121,8 +121,8 @@ static void promise_visible(sim_partition *p, int id, meta_log_end end,
                             const meta_partition *state) {
     SIM_TRACE(id, "%s: HW %" PRId64, p->name, end.offset);
     bool below_minimum =
-        state->elr != 0 || meta_slots_count(state->isr) <
-                               tm_min(p->config.min_insync_replicas, meta_partition_factor(state));
+        state->elr != 0 ||
+        meta_slots_count(state->isr) < tm_min(p->greatest_minimum, meta_partition_factor(state));
     make_visible(p, end);
     sim_promise_make(
         p, (sim_promise){end, .visible = true,

@@ -85,6 +85,8 @@ static void send_sync(sim_member *m, const wire_join_group_response *joined) {
         .generation_id = m->epoch,
         .member_id = tm_str_of(m->id),
         .group_instance_id = tm_str_of(m->options.instance_id),
+        .protocol_type = tm_str_of(GROUP_CONSUMER_PROTOCOL_TYPE),
+        .protocol_name = joined->protocol_name,
     };
     if (tm_str_equal(joined->leader, joined->member_id) && !joined->skip_assignment) {
         request.assignments = assign(joined, &arena);

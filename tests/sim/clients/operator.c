@@ -1,14 +1,17 @@
-/* An operator who asks for elections, deletes records, and creates, writes to and deletes a topic
- * of one name again and again. */
+/* An operator who asks for elections, deletes records, changes min.insync.replicas, and creates,
+ * writes to and deletes a topic of one name again and again. */
+#include <stdio.h>
+
 #include "sim/check/ledger.h"
 #include "sim/clients/requests.h"
 #include "sim/clients/workload.h"
 #include "wire/gen/delete_topics.h"
+#include "wire/gen/incremental_alter_configs.h"
 
 static struct {
     sim_route route;
     sim_topic_plan scratch;
-    bool forces_elections, churns, deletes_records;
+    bool forces_elections, churns, deletes_records, changes_minimum;
     tm_timer tick;
 } admin;
 
@@ -47,6 +50,21 @@ static void delete_records(sim_call call) {
     sim_send_delete_records(&admin.route, call, offset);
 }
 
+static void change_minimum(sim_call call, const sim_topic_plan *topic) {
+    enum { TOPIC_RESOURCE = 2, SET = 0 };
+    char value[8];
+    (void)snprintf(value, sizeof value, "%d", (int)sim_range(1, topic->replication_factor));
+    wire_incremental_alter_configs_request_config config = {tm_str_of("min.insync.replicas"), SET,
+                                                            tm_str_of(value)};
+    wire_incremental_alter_configs_request_resource resource = {TOPIC_RESOURCE,
+                                                                tm_str_of(topic->name), &config, 1};
+    wire_incremental_alter_configs_request request = {&resource, 1};
+    call.api = &wire_incremental_alter_configs_api;
+    call.version = sim_any_version(call.api);
+    call.request = &request;
+    sim_client_call(admin.route.client, call);
+}
+
 static void on_tick(void *context TM_UNUSED) {
     if (sim.calm) return;
     /* The checker sees what each request did in the metadata log. */
@@ -59,12 +77,14 @@ static void on_tick(void *context TM_UNUSED) {
         admin.route.partition = (int32_t)sim_range(0, topic->partitions - 1);
         if (admin.deletes_records && sim_percent(70)) {
             delete_records(call);
+        } else if (admin.changes_minimum && sim_percent(70)) {
+            change_minimum(call, topic);
         } else {
             sim_send_elect_leaders(&admin.route, call, admin.forces_elections && sim_percent(50));
         }
     }
-    sim_after(&admin.tick,
-              sim_range(1, sim.plan->faults_us / (admin.churns || admin.deletes_records ? 12 : 4)));
+    bool is_busy = admin.churns || admin.deletes_records || admin.changes_minimum;
+    sim_after(&admin.tick, sim_range(1, sim.plan->faults_us / (is_busy ? 12 : 4)));
 }
 
 static void begin(void) {
@@ -74,6 +94,7 @@ static void begin(void) {
     admin.forces_elections = sim_percent(8);
     admin.churns = sim_percent(15);
     admin.deletes_records = sim_percent(12);
+    admin.changes_minimum = sim_percent(12);
     admin.tick = (tm_timer){on_tick};
     sim_after(&admin.tick, sim_range(1, SIM_SECOND));
 }

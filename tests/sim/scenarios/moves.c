@@ -85,11 +85,28 @@ static void away_and_back(void) {
     EXPECT(leo(C) == 3);
 }
 
+/* A power cut must not bring the old copy back beside the new one, which would keep C from
+ * starting. */
+static void back_in_another_directory(void) {
+    static const sim_topic_plan other = {"other", 1, 3, .in_broker_order = true};
+    STAGE(.broker_setting = "log.dirs=/one,/two", .topic_setting = "flush.ms=0");
+    commit(3);
+    EXPECT(reassign("AB") == WIRE_NONE);
+    UNTIL(has_deleted_its_log(C));
+    sim_send_create_topic(sim_client_new(), (sim_call){A, .reply = sim_ignore_reply}, &other);
+    UNTIL(sim_clients_unanswered() == 0);
+    EXPECT(reassign("ABC") == WIRE_NONE);
+    UNTIL(has_ended_on("ABC"));
+    lose_data(C, SIM_TOTAL_LOSS);
+    start_node(C);
+}
+
 const sim_scenario sim_move_scenarios[] = {
     {"M1", "old-replica-waits", old_replica_waits},
     {"M2", "cancel", cancel},
     {"M3", "cancel-under-ack", cancel_under_ack},
     {"M4", "move-outlives-leader-and-controller", move_outlives_leader_and_controller},
     {"M5", "away-and-back", away_and_back},
+    {"M6", "back-in-another-directory", back_in_another_directory},
     {0},
 };

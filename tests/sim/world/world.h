@@ -33,6 +33,7 @@
     X(NEW_CONTROLLER, "controller elections")                                                      \
     X(OUTCOME_UNKNOWN, "entries of unknown outcome")                                               \
     X(SNAPSHOT_RESTORED, "snapshots restored")                                                     \
+    X(MINIMUM_CHANGED, "changes of min.insync.replicas")                                           \
     X(MOVE_BEGUN, "reassignments begun")                                                           \
     X(MOVE_FINISHED, "reassignments finished")                                                     \
     X(MOVE_CANCELLED, "reassignments cancelled")                                                   \
