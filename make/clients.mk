@@ -7,8 +7,9 @@ test-clients: test-packages all venv client-drivers ## Run seven Kafka clients a
 
 client-drivers: build/clients/Driver.class build/clients/go-driver node-modules
 
-build/clients/Driver.class: tests/clients/java/Driver.java build/kafka/.installed
-	javac -Xlint:all,-path -proc:none -Werror -cp 'build/kafka/lib/*' -d $(@D) $<
+build/clients/Driver.class: $(wildcard tests/clients/java/*.java) build/kafka/.installed
+	javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-path -proc:none -Werror -cp 'build/kafka/lib/*' \
+		-d $(@D) $(filter %.java,$^)
 
 build/clients/go-driver: $(wildcard tests/clients/go/*)
 	scripts/go.sh go -C tests/clients/go build -buildvcs=false -o $(CURDIR)/$@ .

@@ -5,16 +5,11 @@ from drivers import DRIVERS
 
 from harness import wait_for
 from harness.client import succeeded
+from harness.groups import QUICK_GROUPS
 from harness.scenes import STEADY
 from harness.writer import Writer
 
 PARTITIONS = {0, 1, 2, 3}
-QUICK_GROUPS = {
-    "group.initial.rebalance.delay.ms": 0,
-    "group.consumer.heartbeat.interval.ms": 200,
-    "group.consumer.min.heartbeat.interval.ms": 200,
-    "offsets.topic.num.partitions": 3,
-}
 
 
 def ask_coordinator(client, api, version, **fields):
