@@ -36,7 +36,10 @@ typedef struct {
 } cost;
 
 static controller_load *find(controller_load *loads, int32_t broker, int32_t role) {
-    load_key key = {broker, role};
+    load_key key;
+    memset(&key, 0, sizeof key); /* It is hashed as bytes. */
+    key.broker = broker;
+    key.role = role;
     controller_load *load = NULL;
     HASH_FIND(hh, loads, &key, sizeof key, load);
     return load;

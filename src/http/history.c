@@ -87,6 +87,8 @@ static bool in_isr(const meta_partition *partition, int32_t broker) {
 
 static void note_leader(http_history *history, history_event event, const meta_partition *before,
                         const meta_partition *after) {
+    /* A reassignment may begin an epoch under the same leader. */
+    if (after->leader == before->leader && after->leader_epoch == before->leader_epoch + 1) return;
     const char *trouble =
         before->leader != META_NO_BROKER ? trouble_of(history, before->leader) : NULL;
     bool handed_over = before->leader != META_NO_BROKER && after->leader != META_NO_BROKER &&

@@ -54,6 +54,7 @@ static void visit_partition(void *context, const void *before, const void *after
     const walk *w = context;
     const meta_partition_item *was = before, *is = after;
     if (was != NULL && is != NULL && partitions_equal(&was->state, &is->state)) return;
+    TM_ASSERT(before != NULL || after != NULL);
     int32_t index = *(const int32_t *)(after != NULL ? after : before);
     w->visitor->partition(w->context, w->topic, index, was != NULL ? &was->state : NULL,
                           is != NULL ? &is->state : NULL);

@@ -11,13 +11,18 @@ struct lane_entry {
 };
 
 static void forget_partitions(node_lane *lane, bool all) {
-    struct lane_entry *entry = NULL;
-    struct lane_entry *next = NULL;
-    HASH_ITER (hh, lane->partitions, entry, next) {
-        if (!all && !entry->partition->closed) continue;
-        HASH_DEL(lane->partitions, entry);
-        node_partition_unref(entry->partition);
-        free(entry);
+    struct lane_entry *entry = lane->partitions;
+    HASH_CLEAR(hh, lane->partitions);
+    while (entry != NULL) {
+        struct lane_entry *next = entry->hh.next;
+        node_partition *p = entry->partition;
+        if (all || p->closed) {
+            node_partition_unref(p);
+            free(entry);
+        } else {
+            HASH_ADD_KEYPTR(hh, lane->partitions, &p->key, sizeof p->key, entry);
+        }
+        entry = next;
     }
 }
 

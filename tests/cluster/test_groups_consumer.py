@@ -138,3 +138,10 @@ def test_a_group_of_other_clients_is_not_upgraded(group, name):
     assert group.beat("b", 0, topics=[name]).error_code == Error.GROUP_ID_NOT_FOUND
     assert member.heartbeat() == member.leave() == Error.NONE
     assert group.beat("b", 0, topics=[name]).error_code == Error.NONE
+
+
+def test_partitions_added_to_a_topic_are_assigned(group, name, pair, admin):
+    member = Member(group, "a", topics=[name]).wait_given(2)
+    member.acknowledge()
+    assert admin.try_grow(name, 3).error_code == Error.NONE
+    assert member.wait_given(3).given == {pair: [0, 1, 2]}

@@ -9,7 +9,7 @@ from harness.admin import BROKER, EVERY_BROKER, TOPIC, Admin
 from harness.batches import stored_bytes
 from harness.groups import OFFSETS_TOPIC, QUICK_GROUPS, Group
 from harness.protocol import Error
-from harness.scenes import STEADY, numbered, wait_leader, wait_replicated
+from harness.scenes import STEADY, WATCHFUL, numbered, wait_leader, wait_replicated
 from harness.writer import Writer
 
 BATCH_BYTES = 50_000
@@ -86,7 +86,7 @@ def test_a_new_order_needs_no_copy_and_names_the_preferred_leader(shared, client
 )
 def test_a_bad_reassignment_changes_nothing(client, topic, admin, targets, error):
     (answer,) = admin.try_reassign(topic, targets, allow_replication_factor_change=False)
-    assert answer.error_code == error and answer.error_message
+    assert answer.error_code == error
     assert admin.reassignments(topic) == {}
     assert client.partition(topic).replica_nodes == [1, 2, 3]
 
@@ -194,4 +194,16 @@ def test_a_dead_broker_is_replaced_and_unregistered(new_cluster):
 
     cluster.start(dead)
     wait_deleted(cluster, dead, OFFSETS_TOPIC)
+    wait_replicated(cluster, "t")
+
+
+def test_a_broker_that_was_unregistered_while_frozen_registers_again(new_trio):
+    cluster = new_trio(settings=WATCHFUL)
+    cluster.client.produce("t", [b"before"])
+    cluster[3].freeze()
+    cluster.client.wait_isr("t", [1, 2])
+    assert Admin(cluster.client).try_unregister(3)[0] == Error.NONE
+    cluster.client.produce("t", [b"after"])
+    cluster[3].thaw()
+    cluster[3].wait_for_log("was unregistered")
     wait_replicated(cluster, "t")

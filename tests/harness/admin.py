@@ -8,7 +8,7 @@ from typing import Any
 from harness.client import Client
 from harness.node import Settings, setting_text
 from harness.protocol import Error, Message, api_key, frame
-from harness.waiting import wait_until_equal
+from harness.waiting import wait_for, wait_until_equal
 
 TOPIC, BROKER = 2, 4
 EVERY_BROKER = ""
@@ -92,7 +92,7 @@ class Admin:
 
     def wait_reassigned(self, topic: str, targets: Mapping[int, Sequence[int]]) -> None:
         """Until it has ended, and every broker that can answer knows the result."""
-        wait_until_equal(lambda: self.reassignments(topic), {}, "the reassignments")
+        wait_for(lambda: not self.reassignments(topic), "the reassignments to end")
 
         def replicas() -> list[dict[int, Sequence[int]]]:
             views = (self._client.partitions(topic, node.id) for node in self._client.reachable())

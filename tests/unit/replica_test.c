@@ -78,6 +78,57 @@ static void commit_proposal(scene *s) {
     update(s);
 }
 
+/* C is new, and is to replace `old`. */
+static void replace(scene *s, int32_t old, int32_t least_acks) {
+    lead(s, AB, least_acks);
+    s->state.move = (meta_move){1 << C, 1U << old, {C, (int8_t)(A + B - old), (int8_t)old}};
+    s->state.partition_epoch++;
+    update(s);
+}
+
+TEST(a_replaced_follower_goes_once_those_that_stay_hold_every_promise) {
+    scene s;
+    replica_waiter first, second;
+    replace(&s, B, 2);
+    assert_false(s.leader.pending);
+    fetch(&s, C, 3);
+    assert_int_equal(s.leader.proposal.isr, ABC);
+    assert_int_equal(produce(&s, 2, &first), WIRE_NONE);
+    fetch(&s, B, 4);
+    assert_int_equal(first.result, WIRE_NONE);
+
+    commit_proposal(&s);
+    assert_false(s.leader.pending); /* Only A and B hold that record. */
+    assert_int_equal(produce(&s, 2, &second), WIRE_NONE);
+    fetch(&s, B, 5);
+    assert_int_equal(second.result, WAITING); /* B no longer votes. */
+    fetch(&s, C, 4);
+    assert_true(s.leader.pending);
+    assert_int_equal(s.leader.proposal.isr, 1 << A | 1 << C);
+    assert_int_equal(s.leader.proposal.elr, 0);
+}
+
+TEST(a_replaced_leader_hands_over_to_the_first_new_replica_and_drops_nobody) {
+    scene s;
+    replace(&s, A, META_QUORUM_NONE);
+    assert_int_equal(s.leader.phase, REPLICA_SERVING);
+    fetch(&s, C, 3);
+    commit_proposal(&s);
+    assert_int_equal(s.leader.phase, REPLICA_HANDING_OVER);
+    assert_int_equal(s.leader.proposal.successor, C);
+    assert_int_equal(s.leader.proposal.isr, ABC);
+}
+
+TEST(a_replica_being_added_does_not_raise_the_minimum) {
+    scene s;
+    lead(&s, 1 << A, META_QUORUM_NONE);
+    assert_true(replica_below_minimum(&s.leader));
+    s.state.move = (meta_move){.adding = 1 << B | 1 << C, .order = {A, B, C}};
+    update(&s);
+    append(&s, 1);
+    assert_int_equal(s.leader.high_watermark, 4);
+}
+
 TEST(the_high_watermark_is_the_least_log_end_in_the_isr) {
     scene s;
     lead(&s, ABC, META_QUORUM_NONE);
@@ -275,6 +326,9 @@ TEST(the_leader_says_why_a_replica_is_out_of_sync) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_replaced_follower_goes_once_those_that_stay_hold_every_promise),
+        cmocka_unit_test(a_replaced_leader_hands_over_to_the_first_new_replica_and_drops_nobody),
+        cmocka_unit_test(a_replica_being_added_does_not_raise_the_minimum),
         cmocka_unit_test(the_high_watermark_is_the_least_log_end_in_the_isr),
         cmocka_unit_test(acks_all_waits_for_the_whole_isr_though_the_minimum_is_met),
         cmocka_unit_test(below_the_minimum_only_acks_0_and_1_succeed_and_stay_invisible),
