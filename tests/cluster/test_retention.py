@@ -99,8 +99,9 @@ def test_brokers_retention_time_is_the_default(new_cluster, setting):
     client.create_topic("own", settings={"retention.ms": 3 * HOUR_MS})
     for topic in ("own", "t"):
         write(client, topic, 3, hours_ago(2))
-        write(client, topic, 1, hours_ago(0.5))
     wait_start(client, "t", 3)
+    write(client, "t", 1, hours_ago(0.5))
+    stays_at(client, "t", 3)
     stays_at(client, "own", 0)
 
 
@@ -259,5 +260,9 @@ def test_retention_keeps_up_with_a_stream_and_the_replicas_agree(new_trio):
     wait_start(cluster.client, "t", 81)
     wait_stored(cluster, 2, "t", 90)
     wait_replicated(cluster, "t")
-    stored = parse_batches(stored_bytes(cluster[2].partition_dir("t")))
-    assert [batch.base_offset for batch in stored] == list(range(81, 90))
+
+    def stored():
+        batches = parse_batches(stored_bytes(cluster[2].partition_dir("t")))
+        return [batch.base_offset for batch in batches]
+
+    wait_until_equal(stored, list(range(81, 90)), "the follower's batches")

@@ -28,6 +28,7 @@ typedef struct {
     tm_link *proposer;
     uint64_t value, values_left;
     size_t size;
+    tm_arena sessions; /* Some are still open at the end. */
 } voter;
 
 typedef struct {
@@ -161,14 +162,12 @@ static void change(const voter *self, const char *command, tm_buf *out) {
 static void on_session_closed(void *context, TM_UNUSED tm_link_end why) {
     session *ended = context;
     if (ended->voter->proposer == ended->link) ended->voter->proposer = NULL;
-    free(ended);
 }
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {
     voter *self = ((session *)context)->voter;
     tm_link *link = ((session *)context)->link;
     if (quorum_engine_claims(frame, size)) {
-        free(context);
         quorum_engine_accept(self->engine, link, frame, size);
         return;
     }
@@ -192,7 +191,8 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
 static void on_accept(void *context, TM_UNUSED size_t loop_index, tm_link *link) {
     static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_session_closed};
     link->handler = &handler;
-    link->context = tm_copy(&(session){context, link}, sizeof(session));
+    link->context =
+        tm_arena_copy(&((voter *)context)->sessions, &(session){context, link}, sizeof(session));
     link->frame_bytes_max = COMMAND_BYTES_MAX;
 }
 
@@ -250,5 +250,6 @@ int main(int argc, char **argv) {
     quorum_engine_close(self.engine);
     net_loop_free(self.loop);
     tm_buf_free(&self.entries);
+    tm_arena_free(&self.sessions);
     return self.exit_status;
 }
