@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Apache Kafka's broker, clients, tools, Streams and Connect, for comparison. `make kafka-jars` reads this. -->
+<!-- Apache Kafka's broker, clients and tools, for comparison. `make kafka-jars` reads this. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>tidemark</groupId>
@@ -19,23 +19,6 @@
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-tools</artifactId>
       <version>${kafka.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>kafka-streams</artifactId>
-      <version>${kafka.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>connect-file</artifactId>
-      <!-- Only two connectors, which run in the worker of the version above. -->
-      <version>4.3.1</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
     <!-- Without a logger, a Kafka that fails says nothing. -->
     <dependency>
