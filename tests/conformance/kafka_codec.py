@@ -99,7 +99,10 @@ class Codec:
         if kind == "uuid":
             return value.bytes
         if kind[0].isupper():
-            return self._encode_struct(self._members(field), value)
+            if value is None:
+                return b"\xff"
+            is_marked = kind == field["type"] and self._is_nullable(field)
+            return b"\1" * is_marked + self._encode_struct(self._members(field), value)
         value = value.encode() if isinstance(value, str) else value
         size = -1 if value is None else len(value)
         prefix = struct.pack(">h" if kind == "string" else ">i", size) if not self.flexible else b""

@@ -51,7 +51,9 @@ def test_fetch_limits_and_waiting(s):
         s.call("Fetch", topics=wanted(place, offset, last_fetched_epoch=epoch))
     parked = s.send("Fetch", topics=wanted(place, 6), min_bytes=1, max_wait_ms=30000)
     s.produce(place[0], batch(b"news"))
-    s.receive(parked)
+    # Kafka may report the HW from before the write that woke it.
+    with s.only(lambda path: not path.endswith(("high_watermark", "last_stable_offset"))):
+        s.receive(parked)
 
 
 @script
@@ -67,6 +69,9 @@ def test_fetch_sessions(s):
         s.call("Fetch", session_id=session, session_epoch=3, forgotten_topics_data=forgotten)
         s.call("Fetch", session_id=session, session_epoch=-1, topics=wanted(place, 7))
         s.call("Fetch", session_id=session, session_epoch=4)
+    session = s.call("Fetch", session_epoch=0, topics=wanted(place, 7))["session_id"]
+    with s.deliberate("A fetch session on another connection", "error_code", "session_id"):
+        s.call("Fetch", session_id=session, session_epoch=1)
 
 
 @script

@@ -1,4 +1,4 @@
-"""What the brokers write in their internal topics, as Kafka's own Java code decodes it."""
+"""What the brokers write in __consumer_offsets, as Kafka's own Java code decodes it."""
 
 import base64
 import json
@@ -33,9 +33,7 @@ def note_latest_records(s, topic, decoder):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     # Every script's records must be readable.
-    records = re.findall(
-        r"(?m)^\| (?!.*endTxnMarker).*?(?: key: (\{.*\}) payload: (.*))?$", done.stdout
-    )
+    records = re.findall(r"(?m)^\| .*?(?: key: (\{.*\}) payload: (.*))?$", done.stdout)
     assert all(key and "rror" not in value[:6] for key, value in records), done.stdout
     latest = {key: value for key, value in records if s.name in key}
     for key, value in sorted(latest.items()):

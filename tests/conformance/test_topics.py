@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from session import script
+from session import batch, script
 from test_configs import TOPIC_SETTINGS
 
 
@@ -186,3 +186,33 @@ def test_reassignments(s):
     s.call("ListPartitionReassignments")
     asked = [{"name": each, "partition_indexes": [0, 4]} for each in (name, "absent")]
     s.call("ListPartitionReassignments", topics=asked)
+
+
+@script
+def test_describe_topic_partitions(s):
+    def ask(names, **fields):
+        s.call("DescribeTopicPartitions", topics=[{"name": each} for each in names], **fields)
+
+    (first, _), (second, _) = s.topic("-a", partitions=3), s.topic("-b", partitions=2)
+    ask([second, first, first, "absent", "no spaces"])
+    for limit in (0, 1, 3, 4, 5):
+        ask([first, second], response_partition_limit=limit)
+    for name, index in ((first, 2), (first, 3), (first, 9), (second, 0), (first, -1), ("other", 0)):
+        ask([first, second], cursor={"topic_name": name, "partition_index": index})
+    ask([], cursor={"topic_name": first, "partition_index": 1}, response_partition_limit=3)
+
+
+@script
+def test_describe_log_dirs(s):
+    name, _ = s.topic(partitions=2)
+    s.produce(name, batch(b"a", b"b"))
+    asked = [{"topic": each, "partitions": [0, 1, 7]} for each in (name, "absent")]
+
+    def is_compared(path):
+        is_others = "topics[" in path and f"[{name}]" not in path and "[absent]" not in path
+        return not is_others and not path.endswith(("log_dir", "usable_bytes"))
+
+    with s.only(is_compared):
+        for version in s.versions("DescribeLogDirs"):
+            for topics in (asked, [], None):
+                s.call("DescribeLogDirs", version, topics=topics)
