@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/arena.h"
 #include "net/listener.h"
 #include "quorum/engine.h"
 
