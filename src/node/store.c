@@ -187,9 +187,13 @@ static void empty_trash(void *context) {
     node_store *store = context;
     TM_EACH (dir, store->dirs, store->dir_count) {
         tm_error err;
-        if (log_dir_empty_trash(*dir, &err) != TM_OK)
+        tm_rc rc = log_dir_empty_trash(*dir, &err);
+        if (rc == TM_SYNC_FAILED) {
+            node_fail(store->node, &err);
+        } else if (rc != TM_OK) {
             TM_LOG_WARN("could not remove a deleted partition's files",
                         TM_STR("cause", err.message));
+        }
     }
 }
 

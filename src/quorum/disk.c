@@ -159,6 +159,7 @@ static int send_message(struct raft_io *io, struct raft_io_send *request,
 static int start(struct raft_io *io, TM_UNUSED unsigned tick_ms, raft_io_tick_cb tick,
                  raft_io_recv_cb receive) {
     quorum_engine *engine = engine_of(io);
+    io->errmsg[0] = '\0'; /* Loading leaves one even when it succeeds. */
     engine->disk.tick = tick;
     engine->disk.receive = receive;
     engine->disk.stored_term = raft_current_term(&engine->raft);

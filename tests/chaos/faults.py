@@ -120,6 +120,11 @@ def _corrupt(rig: Rig, node: Node, rng: random.Random) -> None:
     rig.note(f"corrupted offset {batch.base_offset} in {path.parent.name}/{path.name}")
 
 
+def _is_written_afresh(path: Path) -> bool:
+    """After a failed sync the Raft library starts a new segment or snapshot again, in a new file."""
+    return path.parent.name == "raft" and path.name.startswith(("#", "open-"))
+
+
 def _fail_syncs(rig: Rig, node: Node, rng: random.Random) -> Mend:
     """Fails every sync, or one only, so that a retry would seem to work."""
     disk = rig.disks[node.id]
@@ -133,7 +138,8 @@ def _fail_syncs(rig: Rig, node: Node, rng: random.Random) -> Mend:
         node.send_signal(signal.SIGTERM)
         status = _stop_status(node)
         failed = disk.probe.stop_failing()
-        allowed = (1,) if failed else (0, None)
+        allowed = {0, None} if all(map(_is_written_afresh, failed)) else set()
+        allowed |= {1} if failed else set()
         assert status in allowed, f"{node} exited with {status}; failed syncs: {failed}"
         rig.effects["log bytes lost to failed syncs"] += disk.lose_power(rng)
         rig.cluster.launch(node.id)

@@ -167,3 +167,29 @@ def test_stop_whose_sync_fails_is_not_called_clean(probed_single):
     assert cluster[1].terminate() == 1
     cluster.start()
     assert 'last_stop="unclean"' in cluster[1].log(this_run=True)
+
+
+def test_failed_sync_while_deleting_a_topic_ends_the_node(probed_single):
+    cluster, probe = probed_single(
+        settings={"replica.high.watermark.checkpoint.interval.ms": 10**9}
+    )
+    cluster.client.produce("t", [b"x"])
+    wait_for((cluster[1].data_dir / "replication-offset-checkpoint").exists, "the only checkpoint")
+    probe.fail_once("*/data")
+    with suppress(ConnectionError):
+        cluster.client.try_delete_topic("t")
+    assert cluster[1].wait_exit() == 1
+    assert "Input/output error" in cluster[1].log()
+
+
+def test_failed_sync_of_the_metadata_log_is_not_blamed_on_an_old_error(probed_single):
+    cluster, probe = probed_single(settings={"metadata.log.max.entries.between.snapshots": 16})
+    cluster.kill()
+    cluster.start()
+    probe.fail_all("*/raft")
+    with suppress(ConnectionError):
+        for number in range(40):
+            cluster.client.try_create_topic(f"t{number}")
+    assert cluster[1].wait_exit() == 1
+    (last_words,) = [line for line in cluster[1].log().splitlines() if "cannot go on" in line]
+    assert "the metadata log" in last_words and "open segment" not in last_words
