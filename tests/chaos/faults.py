@@ -121,7 +121,7 @@ def _corrupt(rig: Rig, node: Node, rng: random.Random) -> None:
 
 
 def _is_written_afresh(path: Path) -> bool:
-    """After a failed sync the Raft library starts a new segment or snapshot again, in a new file."""
+    """After a failed sync, the Raft library begins a segment or snapshot again in a new file."""
     return path.parent.name == "raft" and path.name.startswith(("#", "open-"))
 
 
