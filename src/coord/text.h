@@ -13,7 +13,7 @@ static inline void coord_text_set(tm_str *slot, tm_str text) {
     char *copy = text.data != NULL ? tm_alloc(text.size + 1, 1) : NULL;
     if (copy != NULL) memcpy(copy, text.data, text.size);
     coord_text_free(slot);
-    *slot = (tm_str){copy, text.size};
+    *slot = (tm_str){copy, copy != NULL ? text.size : 0};
 }
 static inline void coord_bytes_set(tm_bytes *slot, tm_bytes bytes) {
     tm_str text = {(const char *)slot->data, slot->size};

@@ -194,6 +194,7 @@ bool group_member_set_protocols(group_member *m, const wire_group_protocol *prot
         coord_text_free(&p->name);
         coord_bytes_set(&p->metadata, (tm_bytes){0});
     }
+    TM_ASSERT(m->protocol_count == 0);
     free(m->protocols);
     m->protocols = count > 0 ? tm_alloc((size_t)count, sizeof *m->protocols) : NULL;
     for (; m->protocol_count < count; m->protocol_count++) {

@@ -17,9 +17,9 @@ struct group_topic_offsets {
 };
 
 const group_offset *group_offset_find(const group *g, tm_str topic, int32_t partition);
-const group_offset *group_offset_put(group *g, tm_str topic, int32_t partition,
+const group_offset *group_offset_put(group *g, tm_str name, int32_t partition,
                                      const wire_offset_record *value);
-void group_offset_remove(group *g, tm_str topic, int32_t partition); /* If there is one. */
+void group_offset_remove(group *g, tm_str name, int32_t partition); /* If there is one. */
 void group_offsets_free(group *g);
 
 /* What an offset counts for in the shard's limit: enough for its memory, and for its record. */

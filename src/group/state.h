@@ -139,9 +139,11 @@ void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)
 static inline size_t group_size(const group *g) {
     return HASH_COUNT(g->members);
 }
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define GROUP_EACH_MEMBER(member, table)                                                           \
     for (group_member *member = (table), *member##_next;                                           \
          (member) != NULL && (member##_next = (member)->hh.next, true); (member) = member##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 size_t group_tally_get(const group_tally *table, const void *key, size_t size);
 void group_tally_add(group_tally **table, const void *key, size_t size);

@@ -35,9 +35,10 @@ static void sort_files(recovery *work) {
         if (log_has_suffix(entry->name, LOG_TEMPORARY_SUFFIX) ||
             log_has_suffix(entry->name, LOG_DELETED_SUFFIX)) {
             log_folder_discard(log_folder_of(log), entry->name);
-        } else if (suffix == NULL) {
             continue;
-        } else if (strcmp(suffix, LOG_DATA_SUFFIX) == 0) {
+        }
+        if (suffix == NULL) continue;
+        if (strcmp(suffix, LOG_DATA_SUFFIX) == 0) {
             TM_VEC_PUSH(&work->bases, offset);
         } else if (strcmp(suffix, LOG_SNAPSHOT_SUFFIX) == 0) {
             TM_VEC_PUSH(&log->snapshots, offset);

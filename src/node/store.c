@@ -246,8 +246,9 @@ node_partition *store_create_partition(node_store *store, log_name name,
     log_partition *log = NULL;
     tm_error err;
     tm_rc rc = sync_deletions_elsewhere(store, emptiest, &err);
-    if (rc == TM_OK) rc = log_dir_create_log(store->dirs[emptiest], name, &settings,
-                                  tm_loop_wall_ms(n->keeper_loop), &log, &err);
+    if (rc == TM_OK)
+        rc = log_dir_create_log(store->dirs[emptiest], name, &settings,
+                                tm_loop_wall_ms(n->keeper_loop), &log, &err);
     if (rc == TM_OK) return add(store, emptiest, name, log, 0);
     TM_LOG_ERROR("could not create a partition", TM_STR("topic", name.topic),
                  TM_I64("partition", name.partition), TM_STR("cause", err.message));
