@@ -63,7 +63,9 @@ static void check_ack(sim_partition *p, int id, const ack *a) {
     /* What lies below an inherited HW was promised by an earlier leader. */
     if (a->acks == 1 || a->end <= tm_min(epoch->start, a->high_watermark)) return;
     if (a->end > a->high_watermark) sim_note(SIM_ACKED_EARLY, id);
-    sim_promise_make(p, (sim_promise){end, .binding = true});
+    /* An AP topic does not wait for its ELR to be dropped. */
+    bool lapsed = p->config.unclean_leader_election_enable && a->state.elr != 0;
+    sim_promise_make(p, (sim_promise){end, .binding = !lapsed});
 }
 
 void sim_acks_check(int id) {

@@ -1,5 +1,6 @@
 #include "sim/check/cleaning.h"
 
+#include "sim/check/promises.h"
 #include "sim/world/loop.h"
 
 static wire_scratch *scratch;
@@ -42,6 +43,7 @@ void sim_cleaning_check_start(sim_partition *p, int id, bool leads) {
                 "%s: node %d deleted up to %" PRId64 ", which no limit and no operator asks for",
                 p->name, id, start);
     p->deleted_end = start;
+    sim_promises_note_deletion(p);
     sim_note(SIM_START_MOVED, id);
 }
 

@@ -80,6 +80,16 @@ void sim_promises_check_cut(sim_partition *p, int id, meta_log_end from, meta_lo
     }
 }
 
+void sim_promises_note_deletion(sim_partition *p) {
+    /* Only on an AP topic can a witness be behind the log start, and have to start over. */
+    if (!p->config.unclean_leader_election_enable) return;
+    p->promised = p->visible = SIM_EMPTY_LOG;
+    TM_EACH (promise, p->promises.items, p->promises.count) {
+        if (promise->end.offset < p->deleted_end) promise->binding = false;
+        note_greatest(p, promise);
+    }
+}
+
 void sim_promises_check_witnesses(const sim_partition *p) {
     const meta_partition *state = &p->state;
     meta_slots witnesses = state->isr | state->elr;

@@ -33,7 +33,7 @@ void sim_send_delete_records(const sim_route *route, sim_call call, int64_t offs
 void sim_send_reassignment(const sim_route *route, sim_call call, const int32_t *brokers,
                            int32_t count);
 void sim_send_init_producer_id(sim_client *client, sim_call call);
-void sim_send_create_topic(sim_client *client, sim_call call, const sim_topic_plan *topic);
+void sim_send_create_topic(sim_client *client, sim_call call, const sim_topic_plan *plan);
 
 /* The one partition's part of each response. */
 const wire_produce_response_partition *sim_produce_answer(const void *response);

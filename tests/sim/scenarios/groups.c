@@ -120,7 +120,8 @@ static void downgrade_then_failover(void) {
     }
 }
 
-/* A successor that knew only the old member id would fence the new one, which ends a real client. */
+/* A successor that knew only the old member id would fence the new one, which ends a real client.
+ */
 static void static_return_then_failover(void) {
     STAGE(.has_group = true);
     sim_member_options options = {SIM_EAGER, .instance_id = "one"};

@@ -62,7 +62,7 @@ static void mark_unsent(sim_link *link) {
 }
 
 static void unmark_readable(sim_link *link) {
-    if (link->readable_prev != NULL)
+    if (link->readable_prev != NULL) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
         DL_DELETE2(link->loop->readable, link, readable_prev, readable_next);
     link->readable_prev = NULL;
 }
@@ -273,6 +273,7 @@ void sim_network_deliver(sim_loop *loop) {
     while (loop->readable != NULL) {
         /* After a pause, a real loop finds its sockets ready in no particular order. */
         sim_link *link = loop->readable;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a link leaves the list before it is freed. */
         if (link->readable_next != NULL && sim_percent(50)) link = link->readable_prev;
         unmark_readable(link);
         read_link(link);
