@@ -63,7 +63,6 @@ typedef struct {
     int64_t offset;
     size_t bytes_max;
     bool at_least_one;
-    bool lacks_zstd;
 } node_read_request;
 
 typedef struct {

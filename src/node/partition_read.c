@@ -60,8 +60,6 @@ wire_error node_partition_read(node_partition *p, tm_loop *loop, const node_read
                        .diverged = {-1, -1}};
     partition_lock(p);
     wire_error error = check_leader(p, request->leader_epoch);
-    if (error == WIRE_NONE && request->lacks_zstd && p->config.compression_type == WIRE_CODEC_ZSTD)
-        error = WIRE_UNSUPPORTED_COMPRESSION_TYPE;
     if (error == WIRE_NONE) error = read_records(p, loop, request, out);
     partition_unlock(p);
     return error;

@@ -46,7 +46,6 @@ static void look(server_request *request, fetch_session *session, fetch_entry *e
         node_read_request wanted = entry->wanted;
         wanted.bytes_max = tm_min_size(wanted.bytes_max, tally->room);
         wanted.at_least_one = tally->bytes == 0;
-        wanted.lacks_zstd = request->header.version < 10;
         error = node_partition_read(target.replica, request->lane->loop, &wanted, &entry->read);
     }
     bool not_yet = error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_UNKNOWN_LEADER_EPOCH;
