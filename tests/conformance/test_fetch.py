@@ -85,11 +85,8 @@ def test_codecs(s):
     for target in ("uncompressed", "zstd"):
         place = s.topic(target, compression_type=target)
         s.produce(place[0], batch(b"a", b"b", codec="gzip"))
-        s.call("Fetch", 10, topics=wanted(place, 0))
-    with s.deliberate(
-        "Fetch before version 10 from a topic with `compression.type=zstd`", "partitions"
-    ):
-        s.call("Fetch", 9, topics=wanted(place, 0))
+        for version in (9, 10):
+            s.call("Fetch", version, topics=wanted(place, 0))
 
 
 @script
