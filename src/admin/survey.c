@@ -228,7 +228,7 @@ static const char *held_back(const admin_partition *partition, tm_arena *arena) 
 
 static const char *find_trouble(admin_client *admin, const char *topic, int32_t partition,
                                 int32_t needed) {
-    admin_survey survey;
+    admin_survey survey = {0};
     tm_error err;
     if (admin_survey_topic(admin, topic, &survey, &err) != TM_OK)
         return tm_arena_str(admin->arena, tm_str_of(err.message)).data;

@@ -75,9 +75,9 @@ static tm_rc look(admin_client *admin, admin_moves moves, progress *out, tm_erro
             surveyed = tm_arena_str(admin->arena, now->topic);
             if (surveys++ >= SURVEYS_MAX ||
                 admin_survey_topic(admin, surveyed.data, &survey, err) != TM_OK)
-                survey.count = 0;
+                survey = (admin_survey){0};
         }
-        if (now->index >= survey.count) continue;
+        if (survey.partitions == NULL || now->index >= survey.count) continue;
         const char *trouble = NULL;
         out->copied +=
             share_copied(&survey.partitions[now->index], now->adding, &trouble, admin->arena);

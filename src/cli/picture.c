@@ -153,14 +153,16 @@ static size_t draw_partitions(const canvas *c, const json_t *partitions, int64_t
     size_t count = json_array_size(partitions);
     size_t left_out = count;
     bool *is_shown = TM_ARENA_NEW(c->arena, bool, count);
-    for (size_t turn = 0; turn < 2 * count; turn++) {
-        const json_t *partition = json_array_get(partitions, turn % count);
-        int64_t needed = (int64_t)json_array_size(json_object_get(partition, "replicas")) + 2;
-        if (is_in_trouble(partition) != (turn < count) || (needed > rows && left_out < count))
-            continue;
-        is_shown[turn % count] = true;
-        rows -= needed;
-        left_out--;
+    for (int round = 0; round < 2; round++) { /* Those in trouble choose first. */
+        for (size_t i = 0; i < count; i++) {
+            const json_t *partition = json_array_get(partitions, i);
+            int64_t needed = (int64_t)json_array_size(json_object_get(partition, "replicas")) + 2;
+            if (is_in_trouble(partition) != (round == 0) || (needed > rows && left_out < count))
+                continue;
+            is_shown[i] = true;
+            rows -= needed;
+            left_out--;
+        }
     }
     for (size_t i = 0; i < count; i++) {
         if (is_shown[i]) draw_partition(c, json_array_get(partitions, i));
