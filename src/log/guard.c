@@ -1,7 +1,8 @@
 #include "log/guard.h"
 
 static tm_rc stopped(tm_error *err) {
-    return tm_fail(err, TM_BUSY, "the log was cut or closed");
+    tm_fail(err, TM_BUSY, "the log was cut or closed");
+    return TM_BUSY;
 }
 
 tm_rc log_visit_begin(log_visit *visit, const log_guard *guard, tm_error *err) {

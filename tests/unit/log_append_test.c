@@ -166,6 +166,7 @@ TEST(a_copy_stops_at_a_batch_with_any_byte_changed) {
     size_t size = append_pairs(leader, 3);
     tm_buf bytes = {0};
     read_all_bytes(leader, &bytes);
+    RIG_CHECK(leader, bytes.data != NULL && bytes.size == 3 * size);
     for (size_t at = size; at < 2 * size; at++) {
         log_rig *follower = log_rig_new(at);
         int64_t bad_offset = -1;
