@@ -168,7 +168,7 @@ static int start(struct raft_io *io, TM_UNUSED unsigned tick_ms, raft_io_tick_cb
 
 static raft_time read_clock(struct raft_io *io) {
     quorum_engine *engine = engine_of(io);
-    return (raft_time)(quorum_running_ms(engine) + engine->election.skipped_ms);
+    return (raft_time)quorum_running_ms(engine) + (raft_time)engine->election.skipped_ms;
 }
 
 static int draw(struct raft_io *io, int min, int max) {

@@ -6,7 +6,7 @@ enum { VOTE_VERSION = 2, RESULT_VERSION = 2 };
 
 tm_rc quorum_read_hello(tm_bytes frame, quorum_status *out, tm_error *err) {
     tm_arena arena = {0};
-    wire_quorum_hello hello;
+    wire_quorum_hello hello = {0};
     tm_rc rc = frame.size <= QUORUM_HELLO_BYTES_MAX
                    ? wire_peer_decode(&wire_quorum_hello_type, frame, &arena, &hello, err)
                    : tm_fail(err, TM_LIMIT, "a hello of %zu bytes is too long", frame.size);

@@ -99,6 +99,23 @@ def test_removed_leader_stays_a_broker_and_can_be_added_again(new_cluster):
     client.create_topic("u", assignment=[[node.id]])
 
 
+def test_broker_with_data_becomes_the_only_voter(new_cluster):
+    cluster = new_cluster(STEADY, brokers=2, controllers=1)
+    client, node = cluster.client, cluster[1]
+    client.produce(client.create_topic("t", assignment=[[1]]), [b"x"])
+    cluster.stop(1)
+    node.settings |= {
+        "process.roles": "broker,controller",
+        "listeners": f"PLAINTEXT://{node.address},CONTROLLER://{node.controller_address}",
+        VOTERS: listing(node, cluster[101]),
+    }
+    cluster.start(1)
+    assert client.values("t") == [b"x"]
+    assert ids(voter(cluster, "replace", 101, 1)) == [1]
+    cluster.kill(101)
+    client.produce(client.create_topic("u", assignment=[[2, 1]]), [b"y"])
+
+
 def test_id_of_a_removed_voter_serves_at_another_address(new_cluster):
     cluster = new_cluster(STEADY, brokers=1, controllers=2)
     voter(cluster, "remove", 102)
