@@ -55,10 +55,12 @@ static wire_batch header_at(tm_bytes batches, size_t at) {
     return batch;
 }
 
-static void note_batch(log_partition *log, const wire_batch *batch, int64_t now_ms) {
+static void note_batch(log_partition *log, const wire_batch *batch, const uint8_t *bytes,
+                       int64_t now_ms) {
     log_segment *segment = log_active(log);
     log_segment_note(segment, batch);
-    log_producers_note(&log->producers, batch, log->config.producers_max, now_ms);
+    if (batch->producer_id >= 0)
+        log_note_producer(log, segment, batch, (tm_bytes){bytes, batch->size}, now_ms);
     if (log->recent.count == RECENT_MAX) TM_VEC_REMOVE(&log->recent, 0, RECENT_MAX / 2);
     TM_VEC_PUSH(&log->recent, (log_boundary){segment->end, segment->size});
     log->bytes += (int64_t)batch->size;
@@ -84,7 +86,7 @@ static tm_rc write_run(log_partition *log, tm_bytes *batches, int64_t now_ms, tm
     segment->written_ms = now_ms;
     for (size_t at = 0; at < size; at += batch.size) {
         batch = header_at(*batches, at);
-        note_batch(log, &batch, now_ms);
+        note_batch(log, &batch, batches->data + at, now_ms);
     }
     if (is_first || log_index_should_write(&segment->offsets)) {
         tm_error ignored; /* The entries go on waiting. */

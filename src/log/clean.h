@@ -19,7 +19,8 @@ typedef struct {
     int64_t age_ms_max, bytes_max; /* Negative for no limit. */
 } log_retention;
 
-/* Where the log should start: after the oldest segments that are past a limit and below the HW. */
+/* Where the log should start: after the oldest segments that are past a limit and below the last
+ * stable offset. */
 int64_t log_retained_start(const log_partition *log, log_retention limits, int64_t high_watermark,
                            int64_t now_ms);
 bool log_has_segments_to_delete(const log_partition *log, int64_t now_ms);

@@ -15,6 +15,7 @@ void log_show_cut(log_partition *log, size_t last, int32_t epoch_max, int64_t no
     log_journal_cut(&log->journal, epoch_max, end);
     while (log->snapshots.count > 0 && log->snapshots.items[log->snapshots.count - 1] > end) {
         log->snapshots.count--;
+        log->cut.producers_are_stale = true; /* A snapshot does not say where markers lie. */
     }
     log->bytes = 0;
     TM_EACH (segment, log->segments.items, log->segments.count) log->bytes += (*segment)->size;
@@ -27,7 +28,7 @@ void log_show_cut(log_partition *log, size_t last, int32_t epoch_max, int64_t no
     log->cuts++;
     log->cut.pending = true;
     log->cut.now_ms = now_ms;
-    log->cut.producers_are_stale |= log_producers_reach(&log->producers, end);
+    log->cut.producers_are_stale |= log->producers.end > end;
 }
 
 tm_rc log_make_writable(log_partition *log, tm_error *err) {
@@ -98,7 +99,7 @@ tm_rc log_reset(log_partition *log, int64_t offset, int32_t epoch, tm_error *err
     drop_segments_from(log, 0);
     TM_VEC_PUSH(&log->segments, log_segment_new(&log->layout, offset));
     log_producers_clear(&log->producers);
-    log->snapshots.count = 0;
+    log->snapshots.count = log->endings.count = 0;
     log->start_offset = offset;
     log->compacted_end = 0;
     log->cut.resets = true;

@@ -120,8 +120,7 @@ static tm_rc remove_later_segments(cutting *work, tm_error *err) {
             work->names_changed = true;
             TM_TRY(log_folder_rename(work->folder, entry->name,
                                      quarantine_name(work, base, false).text, err));
-        } else if (is_data || strcmp(suffix, LOG_OFFSETS_SUFFIX) == 0 ||
-                   strcmp(suffix, LOG_TIMES_SUFFIX) == 0) {
+        } else if (is_data || log_is_index_suffix(suffix)) {
             TM_TRY(remove_file(work, entry->name, err));
         }
     }

@@ -34,6 +34,11 @@ const char *log_parse_numbered(const char *name, int64_t *offset) {
     return name + OFFSET_DIGITS;
 }
 
+bool log_is_index_suffix(const char *suffix) {
+    return strcmp(suffix, LOG_OFFSETS_SUFFIX) == 0 || strcmp(suffix, LOG_TIMES_SUFFIX) == 0 ||
+           strcmp(suffix, LOG_ABORTS_SUFFIX) == 0;
+}
+
 bool log_has_suffix(const char *name, const char *suffix) {
     size_t size = strlen(name), suffix_size = strlen(suffix);
     return size >= suffix_size && strcmp(name + size - suffix_size, suffix) == 0;

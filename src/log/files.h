@@ -7,6 +7,7 @@
 #define LOG_DATA_SUFFIX ".log"
 #define LOG_OFFSETS_SUFFIX ".index"
 #define LOG_TIMES_SUFFIX ".timeindex"
+#define LOG_ABORTS_SUFFIX ".txnindex"
 #define LOG_SNAPSHOT_SUFFIX ".snapshot"
 #define LOG_TEMPORARY_SUFFIX ".tmp"
 #define LOG_DELETED_SUFFIX ".log.deleted"
@@ -34,6 +35,7 @@ typedef struct {
 log_file_name log_numbered(int64_t offset, const char *suffix);
 /* What follows the twenty digits of an offset, or NULL if the name does not start with them. */
 const char *log_parse_numbered(const char *name, int64_t *offset);
+bool log_is_index_suffix(const char *suffix);
 bool log_has_suffix(const char *name, const char *suffix);
 /* Takes a number that is not negative, and the character after it, off the front of `text`. */
 TM_MUST_USE bool log_take_number(tm_str *text, char terminator, int64_t *out);

@@ -26,6 +26,8 @@ struct log_flush {
 static bool has_unsynced_index(const log_partition *log, const log_segment *segment) {
     return segment->offsets.stamp > log->indexes_flushed ||
            segment->times.stamp > log->indexes_flushed ||
+           segment->aborts.stamp > log->indexes_flushed ||
+           !log_index_is_written(&segment->aborts) ||
            (segment->size > 0 &&
             !(log_index_is_written(&segment->offsets) && log_index_is_written(&segment->times)));
 }
@@ -86,7 +88,7 @@ static tm_rc gather_checkpoint(log_partition *log, log_flush *flush, tm_error *e
     TM_EACH (each, log->segments.items, log->segments.count) {
         if (!has_unsynced_index(log, *each)) continue;
         TM_TRY(log_segment_write_indexes(*each, err));
-        log_index *indexes[] = {&(*each)->offsets, &(*each)->times};
+        log_index *indexes[] = {&(*each)->offsets, &(*each)->times, &(*each)->aborts};
         TM_EACH (index, indexes, TM_COUNT(indexes)) {
             if (take_on(flush, &(*index)->stamp, log->indexes_flushed) && (*index)->file != NULL) {
                 TM_VEC_PUSH(&flush->others, tm_file_ref((*index)->file));
@@ -219,6 +221,7 @@ static void release_memory(log_partition *log) {
         if (has_unsynced_index(log, *segment)) continue;
         log_index_release_file(&(*segment)->offsets);
         log_index_release_file(&(*segment)->times);
+        log_index_release_file(&(*segment)->aborts);
     }
     if (log->recent.count > RECENT_KEPT && log->bytes_appended == log->bytes_checkpointed) {
         TM_VEC_REMOVE(&log->recent, 0, log->recent.count - RECENT_KEPT);

@@ -57,6 +57,7 @@ tm_rc log_visit_remove_merged(log_visit *visit, tm_error *err) {
             log_folder_open(&visit->folder, name.text, TM_OPEN_EXISTING, &held, err);
         tm_rc rc = log_folder_remove(&visit->folder, name.text, err);
         log_segment_discard_indexes(&visit->folder, base);
+        log_folder_discard(&visit->folder, log_numbered(base, LOG_ABORTS_SUFFIX).text);
         merged->count -= rc == TM_OK;
         log_visit_unlock(visit, TM_OK);
         tm_file_unref(held);

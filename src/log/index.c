@@ -2,8 +2,17 @@
 
 enum { OFFSET_ENTRY_BYTES = 8, TIME_ENTRY_BYTES = 12, WAITING_MAX = 512, PAGE_ENTRIES = 512 };
 
+static const struct {
+    const char *suffix;
+    size_t entry_bytes;
+} kinds[] = {
+    [LOG_INDEX_OFFSETS] = {LOG_OFFSETS_SUFFIX, OFFSET_ENTRY_BYTES},
+    [LOG_INDEX_TIMES] = {LOG_TIMES_SUFFIX, TIME_ENTRY_BYTES},
+    [LOG_INDEX_ABORTS] = {LOG_ABORTS_SUFFIX, LOG_ABORT_ENTRY_BYTES},
+};
+
 static size_t entry_bytes(const log_index *index) {
-    return index->kind == LOG_INDEX_OFFSETS ? OFFSET_ENTRY_BYTES : TIME_ENTRY_BYTES;
+    return kinds[index->kind].entry_bytes;
 }
 
 static size_t waiting_count(const log_index *index) {
@@ -33,8 +42,7 @@ void log_index_free(log_index *index) {
 }
 
 log_file_name log_index_name(const log_index *index) {
-    return log_numbered(index->base,
-                        index->kind == LOG_INDEX_OFFSETS ? LOG_OFFSETS_SUFFIX : LOG_TIMES_SUFFIX);
+    return log_numbered(index->base, kinds[index->kind].suffix);
 }
 
 void log_index_adopt(log_index *index, int64_t file_bytes) {
@@ -69,12 +77,16 @@ static tm_rc open_file(log_index *index, tm_open_mode mode, tm_error *err) {
     return log_folder_open(index->folder, log_index_name(index).text, mode, &index->file, err);
 }
 
+tm_rc log_index_read_bytes(log_index *index, size_t first, size_t count, uint8_t *into,
+                           tm_error *err) {
+    size_t size = entry_bytes(index);
+    TM_TRY(open_file(index, TM_OPEN_EXISTING, err));
+    return tm_file_read(index->file, (int64_t)(first * size), into, count * size, err);
+}
+
 static bool read_entries(log_index *index, size_t first, size_t count, uint8_t *into) {
     tm_error ignored;
-    size_t size = entry_bytes(index);
-    return open_file(index, TM_OPEN_EXISTING, &ignored) == TM_OK &&
-           tm_file_read(index->file, (int64_t)(first * size), into, count * size, &ignored) ==
-               TM_OK;
+    return log_index_read_bytes(index, first, count, into, &ignored) == TM_OK;
 }
 
 static bool is_within(log_index_entry entry, log_index_entry limit) {
@@ -135,7 +147,7 @@ bool log_index_last(log_index *index, log_index_entry *out) {
     return index->written > 0 && log_index_read(index, index->written - 1, out);
 }
 
-static void keep(log_index *index, size_t count) {
+void log_index_keep(log_index *index, size_t count) {
     if (count < index->written) {
         index->written = count;
         index->has_stale_tail = true;
@@ -144,12 +156,12 @@ static void keep(log_index *index, size_t count) {
 }
 
 void log_index_clear(log_index *index) {
-    keep(index, 0);
+    log_index_keep(index, 0);
 }
 
 void log_index_cut(log_index *index, int64_t end) {
     log_index_entry last;
-    keep(index, search(index, (log_index_entry){end - 1, INT64_MAX}, &last));
+    log_index_keep(index, search(index, (log_index_entry){end - 1, INT64_MAX}, &last));
 }
 
 static size_t count_in_order(log_index *index, int64_t end) {
@@ -169,11 +181,12 @@ static size_t count_in_order(log_index *index, int64_t end) {
 }
 
 void log_index_cut_unsynced(log_index *index, int64_t end) {
-    keep(index, end > index->base ? count_in_order(index, end) : 0);
+    log_index_keep(index, end > index->base ? count_in_order(index, end) : 0);
 }
 
 bool log_index_is_written(const log_index *index) {
-    return index->exists && !index->has_stale_tail && index->waiting.size == 0;
+    return (index->exists || index->kind == LOG_INDEX_ABORTS) && !index->has_stale_tail &&
+           index->waiting.size == 0;
 }
 
 bool log_index_should_write(const log_index *index) {

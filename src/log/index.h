@@ -1,11 +1,16 @@
 /* A segment's offset index or time index. The newest entries wait in memory and are written many at
  * a time. An index is derived, so whoever uses an entry checks it against the batch that it names,
- * and a read that fails only finds fewer entries. */
+ * and a read that fails only finds fewer entries.
+ *
+ * The index of aborts is stored in the same way, but has a file only once it has an entry. Its
+ * entries are for log/aborts.h alone to add, read and search. */
 #pragma once
 
 #include "log/files.h"
 
-typedef enum { LOG_INDEX_OFFSETS, LOG_INDEX_TIMES } log_index_kind;
+typedef enum { LOG_INDEX_OFFSETS, LOG_INDEX_TIMES, LOG_INDEX_ABORTS } log_index_kind;
+
+enum { LOG_ABORT_ENTRY_BYTES = 34 };
 
 typedef struct {
     int64_t offset; /* The last offset of a batch. */
@@ -36,7 +41,10 @@ void log_index_add(log_index *index, log_index_entry entry);
 bool log_index_floor(log_index *index, log_index_entry limit, log_index_entry *out);
 bool log_index_read(log_index *index, size_t at, log_index_entry *out); /* One that is written. */
 bool log_index_last(log_index *index, log_index_entry *out);
+TM_MUST_USE tm_rc log_index_read_bytes(log_index *index, size_t first, size_t count, uint8_t *into,
+                                       tm_error *err);
 
+void log_index_keep(log_index *index, size_t count);
 void log_index_clear(log_index *index);
 void log_index_cut(log_index *index, int64_t end); /* Keeps the entries below that offset. */
 /* The same after a crash, which may have left anything behind those entries. Reads them all. */

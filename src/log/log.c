@@ -54,6 +54,7 @@ void log_close(log_partition *log) {
     TM_VEC_FREE(&log->segments);
     TM_VEC_FREE(&log->recent);
     TM_VEC_FREE(&log->snapshots);
+    TM_VEC_FREE(&log->endings);
     TM_VEC_FREE(&log->deleted);
     TM_VEC_FREE(&log->merged);
     log_journal_free(&log->journal);
@@ -125,6 +126,7 @@ log_sizes log_get_sizes(const log_partition *log) {
                        .bytes_to_recover = log->bytes_appended - log->bytes_checkpointed,
                        .segments = (int32_t)log->segments.count,
                        .producers = log_producers_count(&log->producers),
+                       .open_transactions = log->producers.open_count,
                        .markers = (int32_t)log->journal.list.count};
 }
 

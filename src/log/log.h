@@ -54,7 +54,7 @@ int64_t log_recovery_point(const log_partition *log);            /* Recovery sca
 typedef struct {
     int64_t bytes;
     int64_t bytes_to_recover; /* Written since the recovery point. */
-    int32_t segments, producers, markers;
+    int32_t segments, producers, open_transactions, markers;
 } log_sizes;
 
 log_sizes log_get_sizes(const log_partition *log);
@@ -89,6 +89,7 @@ typedef enum {
     LOG_SEQUENCE_DUPLICATE,
     LOG_SEQUENCE_OUT_OF_ORDER,       /* OUT_OF_ORDER_SEQUENCE_NUMBER */
     LOG_SEQUENCE_OLD_EPOCH,          /* INVALID_PRODUCER_EPOCH */
+    LOG_SEQUENCE_IN_TRANSACTION,     /* It is not transactional: INVALID_TXN_STATE */
     LOG_SEQUENCE_TOO_MANY_PRODUCERS, /* producers_max are active: THROTTLING_QUOTA_EXCEEDED */
 } log_sequence_verdict;
 
@@ -102,7 +103,7 @@ typedef struct {
 
 /* What a leader asks before log_append. `batch` has been validated. */
 log_sequence_check log_check_sequence(const log_partition *log, tm_bytes batch, int64_t now_ms);
-/* Forgets the producers that have not written since then. */
+/* Forgets the producers that have not written since then, and have no transaction open. */
 void log_expire_producers(log_partition *log, int64_t idle_since_ms);
 
 /* Appends one validated batch at the LEO, after stamping it with that offset and the newest
@@ -154,6 +155,43 @@ TM_MUST_USE tm_rc log_find_time(log_partition *log, int64_t timestamp, int64_t e
                                 log_record_time *out, tm_error *err);
 TM_MUST_USE tm_rc log_find_largest_time(log_partition *log, int64_t end, log_record_time *out,
                                         tm_error *err);
+
+/* ---- Transactions. A transaction marker is a control batch, and is appended like any other. ----
+ */
+
+typedef struct {
+    int64_t id;
+    int16_t epoch;
+    int32_t last_sequence; /* -1 if it has written no sequence in this epoch. */
+    int64_t last_offset, last_timestamp;
+    int64_t transaction_start; /* The first offset of its open transaction, or -1. */
+    int32_t coordinator_epoch; /* Of its last marker, or -1. */
+    int64_t marker_serial;     /* From log_set_marker_serial, or 0. It is not stored. */
+} log_producer_summary;
+
+typedef void log_producer_visitor(void *context, const log_producer_summary *producer);
+
+TM_MUST_USE bool log_find_producer(const log_partition *log, int64_t id, log_producer_summary *out);
+void log_visit_producers(const log_partition *log, log_producer_visitor *visit, void *context);
+void log_set_marker_serial(log_partition *log, int64_t producer_id, int64_t serial);
+
+/* Where the oldest transaction starts that has no marker below the HW: at least the log start, and
+ * at most the HW. Once the log has been opened, a marker below the recovery point counts as well.
+ */
+int64_t log_stable_offset(const log_partition *log, int64_t high_watermark);
+void log_note_high_watermark(log_partition *log, int64_t high_watermark); /* Frees memory. */
+
+typedef struct {
+    int64_t producer_id, first_offset;
+    int64_t last_offset;   /* Its marker's. */
+    int64_t stable_offset; /* Every transaction that ends later starts at or after it. */
+} log_aborted;
+
+typedef TM_VEC(log_aborted) log_aborted_list;
+
+/* Fills `out` with the aborted transactions that overlap those offsets, by first offset. */
+TM_MUST_USE tm_rc log_find_aborted(log_partition *log, int64_t offset, int64_t end,
+                                   log_aborted_list *out, tm_error *err);
 
 /* ---- Cutting. Each is durable when it returns TM_OK, and blocks unless it changes nothing. After
  * an error the log shows the cut, and refuses writes until it can complete it on disk. ---- */

@@ -43,9 +43,7 @@ static void sort_files(recovery *work) {
         } else if (strcmp(suffix, LOG_SNAPSHOT_SUFFIX) == 0) {
             TM_VEC_PUSH(&log->snapshots, offset);
             work->recovery_point = offset;
-        } else if ((strcmp(suffix, LOG_OFFSETS_SUFFIX) == 0 ||
-                    strcmp(suffix, LOG_TIMES_SUFFIX) == 0) &&
-                   size_of(work, offset, LOG_DATA_SUFFIX) < 0) {
+        } else if (log_is_index_suffix(suffix) && size_of(work, offset, LOG_DATA_SUFFIX) < 0) {
             log_folder_discard(log_folder_of(log), entry->name);
         }
     }
@@ -77,6 +75,9 @@ static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, 
     segment->written_ms = work->options->now_ms;
     adopt_index(work, &segment->offsets, is_synced);
     adopt_index(work, &segment->times, is_synced);
+    adopt_index(work, &segment->aborts, true); /* Rebuilding the producer state cuts it. */
+    segment->aborts_unchecked = segment->aborts.exists;
+    segment->aborts_lost = !segment->aborts.exists && !segment->offsets.exists;
     if (file_bytes <= 0) {
         log_index_clear(&segment->offsets);
         log_index_clear(&segment->times);

@@ -5,14 +5,14 @@
 int64_t log_retained_start(const log_partition *log, log_retention limits, int64_t high_watermark,
                            int64_t now_ms) {
     int64_t start = log->start_offset, bytes = log->bytes;
+    int64_t stable = log_stable_offset(log, high_watermark);
     TM_EACH (each, log->segments.items, log->segments.count) {
         const log_segment *segment = *each;
         bytes -= segment->size;
         bool too_old =
             limits.age_ms_max >= 0 && now_ms - log_segment_newest_ms(segment) > limits.age_ms_max;
         bool too_much = limits.bytes_max >= 0 && bytes >= limits.bytes_max;
-        if (segment->end > start && (segment->end > high_watermark || !(too_old || too_much)))
-            break;
+        if (segment->end > start && (segment->end > stable || !(too_old || too_much))) break;
         start = tm_max(start, segment->end);
     }
     return start;
@@ -66,6 +66,14 @@ static tm_rc choose(log_visit *visit, int64_t *end, tm_error *err) {
                             *end >= 0 && log->segments.count == 1 ? log_roll(log, err) : TM_OK);
 }
 
+/* Only once no crash can bring the batches back, which would then pass for committed. */
+static tm_rc discard_aborts(log_visit *visit, int64_t base, tm_error *err) {
+    TM_TRY(log_visit_sync_names(visit, err));
+    TM_TRY(log_visit_lock(visit, err));
+    log_folder_discard(&visit->folder, log_numbered(base, LOG_ABORTS_SUFFIX).text);
+    return log_visit_unlock(visit, TM_OK);
+}
+
 static tm_rc delete_segments(log_visit *visit, int64_t delay_ms, int64_t now_ms, int32_t *deleted,
                              tm_error *err) {
     for (;; ++*deleted) {
@@ -77,9 +85,12 @@ static tm_rc delete_segments(log_visit *visit, int64_t delay_ms, int64_t now_ms,
         TM_TRY(log_visit_sync_names(visit, err));
         TM_TRY(log_visit_lock(visit, err));
         tm_file *held = NULL;
+        int64_t base = visit->log->segments.items[0]->base;
+        bool has_aborts = visit->log->segments.items[0]->aborts.exists;
         tm_rc rc = log_visit_unlock(visit, unlink_oldest(visit->log, delay_ms, now_ms, &held, err));
         tm_file_unref(held);
         TM_TRY(rc);
+        if (has_aborts) TM_TRY(discard_aborts(visit, base, err));
     }
 }
 

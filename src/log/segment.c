@@ -21,6 +21,7 @@ log_segment *log_segment_new(const log_layout *layout, int64_t base) {
     segment->base = base;
     segment->offsets = log_index_new(&layout->folder, base, LOG_INDEX_OFFSETS);
     segment->times = log_index_new(&layout->folder, base, LOG_INDEX_TIMES);
+    segment->aborts = log_index_new(&layout->folder, base, LOG_INDEX_ABORTS);
     forget_batches(segment);
     return segment;
 }
@@ -29,6 +30,7 @@ void log_segment_free(log_segment *segment) {
     if (segment == NULL) return;
     log_index_free(&segment->offsets);
     log_index_free(&segment->times);
+    log_index_free(&segment->aborts);
     tm_file_unref(segment->file);
     free(segment);
 }
@@ -46,6 +48,7 @@ tm_rc log_segment_open_file(log_segment *segment, tm_error *err) {
 void log_segment_release_files(log_segment *segment) {
     log_index_release_file(&segment->offsets);
     log_index_release_file(&segment->times);
+    log_index_release_file(&segment->aborts);
     tm_file_unref(segment->file);
     segment->file = NULL;
 }
@@ -93,6 +96,7 @@ void log_segment_note(log_segment *segment, const wire_batch *batch) {
 }
 
 tm_rc log_segment_write_indexes(log_segment *segment, tm_error *err) {
+    TM_TRY(log_index_write(&segment->aborts, err));
     TM_TRY(log_index_write(&segment->times, err));
     return log_index_write(&segment->offsets, err);
 }

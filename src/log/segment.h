@@ -1,4 +1,4 @@
-/* One file of batches and its two indexes. A segment ends at the base offset of the next one, even
+/* One file of batches and its indexes. A segment ends at the base offset of the next one, even
  * in a compacted log, so a lost tail or a lost file always shows. */
 #pragma once
 
@@ -20,7 +20,9 @@ typedef struct {
     int64_t indexed_timestamp; /* Of the last time entry. */
     int64_t written_ms;        /* When it was last appended to, or else opened. */
     bool reindexed;
-    log_index offsets, times;
+    bool aborts_unchecked; /* Their file was found at the start. */
+    bool aborts_lost;      /* It may have been deleted along with the other indexes. */
+    log_index offsets, times, aborts;
     tm_file *file; /* Opened on demand. */
     log_stamp stamp;
 } log_segment;

@@ -19,6 +19,11 @@ typedef struct {
     int64_t base, due_ms;
 } log_deleted_file;
 
+/* A transaction that has its marker. */
+typedef struct {
+    int64_t first_offset, marker_offset;
+} log_ending;
+
 struct log_partition {
     log_layout layout;
     log_config config;
@@ -26,7 +31,9 @@ struct log_partition {
     TM_VEC(log_boundary) recent;    /* The last boundaries of the last segment, up to its end. */
     log_journal journal;
     log_producers producers;
-    log_offsets snapshots; /* Rising. One is named only once the log is synced up to it. */
+    TM_VEC(log_ending) endings; /* Not yet known to be below the HW. Both fields rise. */
+    int64_t aborted_end;        /* No abort marker lies at or after it. */
+    log_offsets snapshots;      /* Rising. One is named only once the log is synced up to it. */
     int64_t bytes, segment_started_ms;
 
     int64_t start_offset;
@@ -70,7 +77,10 @@ TM_MUST_USE tm_rc log_undo_write(log_partition *log, int64_t now_ms, tm_error *e
 /* Syncs the batches, markers and names. For cuts, which hold the log meanwhile. */
 TM_MUST_USE tm_rc log_sync_in_place(log_partition *log, tm_error *err);
 
-/* Loads the newest sound snapshot, and replays the batches after it. */
+/* Accounts for a stored batch that has a producer. Only a control batch needs its `bytes`. */
+void log_note_producer(log_partition *log, log_segment *segment, const wire_batch *batch,
+                       tm_bytes bytes, int64_t now_ms);
+/* Loads the newest sound snapshot, and replays the batches after it, indexing their aborts anew. */
 TM_MUST_USE tm_rc log_rebuild_producers(log_partition *log, int64_t now_ms, tm_error *err);
 void log_prune_snapshots(log_partition *log);
 

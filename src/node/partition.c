@@ -108,6 +108,7 @@ static void settle_leader(node_partition *p, tm_loop *loop, bool reportable) {
     replica_time time = node_time(p->node, loop);
     replica_effects effects = replica_settle(p->leader, time);
     p->high_watermark = p->leader->high_watermark;
+    log_note_high_watermark(p->log, p->high_watermark);
     partition_answer_writes(effects.answered);
     if (effects.high_watermark_moved) partition_announce(p, NODE_HIGH_WATERMARK_MOVED);
     if (effects.proposed) {

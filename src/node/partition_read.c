@@ -28,6 +28,8 @@ static wire_error read_records(node_partition *p, tm_loop *loop, const node_read
     if (!replica_high_watermark_current(p->leader) && !replica_below_minimum(p->leader))
         return WIRE_OFFSET_NOT_AVAILABLE;
     out->high_watermark = p->high_watermark;
+    out->stable_offset = log_stable_offset(p->log, p->high_watermark);
+    out->readable_end = request->committed_only ? out->stable_offset : p->high_watermark;
     out->log_start_offset = log_start_offset(p->log);
     if (request->offset < out->log_start_offset) return WIRE_OFFSET_OUT_OF_RANGE;
     if (request->last_epoch >= 0) {
@@ -39,15 +41,20 @@ static wire_error read_records(node_partition *p, tm_loop *loop, const node_read
         }
     }
     if (request->offset > log_end(p->log).offset) return WIRE_OFFSET_OUT_OF_RANGE;
-    if (request->offset >= p->high_watermark) return WIRE_NONE;
+    if (request->offset >= out->readable_end) return WIRE_NONE;
 
     log_slice slice;
     tm_error err;
-    log_read_request read = {request->offset, p->high_watermark, request->bytes_max,
+    log_read_request read = {request->offset, out->readable_end, request->bytes_max,
                              request->at_least_one};
     if (log_read(p->log, read, &slice, &err) != TM_OK)
         return read_failed(p, loop, request->offset, &err);
     out->region = slice.region;
+    if (request->committed_only && log_find_aborted(p->log, request->offset, slice.next_offset,
+                                                    &out->aborted, &err) != TM_OK) {
+        node_read_release(out);
+        return read_failed(p, loop, -1, &err);
+    }
     out->next_offset = slice.next_offset;
     return WIRE_NONE;
 }
@@ -56,6 +63,8 @@ wire_error node_partition_read(node_partition *p, tm_loop *loop, const node_read
                                node_read *out) {
     *out = (node_read){.next_offset = request->offset,
                        .high_watermark = -1,
+                       .stable_offset = -1,
+                       .readable_end = -1,
                        .log_start_offset = -1,
                        .diverged = {-1, -1}};
     partition_lock(p);
@@ -63,6 +72,12 @@ wire_error node_partition_read(node_partition *p, tm_loop *loop, const node_read
     if (error == WIRE_NONE) error = read_records(p, loop, request, out);
     partition_unlock(p);
     return error;
+}
+
+void node_read_release(node_read *read) {
+    tm_file_unref(read->region.file);
+    read->region = (tm_region){0};
+    TM_VEC_FREE(&read->aborted);
 }
 
 void node_partition_count_sent(node_partition *p, size_t bytes, int64_t records) {
@@ -73,8 +88,9 @@ void node_partition_count_sent(node_partition *p, size_t bytes, int64_t records)
 }
 
 static wire_error find_offset(node_partition *p, tm_loop *loop, int64_t timestamp,
-                              log_record_time *out) {
+                              bool committed_only, log_record_time *out) {
     bool current = replica_high_watermark_current(p->leader);
+    int64_t end = committed_only ? log_stable_offset(p->log, p->high_watermark) : p->high_watermark;
     if (timestamp == NODE_EARLIEST_TIME) {
         out->offset = log_start_offset(p->log);
         out->epoch = log_marker_at(p->log, out->offset).epoch;
@@ -82,25 +98,25 @@ static wire_error find_offset(node_partition *p, tm_loop *loop, int64_t timestam
     }
     if (timestamp == NODE_LATEST_TIME) {
         if (!current) return WIRE_OFFSET_NOT_AVAILABLE;
-        out->offset = p->high_watermark;
+        out->offset = end;
         out->epoch = p->leader_epoch;
         return WIRE_NONE;
     }
     tm_error err;
-    tm_rc rc = timestamp == NODE_LARGEST_TIME
-                   ? log_find_largest_time(p->log, p->high_watermark, out, &err)
-                   : log_find_time(p->log, timestamp, p->high_watermark, out, &err);
+    tm_rc rc = timestamp == NODE_LARGEST_TIME ? log_find_largest_time(p->log, end, out, &err)
+                                              : log_find_time(p->log, timestamp, end, out, &err);
     if (rc != TM_OK) return read_failed(p, loop, -1, &err);
     bool final = timestamp != NODE_LARGEST_TIME && out->offset >= 0;
     return current || final ? WIRE_NONE : WIRE_OFFSET_NOT_AVAILABLE;
 }
 
 wire_error node_partition_find_offset(node_partition *p, tm_loop *loop, int32_t leader_epoch,
-                                      int64_t timestamp, log_record_time *out) {
+                                      int64_t timestamp, bool committed_only,
+                                      log_record_time *out) {
     *out = (log_record_time){-1, -1, -1};
     partition_lock(p);
     wire_error error = check_leader(p, leader_epoch);
-    if (error == WIRE_NONE) error = find_offset(p, loop, timestamp, out);
+    if (error == WIRE_NONE) error = find_offset(p, loop, timestamp, committed_only, out);
     partition_unlock(p);
     return error;
 }
@@ -114,6 +130,15 @@ wire_error node_partition_find_epoch_end(node_partition *p, int32_t leader_epoch
     return error;
 }
 
+wire_error node_partition_visit_producers(node_partition *p, log_producer_visitor *visit,
+                                          void *context) {
+    partition_lock(p);
+    bool has_role = p->log != NULL && p->role != PARTITION_IDLE;
+    if (has_role) log_visit_producers(p->log, visit, context);
+    partition_unlock(p);
+    return has_role ? WIRE_NONE : WIRE_NOT_LEADER_OR_FOLLOWER;
+}
+
 bool node_partition_describe(node_partition *p, node_partition_status *out) {
     partition_lock(p);
     bool open = p->log != NULL;
@@ -123,6 +148,8 @@ bool node_partition_describe(node_partition *p, node_partition_status *out) {
             .log_start_offset = log_start_offset(p->log),
             .high_watermark = p->high_watermark,
             .log_end_offset = log_end(p->log).offset,
+            .stable_offset = log_stable_offset(p->log, p->high_watermark),
+            .open_transactions = log_get_sizes(p->log).open_transactions,
             .leads = p->role == PARTITION_LEADER,
         };
     }

@@ -4,6 +4,7 @@
 
 #include "node/keeper.h"
 #include "node/partition_state.h"
+#include "wire/txn_marker.h"
 
 static TM_PRINTF(3, 4) wire_error
     refuse(node_write *write, wire_error error, const char *format, ...) {
@@ -44,7 +45,8 @@ static wire_error append(node_partition *p, node_write *write, uint8_t *bytes,
                          const wire_batch *batch, replica_time time) {
     tm_loop *loop = write->group->loop;
     tm_error err;
-    if (!log_dir_admit(p->dir, batch->size)) {
+    /* A marker may use the reserve: until it is written, retention cannot make room. */
+    if (!log_dir_admit(p->dir, batch->size) && !wire_batch_is_control(batch)) {
         keeper_check_space(p->node->keeper);
         return refuse(write, WIRE_KAFKA_STORAGE_ERROR, "The disk of broker %d is full.",
                       p->node->config->node_id);
@@ -64,16 +66,57 @@ static wire_error append(node_partition *p, node_write *write, uint8_t *bytes,
     return WIRE_NONE;
 }
 
+static wire_error check_transaction(const node_partition *p, int64_t producer_id,
+                                    int16_t producer_epoch, node_txn_guard *guard) {
+    if (p->role != PARTITION_LEADER || (guard->is_set && guard->leader_epoch != p->leader_epoch))
+        return WIRE_NOT_LEADER_OR_FOLLOWER;
+    log_producer_summary known;
+    bool is_known = log_find_producer(p->log, producer_id, &known);
+    bool is_open = is_known && known.transaction_start >= 0;
+    if (is_known && producer_epoch < known.epoch) return WIRE_INVALID_PRODUCER_EPOCH;
+    if (is_open && producer_epoch == known.epoch) return WIRE_NONE;
+    if (!guard->is_set) {
+        guard->leader_epoch = p->leader_epoch;
+        return NODE_UNVERIFIED;
+    }
+    bool overtaken = is_known && known.marker_serial > guard->serial;
+    return is_open || overtaken ? WIRE_INVALID_TXN_STATE : WIRE_NONE;
+}
+
+wire_error node_partition_check_transaction(node_partition *p, int64_t producer_id,
+                                            int16_t producer_epoch, node_txn_guard *guard) {
+    partition_lock(p);
+    wire_error error = check_transaction(p, producer_id, producer_epoch, guard);
+    partition_unlock(p);
+    return error;
+}
+
 static wire_error append_once(node_partition *p, node_write *write, uint8_t *bytes,
                               const wire_batch *batch, replica_time time) {
     log_sequence_check check = log_check_sequence(p->log, (tm_bytes){bytes, batch->size},
                                                   tm_loop_wall_ms(write->group->loop));
+    if (wire_batch_is_transactional(batch) && batch->base_sequence >= 0 &&
+        check.verdict != LOG_SEQUENCE_DUPLICATE && check.verdict != LOG_SEQUENCE_OLD_EPOCH) {
+        wire_error error =
+            check_transaction(p, batch->producer_id, batch->producer_epoch, &write->guard);
+        if (error == WIRE_INVALID_TXN_STATE) {
+            return refuse(write, error,
+                          "Producer %" PRId64 " has no transaction that this batch can join.",
+                          batch->producer_id);
+        }
+        if (error != WIRE_NONE) return error;
+    }
     switch (check.verdict) {
     case LOG_SEQUENCE_NEW:
         if (write->known_producer && check.unknown_producer && batch->base_sequence > 0) {
             return refuse(
                 write, WIRE_NOT_LEADER_OR_FOLLOWER,
                 "This producer's first batch was refused, and must come again before this one.");
+        }
+        if (write->starts_at_zero && check.unknown_producer && batch->base_sequence > 0) {
+            return refuse(write, WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER,
+                          "Producer %" PRId64 " is new here, but sent sequence %d and not 0.",
+                          batch->producer_id, batch->base_sequence);
         }
         return append(p, write, bytes, batch, time);
     case LOG_SEQUENCE_DUPLICATE:
@@ -89,6 +132,11 @@ static wire_error append_once(node_partition *p, node_write *write, uint8_t *byt
         return refuse(write, WIRE_INVALID_PRODUCER_EPOCH,
                       "Producer %" PRId64 " sent epoch %d, but has reached epoch %d.",
                       batch->producer_id, batch->producer_epoch, check.current_epoch);
+    case LOG_SEQUENCE_IN_TRANSACTION:
+        return refuse(write, WIRE_INVALID_TXN_STATE,
+                      "Producer %" PRId64
+                      " has a transaction open, but its batch is not part of it.",
+                      batch->producer_id);
     case LOG_SEQUENCE_TOO_MANY_PRODUCERS:
         return refuse(write, WIRE_THROTTLING_QUOTA_EXCEEDED,
                       "Too many producers are writing to this partition.");
@@ -96,11 +144,50 @@ static wire_error append_once(node_partition *p, node_write *write, uint8_t *byt
     TM_UNREACHABLE();
 }
 
-static wire_error admit_and_append(node_partition *p, node_write *write, uint8_t *bytes,
-                                   const wire_batch *batch, replica_time time) {
+static wire_error append_marker(node_partition *p, node_write *write, const node_marker *marker,
+                                replica_time time) {
+    log_producer_summary known;
+    if (log_find_producer(p->log, marker->producer_id, &known)) {
+        if (marker->coordinator_epoch < known.coordinator_epoch)
+            return WIRE_TRANSACTION_COORDINATOR_FENCED;
+        if (marker->serial != 0 && marker->coordinator_epoch == known.coordinator_epoch &&
+            marker->serial <= known.marker_serial) {
+            write->base_offset = -1;
+            write->waiter.end = log_end(p->log).offset;
+            return WIRE_NONE;
+        }
+        if (marker->producer_epoch < known.epoch) return WIRE_INVALID_PRODUCER_EPOCH;
+    }
+    tm_buf bytes = {0};
+    wire_txn_marker record = {marker->producer_id, marker->producer_epoch, marker->commit,
+                              marker->coordinator_epoch};
+    wire_batch batch = wire_txn_marker_build(&record, tm_loop_wall_ms(write->group->loop), &bytes);
+    wire_error error = append(p, write, bytes.data, &batch, time);
+    tm_buf_free(&bytes);
+    if (error == WIRE_NONE && marker->serial != 0)
+        log_set_marker_serial(p->log, marker->producer_id, marker->serial);
+    return error;
+}
+
+/* Either a batch or a marker. */
+typedef struct {
+    uint8_t *bytes;
+    const wire_batch *batch;
+    const node_marker *marker;
+} payload;
+
+static wire_error admit_and_append(node_partition *p, node_write *write, payload what,
+                                   replica_time time) {
+    wire_error error = WIRE_NONE;
     write->log_start_offset = log_start_offset(p->log);
-    wire_error error = check_acks(p, write, time);
-    if (error == WIRE_NONE) error = append_once(p, write, bytes, batch, time);
+    if (what.batch != NULL) {
+        error = check_acks(p, write, time);
+        if (error == WIRE_NONE) error = append_once(p, write, what.bytes, what.batch, time);
+    } else {
+        write->waiter.acks = REPLICA_ACKS_HIGH_WATERMARK;
+        if (write->acks != 0) error = replica_admit_to_high_watermark(p->leader, time);
+        if (error == WIRE_NONE) error = append_marker(p, write, what.marker, time);
+    }
     if (error != WIRE_NONE || write->acks == 0) return error;
 
     write->partition = node_partition_ref(p);
@@ -110,8 +197,7 @@ static wire_error admit_and_append(node_partition *p, node_write *write, uint8_t
     return WIRE_REQUEST_TIMED_OUT;
 }
 
-bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
-                          const wire_batch *batch) {
+static bool write_unless_held(node_partition *p, node_write *write, payload what) {
     node *n = p->node;
     tm_loop *loop = write->group->loop;
     partition_lock(p);
@@ -123,11 +209,20 @@ bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
     if (!held && (!leads || n->sealed || n->failed)) {
         write->error = WIRE_NOT_LEADER_OR_FOLLOWER;
     } else if (!held) {
-        write->error = admit_and_append(p, write, bytes, batch, time);
+        write->error = admit_and_append(p, write, what, time);
         partition_settle(p, loop);
     }
     partition_unlock(p);
     return !held;
+}
+
+bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
+                          const wire_batch *batch) {
+    return write_unless_held(p, write, (payload){.bytes = bytes, .batch = batch});
+}
+
+bool node_partition_write_marker(node_partition *p, node_write *write, const node_marker *marker) {
+    return write_unless_held(p, write, (payload){.marker = marker});
 }
 
 void partition_answer_writes(replica_waiter *answered) {

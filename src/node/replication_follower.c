@@ -111,6 +111,7 @@ static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_part
         if (reply->action == REPLICATION_APPEND) rc = append(p, loop, reply, arena, &err);
         p->high_watermark =
             tm_max(p->high_watermark, tm_min(reply->high_watermark, log_end(p->log).offset));
+        log_note_high_watermark(p->log, p->high_watermark);
         log_raise_start_offset(p->log, tm_min(reply->log_start_offset, p->high_watermark));
     }
     /* DeleteRecords waits to hear that the start has moved. */

@@ -10,6 +10,10 @@ static replica_waiter **queue_of(replica_leader *leader, const replica_waiter *w
 }
 
 static bool enough_in_sync(const replica_leader *leader, int32_t acks) {
+    if (acks == REPLICA_ACKS_HIGH_WATERMARK) {
+        return leader->options.available_first ||
+               meta_slots_count(leader->healthy) >= replica_minimum(leader);
+    }
     return acks == 1 ||
            meta_slots_count(leader->healthy) >= tm_max(leader->options.min_insync, acks);
 }
@@ -31,6 +35,13 @@ wire_error replica_admit(replica_leader *leader, int32_t *acks, replica_time tim
         leader->quorum_used_ms = time.now_ms;
     }
     return WIRE_NONE;
+}
+
+wire_error replica_admit_to_high_watermark(replica_leader *leader, replica_time time) {
+    replica_effects unused = {0};
+    replica_judge_members(leader, time, &unused);
+    return enough_in_sync(leader, REPLICA_ACKS_HIGH_WATERMARK) ? WIRE_NONE
+                                                               : WIRE_NOT_ENOUGH_REPLICAS;
 }
 
 void replica_wait(replica_leader *leader, replica_waiter *waiter) {
@@ -126,6 +137,7 @@ static int64_t safe_end(const replica_leader *leader, const replica_intent *inte
                         bool paused) {
     meta_slots isr = leader->state.isr;
     if (acks == 1) return leader->members[leader->self].position;
+    if (acks == REPLICA_ACKS_HIGH_WATERMARK) return leader->high_watermark;
     if (meta_slots_count(isr) < leader->options.min_insync) return REPLICA_NO_POSITION;
     if (acks == ALL) return tm_min(leader->high_watermark, held_by_all(leader, isr));
     int64_t end = tm_min(leader->high_watermark, held_by(leader, isr, acks));

@@ -9,6 +9,8 @@
 #include "wire/errors.h"
 
 enum { REPLICA_ACKS_ALL = -1, REPLICA_NO_POSITION = -1, REPLICA_ANY_SUCCESSOR = -2 };
+/* A level that no client can ask for: the HW alone, whatever the topic makes of acks=all. */
+enum { REPLICA_ACKS_HIGH_WATERMARK = META_REPLICAS_MAX + 1 };
 
 typedef struct {
     int32_t min_insync;
@@ -87,7 +89,7 @@ typedef struct {
     int32_t successor; /* A broker, REPLICA_ANY_SUCCESSOR, or META_NO_BROKER to keep leading. */
     int64_t drain_end_ms, next_drain_ms;
 
-    replica_waiter *waiting[META_REPLICAS_MAX + 1]; /* By acks, 0 for all; each ordered by end. */
+    replica_waiter *waiting[REPLICA_ACKS_HIGH_WATERMARK + 1]; /* By acks, 0 for all; by end. */
 } replica_leader;
 
 typedef struct {
@@ -118,6 +120,8 @@ void replica_served(replica_leader *leader, int32_t broker, int64_t now_ms);
 
 /* Decides whether a write may be appended, and turns `*acks` into the level that it waits for. */
 TM_MUST_USE wire_error replica_admit(replica_leader *leader, int32_t *acks, replica_time time);
+/* The same for a write at REPLICA_ACKS_HIGH_WATERMARK. */
+TM_MUST_USE wire_error replica_admit_to_high_watermark(replica_leader *leader, replica_time time);
 void replica_wait(replica_leader *leader, replica_waiter *waiter);
 void replica_stop_waiting(replica_leader *leader, replica_waiter *waiter);
 

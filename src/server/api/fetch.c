@@ -4,7 +4,7 @@
 #include "server/api/table.h"
 #include "server/api/target.h"
 
-enum { READ_COMMITTED = 1, RESPONSE_BYTES_MAX = 1 << 30 };
+enum { RESPONSE_BYTES_MAX = 1 << 30 };
 
 typedef struct {
     fetch_session *session;
@@ -26,16 +26,11 @@ static const meta_topic *topic_of(const server_request *request, const fetch_ses
                                    : meta_image_topic(image, entry->topic_name);
 }
 
-static void let_go_of_records(fetch_entry *entry) {
-    tm_file_unref(entry->read.region.file);
-    entry->read.region = (tm_region){0};
-}
-
 static void look(server_request *request, fetch_session *session, fetch_entry *entry,
                  fetch_tally *tally) {
     const meta_topic *topic = topic_of(request, session, entry);
     api_target target;
-    let_go_of_records(entry);
+    node_read_release(&entry->read);
     wire_error error = api_find_target(request, topic, entry->partition, &target);
     if (topic == NULL && session->uses_topic_ids) error = WIRE_UNKNOWN_TOPIC_ID;
     if (entry->watch.partition != target.replica) { /* Watch first, so that no change is missed. */
@@ -46,6 +41,7 @@ static void look(server_request *request, fetch_session *session, fetch_entry *e
         node_read_request wanted = entry->wanted;
         wanted.bytes_max = tm_min_size(wanted.bytes_max, tally->room);
         wanted.at_least_one = tally->bytes == 0;
+        wanted.committed_only = session->committed_only;
         error = node_partition_read(target.replica, request->lane->loop, &wanted, &entry->read);
     }
     bool not_yet = error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_UNKNOWN_LEADER_EPOCH;
@@ -61,36 +57,47 @@ static void look(server_request *request, fetch_session *session, fetch_entry *e
     tally->bytes += entry->read.region.size;
     tally->room -= tm_min_size(tally->room, entry->read.region.size);
     tally->urgent |=
-        entry->read.diverged.epoch >= 0 || entry->read.next_offset < entry->read.high_watermark;
+        entry->read.diverged.epoch >= 0 || entry->read.next_offset < entry->read.readable_end;
 }
 
 static bool has_news(const fetch_entry *entry) {
     if (entry->error != WIRE_NONE) return !entry->starting;
     return entry->read.region.size > 0 || entry->read.diverged.epoch >= 0 ||
            entry->read.high_watermark != entry->sent_high_watermark ||
+           entry->read.stable_offset != entry->sent_stable_offset ||
            entry->read.log_start_offset != entry->sent_log_start;
 }
 
 static bool is_settled(const fetch_entry *entry) {
     return entry->error == WIRE_NONE && !has_news(entry) &&
-           entry->wanted.offset >= entry->read.high_watermark;
+           entry->wanted.offset >= entry->read.readable_end;
+}
+
+static void list_aborted(server_request *request, const log_aborted_list *aborted,
+                         wire_fetch_response_partition *answer) {
+    if (aborted->count == 0) return;
+    answer->aborted_transactions =
+        WIRE_NEW(&request->arena, wire_fetch_aborted_transaction, aborted->count);
+    TM_EACH (each, aborted->items, aborted->count) {
+        answer->aborted_transactions[answer->aborted_transactions_count++] =
+            (wire_fetch_aborted_transaction){each->producer_id, each->first_offset};
+    }
 }
 
 static void describe(server_request *request, const fetch_session *session, fetch_entry *entry,
                      wire_fetch_response_partition *answer, api_endpoints *endpoints) {
-    const wire_fetch_request *body = request->body;
     bool ok = entry->error == WIRE_NONE;
     answer->partition_index = entry->partition;
     answer->error_code = (int16_t)entry->error;
-    answer->high_watermark = answer->last_stable_offset = entry->sent_high_watermark =
-        ok ? entry->read.high_watermark : -1;
+    answer->last_stable_offset = entry->sent_stable_offset = ok ? entry->read.stable_offset : -1;
+    answer->high_watermark = entry->sent_high_watermark = ok ? entry->read.high_watermark : -1;
     answer->log_start_offset = entry->sent_log_start = ok ? entry->read.log_start_offset : -1;
     bool is_unknown =
         entry->error == WIRE_UNKNOWN_TOPIC_OR_PARTITION || entry->error == WIRE_UNKNOWN_TOPIC_ID;
-    answer->aborted_transactions_count =
-        is_unknown || (ok && body->isolation_level == READ_COMMITTED) ? 0 : -1;
+    answer->aborted_transactions_count = is_unknown || (ok && session->committed_only) ? 0 : -1;
     if (ok) {
         answer->records.region = entry->read.region;
+        list_aborted(request, &entry->read.aborted, answer);
         if (entry->read.region.size > 0)
             node_partition_count_sent(entry->watch.partition, entry->read.region.size,
                                       entry->read.next_offset - entry->wanted.offset);
@@ -148,7 +155,7 @@ static void attempt(server_request *request) {
     DL_FOREACH_SAFE (session->due, entry, following) {
         look(request, session, entry, &tally);
         bool empty = entry->error == WIRE_NONE && entry->read.diverged.epoch < 0 &&
-                     entry->wanted.offset >= entry->read.high_watermark;
+                     entry->wanted.offset >= entry->read.readable_end;
         if (state->full ? empty : is_settled(entry)) fetch_session_make_idle(session, entry);
     }
     bool enough =
@@ -175,7 +182,7 @@ static void release(server_request *request) {
     for (fetch_entry *entry = session->due, *following = NULL; entry != NULL; entry = following) {
         following = entry != last ? entry->next : NULL;
         bool served = entry->read.region.size > 0;
-        let_go_of_records(entry);
+        node_read_release(&entry->read);
         if (!served) continue;
         fetch_session_make_idle(session, entry);
         fetch_session_make_due(session, entry);

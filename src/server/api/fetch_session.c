@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "meta/topic_name.h"
+#include "server/api/target.h"
 
 enum { NEW_SESSION_EPOCH = 0, NO_SESSION_EPOCH = -1, TOPIC_IDS_VERSION = 13 };
 
@@ -24,7 +25,7 @@ void fetch_session_collect_changes(fetch_session *session) {
 static void drop(fetch_session *session, fetch_entry *entry) {
     fetch_session_make_idle(session, entry);
     node_watch_detach(&entry->watch);
-    tm_file_unref(entry->read.region.file);
+    node_read_release(&entry->read);
     HASH_DEL(session->entries, entry);
     free(entry);
 }
@@ -124,6 +125,13 @@ static bool apply(fetch_session *session, const wire_fetch_request *body, bool f
     return true;
 }
 
+static void set_isolation(fetch_session *session, bool committed_only) {
+    if (committed_only == session->committed_only) return;
+    session->committed_only = committed_only;
+    for (fetch_entry *entry = session->entries; entry != NULL; entry = entry->hh.next)
+        fetch_session_make_due(session, entry);
+}
+
 wire_error fetch_session_open(server_request *request, fetch_session **out, bool *full) {
     const wire_fetch_request *body = request->body;
     server_connection *connection = request->connection;
@@ -142,6 +150,7 @@ wire_error fetch_session_open(server_request *request, fetch_session **out, bool
         return WIRE_FETCH_SESSION_TOPIC_ID_ERROR;
     }
     session->next_epoch = session->next_epoch % INT32_MAX + 1;
+    set_isolation(session, body->isolation_level == API_READ_COMMITTED);
     if (apply(session, body, *full)) {
         if (session->entries == NULL && session->id != 0) { /* It ends with its last partition. */
             connection->fetch_session = NULL;

@@ -14,7 +14,7 @@ typedef struct fetch_entry {
     tm_uuid topic_id;
     int32_t partition;
     node_read_request wanted;
-    int64_t sent_high_watermark, sent_log_start;
+    int64_t sent_high_watermark, sent_stable_offset, sent_log_start;
 
     /* What the latest look at it found. */
     wire_error error;
@@ -32,6 +32,7 @@ typedef struct fetch_session {
     int32_t id; /* Zero if it lasts for one request. */
     int32_t next_epoch;
     bool uses_topic_ids;
+    bool committed_only;
     fetch_entry *entries;
     fetch_entry *due;
     node_watcher watcher;

@@ -7,6 +7,7 @@
 static wire_error find_offset(server_request *request, const meta_topic *topic,
                               const wire_list_offsets_request_partition *wanted,
                               log_record_time *found) {
+    const wire_list_offsets_request *body = request->body;
     int16_t version = request->header.version;
     api_target target;
     if (wanted->timestamp < (version >= 7 ? NODE_LARGEST_TIME : NODE_EARLIEST_TIME))
@@ -14,7 +15,8 @@ static wire_error find_offset(server_request *request, const meta_topic *topic,
     wire_error error = api_find_target(request, topic, wanted->partition_index, &target);
     if (error != WIRE_NONE) return error;
     error = node_partition_find_offset(target.replica, request->lane->loop,
-                                       wanted->current_leader_epoch, wanted->timestamp, found);
+                                       wanted->current_leader_epoch, wanted->timestamp,
+                                       body->isolation_level == API_READ_COMMITTED, found);
     return error == WIRE_OFFSET_NOT_AVAILABLE && version < 5 ? WIRE_LEADER_NOT_AVAILABLE : error;
 }
 

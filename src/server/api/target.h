@@ -5,6 +5,8 @@
 #include "server/request.h"
 #include "wire/gen/leader_hint.h"
 
+enum { API_READ_COMMITTED = 1 }; /* An isolation level. */
+
 typedef struct {
     const meta_partition *state; /* NULL if there is no such partition. */
     node_partition *replica;     /* NULL if this node has none. */
