@@ -89,11 +89,26 @@ static void start_over_in_an_empty_epoch(void) {
     EXPECT(leo(C) == 5);
 }
 
+/* Whoever made the data directory may not have lived to make its name durable. */
+static void unsynced_data_directory(void) {
+    STAGE(.flush_before_ack = true);
+    lose_data(C, SIM_WIPE);
+    tm_error err;
+    EXPECT(tm_fs_make_directory(files_of(C), "/data", &err) == TM_OK);
+    settle();
+    commit(1);
+    lose_data(C, SIM_TOTAL_LOSS);
+    hold(C);
+    start_node(C);
+    EXPECT(leo(C) == 1);
+}
+
 const sim_scenario sim_found_scenarios[] = {
     {"F1", "lost-first-segment", lost_first_segment},
     {"F2", "restart-twice", restart_twice},
     {"F3", "first-batch-times-out", first_batch_times_out},
     {"F4", "lost-segment-after-deletion", lost_segment_after_deletion},
     {"F5", "start-over-in-an-empty-epoch", start_over_in_an_empty_epoch},
+    {"F6", "unsynced-data-directory", unsynced_data_directory},
     {0},
 };
