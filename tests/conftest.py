@@ -9,6 +9,7 @@ from harness import ClusterSpec, KafkaCluster, TidemarkCluster
 from harness.admin import Admin
 from harness.groups import QUICK_GROUPS, Group
 from harness.scenes import STEADY, TIDY
+from harness.transactions import QUICK_TRANSACTIONS
 from harness.web import ANY_PORT
 
 # Several data loops whatever the machine, so that every test crosses threads.
@@ -100,7 +101,7 @@ def new_trio(new_cluster):
 @pytest.fixture(scope="session")
 def session_cluster(request, tmp_path_factory):
     cluster = build_cluster(
-        request.config, tmp_path_factory.mktemp("shared"), STEADY | QUICK_GROUPS
+        request.config, tmp_path_factory.mktemp("shared"), STEADY | QUICK_GROUPS | QUICK_TRANSACTIONS
     )
     with cluster:
         yield cluster

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "config/groups.h"
 #include "config/topic.h"
+#include "config/transactions.h"
 
 enum { CONFIG_LISTENERS_MAX = 16, CONFIG_VOTERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
 
@@ -87,6 +88,7 @@ typedef struct {
     int32_t logger_format;
 
     config_groups groups;
+    config_transactions transactions;
     config_topic topic_defaults;
 
     /* About settings that have no effect, each with its file and line. Safe to print. */

@@ -1,6 +1,7 @@
 #include "group/cleanup.h"
 
 #include "group/embedded.h"
+#include "group/pending.h"
 #include "group/records.h"
 
 #define EXPIRY_GROUPS_PER_STEP 200 /* Then the loop gets a turn. */
@@ -13,19 +14,41 @@ typedef struct {
 
 typedef bool offset_test(offset_scope *scope, const wire_offset_record *offset);
 
+static void enter_topic(offset_scope *scope, tm_str name) {
+    const group_topics *topics = &scope->interest.group->shard->topics;
+    scope->name = name;
+    if (!topics->by_name(topics->context, name, &scope->topic)) scope->topic = (group_topic){0};
+}
+
+/* The tombstone takes the partition's committed offset too, which is older. */
+static void drop_pending(group *g, offset_test *is_unwanted) {
+    offset_scope scope = {{g}};
+    group_pending_set *set, *next;
+    HASH_ITER (hh, g->pending, set, next) {
+        enter_topic(&scope, set->topic);
+        if (!is_unwanted(&scope, &set->offsets->prev->value)) continue;
+        g->shard->may_start_batch = true;
+        group_erase_offset(g, set->topic, set->partition);
+        group_offset_remove(g, set->topic, set->partition);
+        group_pending_drop(set);
+    }
+    group_interest_free(&scope.interest);
+}
+
+/* Spares partitions that have a pending offset, which their tombstones would take along. */
 static void drop_offsets(group *g, offset_test *is_unwanted) {
     group_shard *shard = g->shard;
     offset_scope scope = {{g}};
     group_topic_offsets *topic, *next_topic;
     HASH_ITER (hh, g->offsets, topic, next_topic) {
-        scope.name = topic->name;
-        if (!shard->topics.by_name(shard->topics.context, topic->name, &scope.topic)) {
-            scope.topic = (group_topic){0};
-        }
+        enter_topic(&scope, topic->name);
         /* Removing the last offset frees the topic, but by then there is no next one. */
         for (group_offset *offset = topic->partitions, *next; offset != NULL; offset = next) {
             next = offset->hh.next;
-            if (!is_unwanted(&scope, &offset->value)) continue;
+            if (!is_unwanted(&scope, &offset->value) ||
+                group_pending_find(g, scope.name, offset->partition) != NULL) {
+                continue;
+            }
             shard->may_start_batch = true;
             group_erase_offset(g, scope.name, offset->partition);
             group_offset_remove(g, scope.name, offset->partition);
@@ -40,7 +63,10 @@ static bool is_orphan(offset_scope *scope, const wire_offset_record *offset) {
 }
 
 void group_shard_topics_deleted(group_shard *shard) {
-    for (group *g = shard->groups; g != NULL; g = g->hh.next) drop_offsets(g, is_orphan);
+    for (group *g = shard->groups; g != NULL; g = g->hh.next) {
+        drop_pending(g, is_orphan);
+        drop_offsets(g, is_orphan);
+    }
 }
 
 /* An offset is kept for the whole retention after its group's last member has gone, however long
@@ -67,6 +93,7 @@ static bool is_anything(offset_scope *scope TM_UNUSED, const wire_offset_record 
 }
 
 static void delete_group(group *g) {
+    drop_pending(g, is_anything);
     drop_offsets(g, is_anything);
     g->shard->may_start_batch = true;
     group_erase(g);
@@ -88,7 +115,10 @@ static void expire_some(void *owner) {
         group *g = shard->next_to_expire;
         shard->next_to_expire = g->hh.next;
         drop_offsets(g, has_expired);
-        if (g->offsets == NULL && g->members == NULL && g->classic.invited == NULL) delete_group(g);
+        if (g->offsets == NULL && g->pending == NULL && g->members == NULL &&
+            g->classic.invited == NULL) {
+            delete_group(g);
+        }
     }
     group_schedule_expiry(shard);
 }

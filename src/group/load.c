@@ -3,7 +3,7 @@
 #include "group/load.h"
 
 #include "group/member.h"
-#include "group/offset_store.h"
+#include "group/pending.h"
 #include "group/record_kinds.h"
 #include "group/subscription.h"
 #include "wire/wire.h"
@@ -63,12 +63,13 @@ static group *find_or_create(group_shard *shard, tm_str id) {
 static void replay_offset(group_shard *shard, const wire_offset_record_key *key,
                           const wire_offset_record *value) {
     group *g = find_or_create(shard, key->group_id);
+    group_pending_drop(group_pending_find(g, key->topic, key->partition));
     if (value != NULL) {
         group_offset_put(g, key->topic, key->partition, value);
         return;
     }
     group_offset_remove(g, key->topic, key->partition);
-    if (g->offsets == NULL) group_free(g);
+    if (g->offsets == NULL && g->pending == NULL) group_free(g);
 }
 
 static void forget(group_shard *shard, struct group_stored *stored) {
@@ -108,6 +109,34 @@ tm_rc group_shard_replay(group_shard *shard, tm_bytes key, tm_bytes value, tm_er
     }
     tm_arena_free(&arena);
     return rc;
+}
+
+tm_rc group_shard_replay_pending(group_shard *shard, int64_t producer_id, tm_bytes key,
+                                 tm_bytes value, tm_error *err) {
+    TM_ASSERT(!shard->started);
+    tm_arena arena = {0};
+    parsed_record record;
+    tm_rc rc = parse(key, value, &arena, &record, err);
+    if (rc == TM_OK && record.is_known) {
+        const wire_offset_record_key *name = &record.key.offset;
+        if (record.kind > GROUP_RECORD_OFFSET || value.data == NULL) {
+            rc = tm_fail(err, TM_CORRUPT, "it is in a transaction, but is no offset");
+        } else {
+            group_pending_add(find_or_create(shard, name->group_id), producer_id, name->topic,
+                              name->partition, &record.value.offset);
+        }
+    }
+    tm_arena_free(&arena);
+    return rc;
+}
+
+tm_rc group_shard_replay_marker(group_shard *shard, int64_t producer_id, tm_bytes key,
+                                tm_error *err) {
+    enum { ABORT, COMMIT };
+    if (key.size < 2 * sizeof(int16_t)) return tm_fail(err, TM_CORRUPT, "its key is too short");
+    int16_t type = prefix_of(after_prefix(key));
+    if (type == ABORT || type == COMMIT) group_end_transaction(shard, producer_id, type == COMMIT);
+    return TM_OK;
 }
 
 static bool is_vacant(const group *g, tm_str id, tm_str instance_id) {

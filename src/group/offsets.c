@@ -1,7 +1,8 @@
-/* OffsetCommit, OffsetFetch and OffsetDelete. */
+/* OffsetCommit, TxnOffsetCommit, OffsetFetch and OffsetDelete. */
 #include "group/classic.h"
 #include "group/embedded.h"
 #include "group/member.h"
+#include "group/pending.h"
 #include "group/records.h"
 
 enum { MEMBER_EPOCH_VERSION = 9 };
@@ -19,11 +20,13 @@ static wire_error stale_epoch_error(const group_member *m) {
     return group_member_is_classic(m) ? WIRE_ILLEGAL_GENERATION : WIRE_STALE_MEMBER_EPOCH;
 }
 
-static wire_error check_classic_committer(group *g, const wire_offset_commit_request *request) {
+static wire_error check_classic_committer(group *g, const wire_offset_commit_request *request,
+                                          bool in_transaction) {
     group_member *m;
     wire_error error = group_member_identify(g, request->member_id, request->group_instance_id, &m);
     if (error != WIRE_NONE) return error;
     if (request->generation_id_or_member_epoch != g->epoch) return WIRE_ILLEGAL_GENERATION;
+    if (in_transaction) return WIRE_NONE;
     if (g->classic.phase == GROUP_COMPLETING) return WIRE_REBALANCE_IN_PROGRESS;
     group_classic_keep_alive(m);
     return WIRE_NONE;
@@ -52,7 +55,7 @@ static wire_error check_committer(group *g, int16_t version,
     if (g == NULL) {
         return version >= MEMBER_EPOCH_VERSION ? WIRE_GROUP_ID_NOT_FOUND : WIRE_ILLEGAL_GENERATION;
     }
-    if (g->type == GROUP_CLASSIC) return check_classic_committer(g, request);
+    if (g->type == GROUP_CLASSIC) return check_classic_committer(g, request, false);
     const group_member *m = group_member_find(g, request->member_id);
     if (m == NULL) return WIRE_UNKNOWN_MEMBER_ID;
     if (!group_member_is_classic(m) && version < MEMBER_EPOCH_VERSION) {
@@ -62,9 +65,21 @@ static wire_error check_committer(group *g, int16_t version,
     return stale_epoch_error(m);
 }
 
+/* A producer need not say for which member it commits. */
+static wire_error check_producer(group *g, const wire_offset_commit_request *request) {
+    int32_t epoch = request->generation_id_or_member_epoch;
+    bool is_anonymous = request->member_id.size == 0 && request->group_instance_id.data == NULL;
+    if (epoch < 0 && (is_anonymous || g == NULL || g->members == NULL)) return WIRE_NONE;
+    if (g == NULL) return WIRE_ILLEGAL_GENERATION;
+    if (g->type == GROUP_CLASSIC) return check_classic_committer(g, request, true);
+    wire_error error = check_committer(g, MEMBER_EPOCH_VERSION, request);
+    return error == WIRE_STALE_MEMBER_EPOCH ? WIRE_ILLEGAL_GENERATION : error;
+}
+
 /* A commit that replaces offsets passes even when the shard is full. */
 static wire_error check_commit_size(const group_shard *shard, const group *g,
-                                    const wire_offset_commit_request *request) {
+                                    const wire_offset_commit_request *request,
+                                    bool in_transaction) {
     size_t bytes = 0, growth = 0;
     TM_EACH (topic, request->topics, request->topics_count) {
         TM_EACH (p, topic->partitions, topic->partitions_count) {
@@ -74,7 +89,7 @@ static wire_error check_commit_size(const group_shard *shard, const group *g,
             const group_offset *old =
                 g != NULL ? group_offset_find(g, topic->name, p->partition_index) : NULL;
             bytes += size;
-            growth += old == NULL
+            growth += old == NULL || in_transaction
                           ? size
                           : metadata.size - tm_min_size(metadata.size, old->value.metadata.size);
         }
@@ -87,7 +102,8 @@ static wire_error check_commit_size(const group_shard *shard, const group *g,
 
 static wire_error commit_offset(group_shard *shard, group **g,
                                 const wire_offset_commit_request *request, const group_topic *topic,
-                                const wire_offset_commit_partition *p) {
+                                const wire_offset_commit_partition *p,
+                                const coord_producer *producer) {
     if (p->committed_metadata.size > (size_t)shard->options.offset_metadata_bytes_max) {
         return WIRE_OFFSET_METADATA_TOO_LARGE;
     }
@@ -102,18 +118,23 @@ static wire_error commit_offset(group_shard *shard, group **g,
         .topic_id = topic->id,
     };
     if (*g == NULL) *g = group_create(shard, request->group_id);
+    if (producer != NULL) {
+        group_pending_add(*g, producer->id, topic->name, p->partition_index, &value);
+        group_write_pending_offset(*g, *producer, topic->name, p->partition_index, &value);
+        return WIRE_NONE;
+    }
+    group_pending_drop(group_pending_find(*g, topic->name, p->partition_index));
     group_write_offset(*g, topic->name,
                        group_offset_put(*g, topic->name, p->partition_index, &value));
     return WIRE_NONE;
 }
 
-wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord_caller *caller,
-                                                 const wire_offset_commit_request *request,
-                                                 tm_arena *arena) {
-    group_shard_enter(shard, caller->time);
-    group *g = group_find(shard, request->group_id);
-    wire_error refusal = check_committer(g, caller->version, request);
-    if (refusal == WIRE_NONE) refusal = check_commit_size(shard, g, request);
+/* `producer` is NULL outside a transaction. */
+static wire_offset_commit_response commit_all(group_shard *shard, group *g,
+                                              const wire_offset_commit_request *request,
+                                              const coord_producer *producer, wire_error refusal,
+                                              tm_arena *arena) {
+    if (refusal == WIRE_NONE) refusal = check_commit_size(shard, g, request, producer != NULL);
     wire_offset_commit_response response = {0};
     __auto_type result = COORD_NEW_ARRAY(arena, response.topics, request->topics_count);
     TM_EACH (named, request->topics, request->topics_count) {
@@ -125,12 +146,55 @@ wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord
             wire_error error = has_partition(&topic, p->partition_index)
                                    ? refusal
                                    : WIRE_UNKNOWN_TOPIC_OR_PARTITION;
-            if (error == WIRE_NONE) error = commit_offset(shard, &g, request, &topic, p);
+            if (error == WIRE_NONE) error = commit_offset(shard, &g, request, &topic, p, producer);
             *outcome++ = (wire_offset_commit_partition_result){p->partition_index, (int16_t)error};
         }
         result++;
     }
     return response;
+}
+
+wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord_caller *caller,
+                                                 const wire_offset_commit_request *request,
+                                                 tm_arena *arena) {
+    group_shard_enter(shard, caller->time);
+    group *g = group_find(shard, request->group_id);
+    return commit_all(shard, g, request, NULL, check_committer(g, caller->version, request), arena);
+}
+
+static wire_offset_commit_request as_plain(const wire_txn_offset_commit_request *request,
+                                           tm_arena *arena) {
+    wire_offset_commit_request plain = wire_offset_commit_request_defaults;
+    plain.group_id = request->group_id;
+    plain.generation_id_or_member_epoch = request->generation_id_or_member_epoch;
+    plain.member_id = request->member_id;
+    plain.group_instance_id = request->group_instance_id;
+    __auto_type topic = COORD_NEW_ARRAY(arena, plain.topics, request->topics_count);
+    TM_EACH (named, request->topics, request->topics_count) {
+        topic->name = named->name;
+        __auto_type entry = COORD_NEW_ARRAY(arena, topic->partitions, named->partitions_count);
+        TM_EACH (p, named->partitions, named->partitions_count) {
+            *entry++ =
+                (wire_offset_commit_partition){p->partition_index, p->committed_offset,
+                                               p->committed_leader_epoch, p->committed_metadata};
+        }
+        topic++;
+    }
+    return plain;
+}
+
+wire_txn_offset_commit_response
+group_commit_in_transaction(group_shard *shard, const coord_caller *caller,
+                            const wire_txn_offset_commit_request *request, wire_error refusal,
+                            tm_arena *arena) {
+    group_shard_enter(shard, caller->time);
+    group *g = group_find(shard, request->group_id);
+    wire_offset_commit_request plain = as_plain(request, arena);
+    coord_producer producer = {request->producer_id, request->producer_epoch};
+    if (refusal == WIRE_NONE) refusal = check_producer(g, &plain);
+    wire_offset_commit_response response = commit_all(shard, g, &plain, &producer, refusal, arena);
+    return (wire_txn_offset_commit_response){.topics = response.topics,
+                                             .topics_count = response.topics_count};
 }
 
 static wire_offset_fetch_partition_result fetched(int32_t partition, const group_offset *offset) {
@@ -171,6 +235,16 @@ static size_t fetch_named(const group *g, const wire_offset_fetch_group *request
     return bytes;
 }
 
+static void hide_unstable(const group *g, wire_offset_fetch_group_result *result) {
+    TM_EACH (topic, result->topics, result->topics_count) {
+        TM_EACH (entry, topic->partitions, topic->partitions_count) {
+            if (group_pending_find(g, topic->name, entry->partition_index) == NULL) continue;
+            *entry = fetched(entry->partition_index, NULL);
+            entry->error_code = WIRE_UNSTABLE_OFFSET_COMMIT;
+        }
+    }
+}
+
 static wire_error check_fetcher(const group *g, const wire_offset_fetch_group *request) {
     if (g == NULL || g->type == GROUP_CLASSIC) return WIRE_NONE;
     if (request->member_id.size == 0 && request->member_epoch < 0) return WIRE_NONE;
@@ -181,7 +255,7 @@ static wire_error check_fetcher(const group *g, const wire_offset_fetch_group *r
 
 wire_offset_fetch_group_result group_fetch_offsets(const group_shard *shard,
                                                    const wire_offset_fetch_group *request,
-                                                   tm_arena *arena) {
+                                                   bool require_stable, tm_arena *arena) {
     const group *g = group_find(shard, request->group_id);
     wire_offset_fetch_group_result result = {.group_id = request->group_id,
                                              .error_code = (int16_t)check_fetcher(g, request)};
@@ -192,6 +266,7 @@ wire_offset_fetch_group_result group_fetch_offsets(const group_shard *shard,
         result.topics_count = 0;
         result.error_code = WIRE_INVALID_REQUEST;
     }
+    if (require_stable && g != NULL) hide_unstable(g, &result);
     return result;
 }
 
@@ -223,10 +298,12 @@ wire_offset_delete_response group_delete_offsets(group_shard *shard,
                 outcome->error_code = WIRE_UNKNOWN_TOPIC_OR_PARTITION;
             } else if (in_use) {
                 outcome->error_code = WIRE_GROUP_SUBSCRIBED_TO_TOPIC;
-            } else if (group_offset_find(g, named->name, index) != NULL) {
+            } else if (group_offset_find(g, named->name, index) != NULL ||
+                       group_pending_find(g, named->name, index) != NULL) {
                 shard->may_start_batch = true;
                 group_erase_offset(g, named->name, index);
                 group_offset_remove(g, named->name, index);
+                group_pending_drop(group_pending_find(g, named->name, index));
             }
             outcome++;
         }

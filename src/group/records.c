@@ -159,6 +159,16 @@ void group_write_offset(group *g, tm_str topic, const group_offset *offset) {
         &offset->value);
 }
 
+void group_write_pending_offset(group *g, coord_producer producer, tm_str topic, int32_t partition,
+                                const wire_offset_record *value) {
+    coord_output *output = &g->shard->output;
+    put(g->shard, GROUP_RECORD_OFFSET, &(wire_offset_record_key){g->id, topic, partition},
+        OFFSET_VERSION, value);
+    coord_record *record = &output->records.items[output->records.count - 1];
+    record->is_transactional = true;
+    record->producer = producer;
+}
+
 void group_erase_offset(group *g, tm_str topic, int32_t partition) {
     put(g->shard, GROUP_RECORD_OFFSET, &(wire_offset_record_key){g->id, topic, partition}, 0, NULL);
 }

@@ -16,4 +16,6 @@ void group_erase_member(group_member *m);
 void group_erase(group *g);
 
 void group_write_offset(group *g, tm_str topic, const group_offset *offset);
+void group_write_pending_offset(group *g, coord_producer producer, tm_str topic, int32_t partition,
+                                const wire_offset_record *value);
 void group_erase_offset(group *g, tm_str topic, int32_t partition);

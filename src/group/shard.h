@@ -12,6 +12,7 @@
 #include "coord/shard.h"
 #include "group/limits.h"
 #include "group/topics.h"
+#include "wire/errors.h"
 #include "wire/gen/consumer_group.h"
 #include "wire/gen/group_admin.h"
 #include "wire/gen/group_membership.h"
@@ -28,6 +29,11 @@ void group_shard_free(group_shard *shard);
  * skipped. An error means that this one is damaged or too new, and was left out. */
 TM_MUST_USE tm_rc group_shard_replay(group_shard *shard, tm_bytes key, tm_bytes value,
                                      tm_error *err);
+/* The same for a record of a transaction, and for the key of the marker that ends one. */
+TM_MUST_USE tm_rc group_shard_replay_pending(group_shard *shard, int64_t producer_id, tm_bytes key,
+                                             tm_bytes value, tm_error *err);
+TM_MUST_USE tm_rc group_shard_replay_marker(group_shard *shard, int64_t producer_id, tm_bytes key,
+                                            tm_error *err);
 void group_shard_end_replay(group_shard *shard); /* Neither this nor a replay looks at topics. */
 void group_shard_start(group_shard *shard, coord_time time);
 
@@ -56,6 +62,13 @@ group_consumer_heartbeat(group_shard *shard, const coord_caller *caller,
 wire_offset_commit_response group_commit_offsets(group_shard *shard, const coord_caller *caller,
                                                  const wire_offset_commit_request *request,
                                                  tm_arena *arena);
+/* `refusal` is the shell's verdict on the producer's right to write. */
+wire_txn_offset_commit_response
+group_commit_in_transaction(group_shard *shard, const coord_caller *caller,
+                            const wire_txn_offset_commit_request *request, wire_error refusal,
+                            tm_arena *arena);
+/* Its marker has been appended, after all the output so far. */
+void group_end_transaction(group_shard *shard, int64_t producer_id, bool commit);
 wire_offset_delete_response group_delete_offsets(group_shard *shard,
                                                  const wire_offset_delete_request *request,
                                                  tm_arena *arena);
@@ -63,7 +76,7 @@ wire_offset_delete_response group_delete_offsets(group_shard *shard,
 /* One group's part of a request whose groups may be on several shards. */
 wire_offset_fetch_group_result group_fetch_offsets(const group_shard *shard,
                                                    const wire_offset_fetch_group *request,
-                                                   tm_arena *arena);
+                                                   bool require_stable, tm_arena *arena);
 wire_described_group group_describe(const group_shard *shard, tm_str group_id, int16_t version,
                                     tm_arena *arena);
 wire_described_consumer_group group_describe_consumer(const group_shard *shard, tm_str group_id,

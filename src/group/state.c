@@ -1,7 +1,7 @@
 #include "group/state.h"
 
 #include "group/member.h"
-#include "group/offset_store.h"
+#include "group/pending.h"
 
 group *group_find(const group_shard *shard, tm_str id) {
     group *g;
@@ -48,6 +48,7 @@ void group_free(group *g) {
     GROUP_EACH_MEMBER(m, g->members) group_member_free(m);
     group_become(g, GROUP_CLASSIC);
     group_offsets_free(g);
+    while (g->pending != NULL) group_pending_drop(g->pending);
     if (shard->next_to_expire == g) shard->next_to_expire = g->hh.next;
     shard->state_bytes -= sizeof(group) + g->id.size;
     HASH_DEL(shard->groups, g);

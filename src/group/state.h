@@ -19,6 +19,7 @@
 typedef struct group group;
 typedef struct group_subscription group_subscription;
 typedef struct group_topic_offsets group_topic_offsets;
+typedef struct group_pending_set group_pending_set;
 
 typedef enum { GROUP_CLASSIC, GROUP_CONSUMER } group_type;
 typedef enum { GROUP_EMPTY, GROUP_PREPARING, GROUP_COMPLETING, GROUP_STABLE } group_phase;
@@ -74,6 +75,7 @@ struct group {
     size_t member_bytes, classic_member_count;
     group_tally *protocol_support;
     group_topic_offsets *offsets;
+    group_pending_set *pending;
 
     struct {
         group_phase phase;
@@ -106,6 +108,7 @@ struct group_shard {
     uint64_t random;
     coord_time time; /* Of the call at hand. */
     group *groups;
+    struct group_transaction *transactions; /* Those with pending offsets, by producer id. */
     size_t state_bytes;
     coord_timers timers;
     coord_timer expiry_timer;

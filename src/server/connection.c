@@ -5,6 +5,7 @@
 #include "base/logger.h"
 #include "server/api/fetch_session.h"
 #include "server/api/table.h"
+#include "server/txn/service.h"
 #include "wire/gen/replication.h"
 #include "wire/peer.h"
 
@@ -108,20 +109,27 @@ static tm_rc decode(server_request *request, tm_bytes frame, tm_error *err) {
                        request->body, err);
 }
 
-static bool pass_to_replication(server_connection *connection, tm_bytes frame) {
+/* Another broker's link leaves at its first frame. */
+static bool pass_on(server_connection *connection, tm_bytes frame) {
     node_lane *lane = connection->lane->node;
+    const txn_service *txn = connection->lane->shared->txn;
     tm_link *link = connection->link;
-    if (connection->used || connection->listener != lane->config->inter_broker_listener ||
-        wire_peer_key(frame) != WIRE_KEY_REPLICA_FETCH)
+    if (connection->used || connection->listener != lane->config->inter_broker_listener)
         return false;
+    int16_t key = wire_peer_key(frame);
+    if (key != WIRE_KEY_REPLICA_FETCH && key != WIRE_KEY_TXN_ERRAND) return false;
     release(connection);
-    node_lane_accept_follower(lane, link, frame);
+    if (key == WIRE_KEY_REPLICA_FETCH) {
+        node_lane_accept_follower(lane, link, frame);
+    } else {
+        txn_desks_accept(&txn_service_lane(txn, lane)->desks, link, frame);
+    }
     return true;
 }
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {
     server_connection *connection = context;
-    if (pass_to_replication(connection, (tm_bytes){frame, size})) return;
+    if (pass_on(connection, (tm_bytes){frame, size})) return;
     if (connection->on_trial) {
         log_refusal(connection->lane->node->config, connection->link);
         server_connection_close(connection);

@@ -10,7 +10,8 @@
 /* What the connections of a node share, across its data loops. */
 typedef struct {
     atomic_int connections, fetch_sessions;
-    struct coord_service *groups, *transactions;
+    struct coord_service *groups;
+    struct txn_service *txn;
 } server_shared;
 
 /* What the connections of one data loop share. */

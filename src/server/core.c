@@ -4,7 +4,7 @@
 
 #include "base/logger.h"
 #include "server/connection.h"
-#include "server/coord/service.h"
+#include "server/txn/service.h"
 #include "wire/peer.h"
 
 enum {
@@ -189,6 +189,7 @@ tm_rc server_core_open(const node_options *options, server_core **out, tm_error 
     }
     core->shared.groups =
         coord_service_new(&coord_groups, NULL, core->node, options->data_loop_count);
+    core->shared.txn = txn_service_new(core->node, options->data_loop_count, core->shared.groups);
     *out = core;
     return TM_OK;
 }
@@ -219,6 +220,7 @@ void server_core_free(server_core *core) {
     TM_EACH (lane, core->lanes, core->options.data_loop_count) {
         while (lane->connections != NULL) server_connection_close(lane->connections);
     }
+    txn_service_free(core->shared.txn);
     coord_service_free(core->shared.groups);
     while (core->strangers != NULL) dismiss(core->strangers);
     tm_loop_schedule(core->options.control, &core->linger, TM_NEVER);

@@ -11,7 +11,7 @@ from harness.client import fetch_answer, fetch_fields, produce_answer, produce_f
 from harness.protocol import Error, api_key, encode_request, frame
 
 SERVED = {
-    "Produce": (0, 11),
+    "Produce": (0, 12),
     "Fetch": (4, 17),
     "ListOffsets": (1, 7),
     "Metadata": (0, 13),
@@ -20,6 +20,13 @@ SERVED = {
     "CreateTopics": (2, 7),
     "DeleteTopics": (1, 6),
     "InitProducerId": (0, 5),
+    "AddPartitionsToTxn": (0, 3),
+    "AddOffsetsToTxn": (0, 4),
+    "EndTxn": (0, 5),
+    "WriteTxnMarkers": (1, 1),
+    "TxnOffsetCommit": (0, 5),
+    "DescribeTransactions": (0, 0),
+    "ListTransactions": (0, 2),
     "OffsetForLeaderEpoch": (2, 4),
     "DescribeConfigs": (1, 4),
     "ElectLeaders": (0, 2),

@@ -16,6 +16,9 @@ SETTINGS = {
     "group.initial.rebalance.delay.ms": 0,
     "offsets.topic.num.partitions": 1,
     "offsets.topic.replication.factor": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
     "broker.rack": "east",
     # The defaults put off a group's next assignment, which would make its epochs a matter of luck.
     "group.consumer.assignment.interval.ms": 0,
@@ -23,6 +26,7 @@ SETTINGS = {
 KAFKA_SETTINGS = {
     "group.consumer.assignor.offload.enable": False,
     "group.coordinator.append.linger.ms": 0,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 50,
 }
 ABSENT = "(absent)"
 

@@ -11,7 +11,7 @@
 enum { SETTLE_US = 60 * SIM_SECOND };
 
 static const sim_workload *const workloads[] = {&sim_reassigner, &sim_producers, &sim_consumers,
-                                                &sim_operator, &sim_groups};
+                                                &sim_operator,   &sim_groups,    &sim_transactions};
 
 #define EACH_WORKLOAD(w) TM_EACH (w, workloads, TM_COUNT(workloads))
 

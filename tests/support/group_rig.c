@@ -84,7 +84,9 @@ static tm_bytes keep(group_rig *r, tm_bytes bytes) {
 void rig_drain(group_rig *r) {
     coord_output output = group_shard_take_output(r->shard);
     TM_EACH (record, output.records.items, output.records.count) {
-        TM_VEC_PUSH(&r->log, (coord_record){keep(r, record->key), keep(r, record->value)});
+        TM_VEC_PUSH(&r->log, (coord_record){keep(r, record->key), keep(r, record->value),
+                                            .is_transactional = record->is_transactional,
+                                            .producer = record->producer});
     }
     TM_EACH (reply, output.replies.items, output.replies.count) {
         TM_VEC_PUSH(&r->replies, (coord_reply){reply->token, keep(r, reply->body)});
@@ -106,6 +108,23 @@ static void compact(group_rig *r) {
     r->log.count = kept;
 }
 
+void rig_end_transaction(group_rig *r, int64_t producer_id, bool commit) {
+    tm_bytes key = keep(r, (tm_bytes){(const uint8_t[]){0, 0, 0, commit}, 4});
+    rig_drain(r);
+    TM_VEC_PUSH(&r->log, (coord_record){key, .is_transactional = true, .producer = {producer_id}});
+    group_end_transaction(r->shard, producer_id, commit);
+}
+
+static tm_rc replay(group_shard *shard, const coord_record *record) {
+    tm_error err;
+    int64_t producer_id = record->producer.id;
+    if (!record->is_transactional)
+        return group_shard_replay(shard, record->key, record->value, &err);
+    if (record->value.data == NULL)
+        return group_shard_replay_marker(shard, producer_id, record->key, &err);
+    return group_shard_replay_pending(shard, producer_id, record->key, record->value, &err);
+}
+
 void rig_reload(group_rig *r, bool compacted) {
     if (r->shard != NULL) rig_drain(r);
     if (compacted) compact(r);
@@ -113,8 +132,7 @@ void rig_reload(group_rig *r, bool compacted) {
     r->shard =
         group_shard_new(&r->config->groups, (group_topics){r, by_name, by_id, each}, ++r->counter);
     TM_EACH (record, r->log.items, r->log.count) {
-        tm_error err;
-        assert_int_equal(group_shard_replay(r->shard, record->key, record->value, &err), TM_OK);
+        assert_int_equal(replay(r->shard, record), TM_OK);
     }
     group_shard_end_replay(r->shard);
     group_shard_start(r->shard, r->time);
@@ -296,5 +314,6 @@ int16_t rig_commit(group_rig *r, tm_str member_id, int32_t epoch, const char *to
 int64_t rig_offset(group_rig *r, const char *topic) {
     wire_offset_fetch_topic entry = {tm_str_of(topic), &(int32_t){0}, 1};
     wire_offset_fetch_group request = {tm_str_of("g"), .member_epoch = -1, &entry, 1};
-    return group_fetch_offsets(r->shard, &request, &r->arena).topics->partitions->committed_offset;
+    return group_fetch_offsets(r->shard, &request, false, &r->arena)
+        .topics->partitions->committed_offset;
 }

@@ -1,19 +1,17 @@
-/* A group's coordinator is the leader of its partition of __consumer_offsets, which the first
- * request creates. */
+/* The coordinator of a group or a transactional id is the leader of its partition of an internal
+ * topic, which the first request creates. */
 #include "wire/gen/find_coordinator.h"
 
-#include "base/logger.h"
 #include "server/api/table.h"
 #include "server/api/target.h"
-#include "server/coord/machine.h"
-#include "wire/gen/create_topics.h"
+#include "server/coord/creation.h"
+#include "server/txn/service.h"
 
 enum {
     GROUP_KEY = 0,
+    TRANSACTION_KEY = 1,
     MANY_KEYS_VERSION = 4,
     ELECTION_WAIT_MS = 250, /* An answer with the new leader spares the client its back-off. */
-    CREATION_WAIT_MS = 2000,
-    CREATE_TOPICS_VERSION = 7,
 };
 
 typedef struct {
@@ -35,8 +33,7 @@ static wire_find_coordinator_response_coordinator find(const server_request *req
     if (s->machine == NULL) {
         /* Not retriable, so that the client says why at once. */
         found.error_code = WIRE_INVALID_REQUEST;
-        found.error_message =
-            tm_str_of("This broker supports neither transactions nor share groups.");
+        found.error_message = tm_str_of("This broker has no share groups.");
         return found;
     }
     const meta_partition *state = partition_of(request, key);
@@ -87,70 +84,37 @@ static void respond_once_led(server_request *request) {
     }
 }
 
-static void on_created(server_request *request, tm_bytes encoded) {
-    search *s = request->state;
-    wire_create_topics_response response;
-    tm_error err;
-    if (wire_decode(&wire_create_topics_response_type, CREATE_TOPICS_VERSION, encoded,
-                    &request->arena, &response, &err) != TM_OK ||
-        response.topics_count != 1 || response.topics->error_code == WIRE_NONE ||
-        response.topics->error_code == WIRE_TOPIC_ALREADY_EXISTS) {
-        respond_once_led(request);
-        return;
-    }
-    s->creation_failure = tm_arena_format(
-        &request->arena, "%s could not be created: %s %.*s", s->machine->topic,
-        wire_error_name(response.topics->error_code), TM_STR_ARGS(response.topics->error_message));
-    TM_LOG_WARN("there is no coordinator", TM_TEXT("cause", s->creation_failure));
-    respond(request);
+static const coord_machine *machine_for(int8_t key_type) {
+    if (key_type == GROUP_KEY) return &coord_groups;
+    return key_type == TRANSACTION_KEY ? &coord_transactions : NULL;
 }
 
-static void create_topic(server_request *request) {
-    const search *s = request->state;
-    coord_topic_shape shape = s->machine->topic_shape(request->lane->config);
-    wire_create_topics_request_config configs[] = {
-        {tm_str_of("cleanup.policy"), tm_str_of("compact")},
-        {tm_str_of("compression.type"), tm_str_of("producer")},
-        {tm_str_of("segment.bytes"), tm_arena_format(&request->arena, "%d", shape.segment_bytes)},
-        {tm_str_of("min.insync.replicas"),
-         tm_arena_format(&request->arena, "%d", shape.min_insync)},
-    };
-    wire_create_topics_request_topic topic = {
-        .name = tm_str_of(s->machine->topic),
-        .num_partitions = shape.partitions,
-        .replication_factor = (int16_t)shape.replication_factor,
-        .configs = configs,
-        .configs_count = (int32_t)TM_COUNT(configs) - (shape.min_insync == 0),
-    };
-    wire_create_topics_request create = wire_create_topics_request_defaults;
-    create.topics = &topic;
-    create.topics_count = 1;
-    tm_frame frame = {0};
-    wire_encode(&wire_create_topics_request_type, CREATE_TOPICS_VERSION, &create, &frame);
-    server_call_controller(request,
-                           &(controller_request){CONTROLLER_CREATE_TOPICS, CREATE_TOPICS_VERSION,
-                                                 tm_buf_bytes(&frame.bytes),
-                                                 .fit_to_cluster = true},
-                           on_created);
-    tm_frame_free(&frame);
+static void start_search(server_request *request, tm_str creation_failure) {
+    const wire_find_coordinator_request *body = request->body;
+    search *s = request->state = TM_ARENA_NEW(&request->arena, search, 1);
+    *s = (search){machine_for(body->key_type), server_now_ms(request) + ELECTION_WAIT_MS,
+                  creation_failure};
+    if (s->machine == NULL || creation_failure.data != NULL) {
+        respond(request);
+    } else {
+        respond_once_led(request);
+    }
+}
+
+static void on_topic(server_request *request) {
+    start_search(request, coord_creation_failure(request));
 }
 
 void api_find_coordinator(server_request *request) {
     wire_find_coordinator_request *body = request->body;
-    search *s = request->state = TM_ARENA_NEW(&request->arena, search, 1);
-    if (body->key_type == GROUP_KEY) s->machine = &coord_groups;
+    const coord_machine *machine = machine_for(body->key_type);
     if (request->header.version < MANY_KEYS_VERSION) {
         body->coordinator_keys = &body->key;
         body->coordinator_keys_count = 1;
     }
-    if (s->machine == NULL || body->coordinator_keys_count == 0) {
-        respond(request);
-    } else if (coord_topic(s->machine, request->lane->image) != NULL) {
-        s->deadline_ms = server_now_ms(request) + ELECTION_WAIT_MS;
-        respond_once_led(request);
+    if (machine == NULL || body->coordinator_keys_count == 0) {
+        start_search(request, (tm_str){0});
     } else {
-        s->deadline_ms = server_now_ms(request) + CREATION_WAIT_MS;
-        create_topic(request);
-        server_wait_until(request, s->deadline_ms, respond);
+        coord_create_topic(request, machine, on_topic);
     }
 }

@@ -1,46 +1,63 @@
-/* Producer ids come from blocks that the controller grants, so that none is ever used twice. */
 #include "wire/gen/init_producer_id.h"
 
+#include "server/api/producer_ids.h"
 #include "server/api/table.h"
-#include "server/connection.h"
-#include "wire/gen/producer_ids.h"
+#include "server/coord/call.h"
+#include "server/txn/service.h"
 
-static void respond(server_request *request, wire_error error) {
-    wire_init_producer_id_response response = {
+enum { FENCED_VERSION = 4 };
+
+typedef struct {
+    const wire_init_producer_id_request *body;
+    int64_t spare_producer_id;
+} argument;
+
+static wire_init_producer_id_response refusal(wire_error error) {
+    return (wire_init_producer_id_response){
         .error_code = (int16_t)error, .producer_id = -1, .producer_epoch = -1};
-    if (error == WIRE_NONE) {
-        response.producer_id = request->connection->lane->next_producer_id++;
-        response.producer_epoch = 0;
-    }
-    server_respond(request, &response);
 }
 
-static bool has_ids(const server_lane *lane) {
-    return lane->next_producer_id < lane->producer_ids_end;
+static const void *initialize(const coord_turn *turn) {
+    const argument *given = turn->argument;
+    const wire_init_producer_id_request *body = given->body;
+    txn_call call = {body->transactional_id,
+                     {body->producer_id, body->producer_epoch},
+                     turn->caller.time,
+                     given->spare_producer_id};
+    coord_producer producer = {-1, -1};
+    wire_error error = txn_init(txn_shard_of(turn), &call, body->transaction_timeout_ms, &producer);
+    if (txn_must_wait(turn, call.id, error)) return NULL;
+    return COORD_KEEP(turn, wire_init_producer_id_response,
+                      {.error_code = txn_error_for(error, turn->caller.version, FENCED_VERSION),
+                       .producer_id = producer.id,
+                       .producer_epoch = producer.epoch});
 }
 
-static void on_block(server_request *request, tm_bytes encoded) {
-    server_lane *lane = request->connection->lane;
-    wire_producer_ids_response block;
-    tm_error err;
-    tm_rc rc =
-        wire_decode(&wire_producer_ids_response_type, 0, encoded, &request->arena, &block, &err);
-    if (rc == TM_OK && block.error_code == WIRE_NONE && !has_ids(lane)) {
-        lane->next_producer_id = block.first;
-        lane->producer_ids_end = block.first + block.count;
+static void on_initialized(server_request *request, wire_error error, tm_bytes response) {
+    wire_init_producer_id_response refused = refusal(error);
+    coord_respond(request, error, response, &refused);
+}
+
+static void on_producer_id(server_request *request, int64_t producer_id) {
+    const wire_init_producer_id_request *body = request->body;
+    if (producer_id < 0) {
+        on_initialized(request, WIRE_COORDINATOR_LOAD_IN_PROGRESS, (tm_bytes){0});
+    } else if (body->transactional_id.data == NULL) {
+        server_respond(request, &(wire_init_producer_id_response){.producer_id = producer_id});
+    } else {
+        argument *given = TM_ARENA_NEW(&request->arena, argument, 1);
+        *given = (argument){body, producer_id};
+        coord_call(request, &coord_transactions, body->transactional_id, initialize, given,
+                   on_initialized);
     }
-    respond(request, has_ids(lane) ? WIRE_NONE : WIRE_COORDINATOR_LOAD_IN_PROGRESS);
 }
 
 void api_init_producer_id(server_request *request) {
     const wire_init_producer_id_request *body = request->body;
-    if (body->transactional_id.data != NULL ||
+    if ((body->transactional_id.data != NULL && body->transactional_id.size == 0) ||
         (body->producer_id == -1) != (body->producer_epoch == -1)) {
-        respond(request, WIRE_INVALID_REQUEST);
-    } else if (has_ids(request->connection->lane)) {
-        respond(request, WIRE_NONE);
+        on_initialized(request, WIRE_INVALID_REQUEST, (tm_bytes){0});
     } else {
-        server_call_controller(request, &(controller_request){.kind = CONTROLLER_PRODUCER_IDS},
-                               on_block);
+        api_take_producer_id(request, on_producer_id);
     }
 }

@@ -14,7 +14,8 @@ static const void *fetch(const coord_turn *turn) {
     const wire_offset_fetch_request *body = stop->body;
     wire_offset_fetch_group_result *result =
         TM_ARENA_NEW(turn->arena, wire_offset_fetch_group_result, 1);
-    *result = group_fetch_offsets(turn->shard, &body->groups[stop->index], turn->arena);
+    *result = group_fetch_offsets(turn->shard, &body->groups[stop->index], body->require_stable,
+                                  turn->arena);
     wire_offset_fetch_response *response = TM_ARENA_NEW(turn->arena, wire_offset_fetch_response, 1);
     *response = (wire_offset_fetch_response){.topics = result->topics,
                                              .topics_count = result->topics_count,

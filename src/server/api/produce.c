@@ -4,11 +4,14 @@
 #include "server/api/table.h"
 #include "server/api/target.h"
 #include "server/connection.h"
+#include "server/txn/permit.h"
 
 enum {
     HOLD_POLL_MS = 100,
     UNREPLICATED_TIMEOUT_MS_MIN = 10 * 1000, /* Kafka ignores the timeout of acks=0 and acks=1. */
     REFUSED_PRODUCER_MS = 10 * 1000,
+    ABORTABLE_VERSION = 11,
+    ADDING_VERSION = 12, /* transaction.version 2 */
 };
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     tm_bytes records;
     int64_t first_of_producer; /* Whose first batch it is, or -1. */
     bool stamps_time;
+    txn_permit *permit; /* NULL unless the request has a transactional id. */
     node_write write;
 } produce_item;
 
@@ -29,6 +33,8 @@ typedef struct {
     int32_t acks;
     int64_t deadline_ms;
     bool owns_records;
+    tm_str transactional_id;
+    size_t permits_open;
 } produce_state;
 
 /* A partition takes any sequence from a producer that it does not know. So while a first batch may
@@ -55,7 +61,7 @@ static void close_first_batch(server_request *request, const produce_item *item)
     connection->first_batches_open--;
     bool passing = error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
                    error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_REQUEST_TIMED_OUT ||
-                   error == WIRE_NOT_ENOUGH_REPLICAS ||
+                   error == WIRE_NOT_ENOUGH_REPLICAS || error == WIRE_CONCURRENT_TRANSACTIONS ||
                    error == WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND ||
                    error == WIRE_KAFKA_STORAGE_ERROR || error == WIRE_THROTTLING_QUOTA_EXCEEDED;
     if (!passing) return;
@@ -66,7 +72,10 @@ static void close_first_batch(server_request *request, const produce_item *item)
 static void end_writes(server_request *request) {
     produce_state *state = request->state;
     TM_EACH (item, state->items, state->tried) node_write_end(&item->write);
-    TM_EACH (item, state->items, state->count) close_first_batch(request, item);
+    TM_EACH (item, state->items, state->count) {
+        close_first_batch(request, item);
+        if (item->permit != NULL) txn_permit_cancel(item->permit);
+    }
     tm_loop_cancel(state->group.loop, &state->group.task);
 }
 
@@ -122,6 +131,29 @@ static wire_error refuse(node_write *write, wire_error error, const char *reason
     return error;
 }
 
+static wire_error apply_permit(const server_request *request, produce_item *item) {
+    node_write *write = &item->write;
+    bool adds = request->header.version >= ADDING_VERSION;
+    if (item->permit == NULL)
+        return refuse(write, WIRE_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+                      "A transactional batch needs a transactional id in its request.");
+    wire_error refusal = item->permit->refusal;
+    write->guard = item->permit->guard;
+    write->starts_at_zero = adds;
+    if (refusal == WIRE_INVALID_TXN_STATE || refusal == WIRE_TRANSACTION_ABORTABLE)
+        return refuse(write, refusal, "The partition has not been added to the transaction.");
+    /* Older clients know no better reason to try again. */
+    if (refusal == WIRE_COORDINATOR_NOT_AVAILABLE)
+        return refuse(write, WIRE_NOT_ENOUGH_REPLICAS,
+                      "The transaction's coordinator could not be reached.");
+    if (refusal == WIRE_CONCURRENT_TRANSACTIONS)
+        return refuse(write, adds ? refusal : WIRE_NOT_ENOUGH_REPLICAS,
+                      "The producer's last transaction is still ending.");
+    if (refusal == WIRE_POLICY_VIOLATION)
+        return refuse(write, refusal, "The transaction's coordinator takes no more partitions.");
+    return refusal;
+}
+
 /* Fills `recoded` if the topic stores batches in another codec. */
 static wire_error check_batch(server_request *request, produce_item *item,
                               const config_topic *config, wire_batch *batch, tm_buf *recoded) {
@@ -149,9 +181,10 @@ static wire_error check_batch(server_request *request, produce_item *item,
         }
         return refuse(&item->write, error, why.message);
     }
-    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0)
-        return refuse(&item->write, WIRE_INVALID_TXN_STATE,
-                      "This broker does not support transactions.");
+    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0) {
+        error = apply_permit(request, item);
+        if (error != WIRE_NONE) return error;
+    }
     if (item->stamps_time) wire_batch_set_log_append_time(bytes, batch, now_ms);
     wire_codec codec = (wire_codec)config->compression_type;
     if (config->compression_type == CONFIG_PRODUCER_CODEC || codec == wire_batch_codec(batch))
@@ -191,6 +224,11 @@ static bool try_item(server_request *request, produce_item *item) {
         write->known_producer = awaits_first_batch(request, batch.producer_id);
         uint8_t *bytes = recoded.data != NULL ? recoded.data : (uint8_t *)item->records.data;
         done = node_partition_write(target.replica, write, bytes, &batch);
+        /* Its transaction has just ended, so it needs a permit after all. */
+        if (done && write->partition == NULL && write->error == NODE_UNVERIFIED) {
+            write->error = WIRE_REQUEST_TIMED_OUT;
+            done = false;
+        }
     }
     tm_buf_free(&recoded);
     return done;
@@ -199,6 +237,16 @@ static bool try_item(server_request *request, produce_item *item) {
 static void try_items(server_request *request);
 
 /* Later requests wait as well, so that the batches of a partition stay in order. */
+static void block(server_request *request) {
+    produce_state *state = request->state;
+    for (size_t i = state->tried; i < state->count && !state->owns_records; i++) {
+        tm_bytes *records = &state->items[i].records;
+        if (records->data != NULL)
+            records->data = tm_arena_copy(&request->arena, records->data, records->size);
+    }
+    state->owns_records = request->blocks = true;
+}
+
 static void hold(server_request *request) {
     produce_state *state = request->state;
     int64_t now_ms = server_now_ms(request);
@@ -206,17 +254,46 @@ static void hold(server_request *request) {
         finish(request);
         return;
     }
-    for (size_t i = state->tried; i < state->count && !state->owns_records; i++) {
-        tm_bytes *records = &state->items[i].records;
-        if (records->data != NULL)
-            records->data = tm_arena_copy(&request->arena, records->data, records->size);
-    }
-    state->owns_records = request->blocks = true;
+    block(request);
     server_wait_for_node(request, tm_min(state->deadline_ms, now_ms + HOLD_POLL_MS), try_items);
+}
+
+static void on_permit(server_request *request) {
+    produce_state *state = request->state;
+    if (--state->permits_open == 0) try_items(request);
+}
+
+/* For all the partitions at once. True if there are answers to wait for. */
+static bool ask_permits(server_request *request) {
+    produce_state *state = request->state;
+    TM_EACH (item, state->items + state->tried, state->count - state->tried) {
+        const meta_topic *topic = meta_image_topic(request->lane->image, item->topic->name);
+        api_target target;
+        wire_batch batch;
+        if (api_find_target(request, topic, item->answer->index, &target) != WIRE_NONE ||
+            meta_topic_is_internal(topic->name) ||
+            wire_batch_parse(item->records, &batch) != WIRE_BATCH_OK ||
+            (batch.attributes & WIRE_BATCH_TRANSACTIONAL) == 0)
+            continue;
+        txn_permit_wish wish = {state->transactional_id,
+                                item->topic->name,
+                                item->answer->index,
+                                batch.producer_id,
+                                batch.producer_epoch,
+                                .adds = request->header.version >= ADDING_VERSION,
+                                .knows_abortable = request->header.version >= ABORTABLE_VERSION};
+        state->permits_open +=
+            txn_permit_ask(item->permit, request, target.replica, &wish, on_permit);
+    }
+    return state->permits_open > 0;
 }
 
 static void try_items(server_request *request) {
     produce_state *state = request->state;
+    if (state->transactional_id.data != NULL && ask_permits(request)) {
+        block(request);
+        return;
+    }
     for (; state->tried < state->count; state->tried++) {
         if (try_item(request, &state->items[state->tried])) continue;
         hold(request);
@@ -250,6 +327,8 @@ static void list_items(produce_state *state, const wire_produce_request *body) {
             item->answer = &answers->partition_responses[answers->partition_responses_count++];
             item->answer->index = partition->index;
             item->records = partition->records.bytes;
+            if (body->transactional_id.data != NULL)
+                item->permit = TM_ARENA_NEW(arena, txn_permit, 1);
             item->write.group = &state->group;
             item->write.acks = body->acks;
             item->write.leader_epoch = NODE_ANY_EPOCH;
@@ -270,6 +349,7 @@ void api_produce(server_request *request) {
         (node_write_group){request->lane->loop, {.run = on_answered, .context = state}, 1};
     state->response = wire_produce_response_defaults;
     state->acks = body->acks;
+    state->transactional_id = tm_arena_str(&request->arena, body->transactional_id);
     state->deadline_ms = server_now_ms(request) + timeout_ms;
     request->state = state;
     request->release = end_writes;

@@ -30,6 +30,7 @@
 #include "wire/gen/metadata.h"
 #include "wire/gen/offset_for_leader_epoch.h"
 #include "wire/gen/produce.h"
+#include "wire/gen/transactions.h"
 #include "wire/gen/unregister_broker.h"
 
 enum { REPLICAS_WAIT_MS = 250 };
@@ -56,6 +57,11 @@ static const api_spec specs[] = {
     {&wire_delete_records_api, api_delete_records, .needs_replicas = true},
     {&wire_init_producer_id_api, api_init_producer_id},
     {&wire_offset_for_leader_epoch_api, api_offset_for_leader_epoch, .needs_replicas = true},
+    {&wire_add_partitions_to_txn_api, api_add_partitions_to_txn},
+    {&wire_add_offsets_to_txn_api, api_add_offsets_to_txn},
+    {&wire_end_txn_api, api_end_txn},
+    {&wire_write_txn_markers_api, api_write_txn_markers, .needs_replicas = true},
+    {&wire_txn_offset_commit_api, api_txn_offset_commit, .needs_replicas = true},
     {&wire_describe_configs_api, api_describe_configs},
     {&wire_alter_configs_api, api_alter_configs},
     {&wire_describe_log_dirs_api, api_describe_log_dirs, .needs_replicas = true},
@@ -69,6 +75,8 @@ static const api_spec specs[] = {
     {&wire_describe_quorum_api, api_describe_quorum},
     {&wire_describe_cluster_api, api_describe_cluster},
     {&wire_unregister_broker_api, api_unregister_broker},
+    {&wire_describe_transactions_api, api_describe_transactions},
+    {&wire_list_transactions_api, api_list_transactions},
     {&wire_consumer_group_heartbeat_api, api_consumer_group_heartbeat},
     {&wire_consumer_group_describe_api, api_consumer_group_describe},
     {&wire_describe_topic_partitions_api, api_describe_topic_partitions},

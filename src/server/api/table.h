@@ -31,3 +31,6 @@ server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_gro
 server_request_step api_consumer_group_heartbeat, api_consumer_group_describe;
 server_request_step api_offset_commit, api_offset_fetch, api_offset_delete;
 server_request_step api_describe_groups, api_list_groups, api_delete_groups;
+server_request_step api_add_partitions_to_txn, api_add_offsets_to_txn, api_end_txn;
+server_request_step api_txn_offset_commit, api_write_txn_markers;
+server_request_step api_describe_transactions, api_list_transactions;

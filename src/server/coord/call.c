@@ -3,6 +3,7 @@
 #include "server/api/table.h"
 #include "server/connection.h"
 #include "server/coord/visit.h"
+#include "server/txn/service.h"
 
 static void on_done(void *context, wire_error error, tm_bytes response) {
     server_request *request = context;
@@ -40,8 +41,9 @@ void coord_call_partition(server_request *request, const coord_machine *machine,
     };
     request->release = abandon;
     request->visit_done = done;
-    request->visit = coord_visit_start(
-        machine == &coord_groups ? shared->groups : shared->transactions, request->lane, &plan);
+    request->visit =
+        coord_visit_start(machine == &coord_groups ? shared->groups : shared->txn->coordinators,
+                          request->lane, &plan);
 }
 
 void coord_respond(server_request *request, wire_error error, tm_bytes response,

@@ -42,7 +42,13 @@ static void free_shard(void *shard) {
 
 static tm_rc replay(void *shard, const wire_batch *batch, const wire_record *record,
                     tm_error *err) {
-    if ((batch->attributes & WIRE_BATCH_CONTROL) != 0) return TM_OK;
+    if ((batch->attributes & WIRE_BATCH_CONTROL) != 0) {
+        return group_shard_replay_marker(shard, batch->producer_id, record->key, err);
+    }
+    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0) {
+        return group_shard_replay_pending(shard, batch->producer_id, record->key, record->value,
+                                          err);
+    }
     return group_shard_replay(shard, record->key, record->value, err);
 }
 

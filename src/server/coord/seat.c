@@ -164,6 +164,28 @@ static void serve(coord_seat *seat) {
     }
 }
 
+node_partition *coord_seat_partition(const coord_seat *seat) {
+    return seat->watch.partition;
+}
+
+wire_error coord_seat_append_marker(coord_seat *seat, int32_t leader_epoch,
+                                    const node_marker *marker, bool *appended) {
+    coord_writer *writer = &seat->writer;
+    node_partition *partition = seat->watch.partition;
+    node_write_group group = {.loop = seat->loop};
+    node_write write = {.group = &group, .acks = 0, .leader_epoch = seat->leader_epoch};
+    while (take_output(seat)) continue;
+    if ((leader_epoch != NODE_ANY_EPOCH && leader_epoch != seat->leader_epoch) ||
+        coord_writer_flush(writer, partition, seat->leader_epoch, seat->loop) != WIRE_NONE ||
+        writer->queued.size > 0 || !node_partition_write_marker(partition, &write, marker)) {
+        return WIRE_NOT_LEADER_OR_FOLLOWER;
+    }
+    node_write_end(&write);
+    *appended = write.error == WIRE_NONE && write.base_offset >= 0;
+    if (*appended) writer->end = write.base_offset + 1;
+    return write.error;
+}
+
 /* ---- Loading ---- */
 
 static void start_shard(coord_seat *seat) {

@@ -67,8 +67,11 @@ static void open_batch(wire_batch_reader *reader, tm_bytes bytes) {
 void sim_cleaning_note_batch(sim_partition *p, tm_bytes bytes, const wire_batch *header) {
     wire_batch_reader reader;
     wire_record record;
-    for (open_batch(&reader, bytes); wire_batch_next(&reader, &record);)
-        TM_VEC_PUSH(&p->epochs.items[header->leader_epoch].records, summary_of(&record));
+    for (open_batch(&reader, bytes); wire_batch_next(&reader, &record);) {
+        sim_record summary = summary_of(&record);
+        summary.is_transactional = (header->attributes & WIRE_BATCH_TRANSACTIONAL) != 0;
+        TM_VEC_PUSH(&p->epochs.items[header->leader_epoch].records, summary);
+    }
 }
 
 static const sim_record *record_at(const sim_partition *p, int32_t number, int64_t offset) {
@@ -92,7 +95,7 @@ static void check_gone(const sim_partition *p, const char *reader, meta_log_end 
         const sim_record *record = record_at(p, number, offset);
         int64_t age_ms =
             sim_host_wall_ms(SIM_CLIENT_HOST) - record->timestamp + 2 * SIM_SKEW_MS_MAX;
-        SIM_REQUIRE(is_replaced(p, number, offset, record->key) ||
+        SIM_REQUIRE(record->is_transactional || is_replaced(p, number, offset, record->key) ||
                         (record->is_tombstone && age_ms >= p->config.delete_retention_ms),
                     "I15", "%s: %s lacks " SIM_END ", which no committed record replaces", p->name,
                     reader, number, offset);

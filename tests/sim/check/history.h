@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t key, value; /* As checksums. */
     bool is_tombstone;
+    bool is_transactional; /* Then I16 says whether it may go. */
     int64_t timestamp;
 } sim_record;
 

@@ -70,7 +70,7 @@ static void check_sequence(const sim_partition *p, const wire_batch *header, con
 
 void sim_ledger_appended(const sim_partition *p, const wire_batch *header, const sim_batch *batch,
                          int64_t log_start) {
-    if (p->internal) return;
+    if (p->internal || (header->attributes & WIRE_BATCH_TRANSACTIONAL) != 0) return;
     SIM_REQUIRE(batch->ticket != SIM_NO_TICKET, "I9",
                 "%s: no client wrote the batch at offset %" PRId64, p->name, batch->base);
     ledger.items[batch->ticket].appended++;

@@ -63,7 +63,9 @@ static void extend_epoch(sim_partition *p, int id, const log_partition *log, tm_
         .producer_id = header->producer_id,
         .producer_epoch = header->producer_epoch,
         .last_sequence = wire_batch_last_sequence(header),
-        .ticket = p->internal ? SIM_NO_TICKET : sim_ledger_ticket_in(bytes),
+        .ticket = p->internal || (header->attributes & WIRE_BATCH_TRANSACTIONAL) != 0
+                      ? SIM_NO_TICKET
+                      : sim_ledger_ticket_in(bytes),
     };
     sim_ledger_appended(p, header, &batch, log_start_offset(log));
     TM_VEC_PUSH(&epoch->batches, batch);

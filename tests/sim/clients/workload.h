@@ -19,3 +19,4 @@ typedef struct {
 } sim_workload;
 
 extern const sim_workload sim_producers, sim_consumers, sim_operator, sim_groups, sim_reassigner;
+extern const sim_workload sim_transactions;

@@ -43,6 +43,9 @@
     X(COMPACTED, "compactions")                                                                    \
     X(ASSIGNED, "assignments to members")                                                          \
     X(COMMITTED, "offsets committed")                                                              \
+    X(TXN_COMMITTED, "transactions committed")                                                     \
+    X(TXN_SKIPPED, "aborted records skipped")                                                      \
+    X(TXN_FENCED, "producers fenced")                                                              \
     X(STALE_COMMIT, "commits refused to a former owner")                                           \
     X(FAULT, "faults")
 
