@@ -11,6 +11,7 @@ from bench.rows import (
     produce,
     requests,
     restart,
+    scale,
     slow_follower,
     soak,
     start,
@@ -34,4 +35,5 @@ ROWS = [
     *restart.ROWS,
     *failover.ROWS,
     *compaction.ROWS,
+    *scale.ROWS,
 ]

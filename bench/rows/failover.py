@@ -52,7 +52,7 @@ TUNED: dict[str, Settings] = {
 }
 
 
-def _restore_leaders(bed: Testbed, topic: Topic) -> None:
+def restore_leaders(bed: Testbed, topic: Topic) -> None:
     """Waits until all are in sync and each node leads its share, as every broker sees it."""
     client = bed.cluster.client
 
@@ -69,7 +69,7 @@ def _restore_leaders(bed: Testbed, topic: Topic) -> None:
     wait_for(restored, f"{topic.name} to have its preferred leaders", RECOVERY_TIMEOUT_S)
 
 
-def _strike(victim: Node, number: signal.Signals, prober: Prober) -> None:
+def strike(victim: Node, number: signal.Signals, prober: Prober) -> None:
     """Returns once every partition has taken a write without the victim."""
     prober.stalls.restart_clock(time.monotonic())
     if number == signal.SIGSTOP:
@@ -116,7 +116,7 @@ def _observe(
         time.sleep(random.uniform(0.3, 0.8))  # So that the fault meets no timer at a fixed phase.
         if (cluster.raft_leader() is victim) != controller:
             raise BenchError("the controller changed with no fault")
-        _strike(victim, number, prober)
+        strike(victim, number, prober)
         pauses_s = {role: prober.stalls.longest_s(among) for role, among in roles.items()}
         for client in clients.values():
             client.stop(bed.options.patience_s)
@@ -126,7 +126,7 @@ def _observe(
     if not victim.running:
         cluster.launch(victim.id)
     cluster.wait_ready()
-    _restore_leaders(bed, topic)
+    restore_leaders(bed, topic)
 
     # A retry may store a record twice, and a probe that timed out may be stored too.
     acknowledged = prober.stalls.acknowledged + sum(o.acknowledged for o in outcomes.values())
@@ -151,7 +151,7 @@ def measure(bed: Testbed, cases: Sequence[tuple[str, bool]], many: bool) -> Iter
     for kind, tuned in TUNED.items():
         clients[f"{kind}, defaults"] = bed.producer(kind, {"acks": "all"})
         clients[f"{kind}, tuned"] = bed.producer(kind, {"acks": "all", **tuned})
-    _restore_leaders(bed, topic)
+    restore_leaders(bed, topic)
     for fault, controller in cases:
         for _ in bed.options.slow_repeats():
             yield from _observe(bed, topic, clients, fault, controller)
