@@ -14,6 +14,7 @@ from bench.usage import cpu_now, resident_bytes
 from harness import wait_for
 
 OPEN_FILES_MAX = 4096
+REMOVAL_S = 240  # Of 200,000 files, on a volume that discards each block as it is freed.
 IDLE_WINDOW_S = 5  # The interval of the checkpoints.
 
 
@@ -85,4 +86,13 @@ def measure(bed: Testbed) -> Iterator[Sample]:
     yield from _measure_size(bed, bed.options.many_partitions * 10, is_largest=True)
 
 
-ROWS = [Row("scale", "Ten times the partitions", measure, warm=False, kafka=False)]
+ROWS = [
+    Row(
+        "scale",
+        "Ten times the partitions",
+        measure,
+        warm=False,
+        kafka=False,
+        fixed_s=lambda _: REMOVAL_S,
+    )
+]

@@ -99,7 +99,7 @@ static tm_rc write_run(log_partition *log, tm_bytes *batches, int64_t now_ms, tm
 /* Stores the markers that the list has gained, and then the batches. */
 static tm_rc store(log_partition *log, tm_bytes batches, int64_t now_ms, tm_error *err) {
     log_journal *journal = &log->journal;
-    if (!log_journal_is_written(journal) && log_journal_write(journal, err) != TM_OK) {
+    if (log_journal_write_records(journal, err) != TM_OK) {
         log_journal_cut(journal,
                         journal->written > 0 ? journal->list.items[journal->written - 1].epoch : -1,
                         INT64_MAX);

@@ -48,7 +48,7 @@ bool log_needs_flush(const log_partition *log, log_flush_kind kind) {
         return true;
     }
     if (kind == LOG_FLUSH_DATA) return false;
-    if (log_recovery_point(log) < log_active(log)->end) return true;
+    if (log_recovery_point(log) < log_active(log)->end || log->journal.copy_is_stale) return true;
     TM_EACH (segment, log->segments.items, log->segments.count) {
         if (has_unsynced_index(log, *segment)) return true;
     }

@@ -147,7 +147,8 @@ bool log_journal_is_written(const log_journal *journal) {
     return journal->written == journal->list.count && !journal->has_stale_tail;
 }
 
-static tm_rc write_records(log_journal *journal, tm_error *err) {
+tm_rc log_journal_write_records(log_journal *journal, tm_error *err) {
+    if (log_journal_is_written(journal)) return TM_OK;
     if (journal->file == NULL) {
         TM_TRY(log_folder_open(journal->folder, LOG_JOURNAL_FILE, TM_OPEN_CREATE, &journal->file,
                                err));
@@ -167,7 +168,7 @@ static tm_rc write_records(log_journal *journal, tm_error *err) {
 }
 
 tm_rc log_journal_write(log_journal *journal, tm_error *err) {
-    if (!log_journal_is_written(journal)) TM_TRY(write_records(journal, err));
+    TM_TRY(log_journal_write_records(journal, err));
     if (!journal->copy_is_stale) return TM_OK;
     tm_buf copy = {0};
     tm_error ignored; /* Nothing depends on the copy, and the next write tries again. */

@@ -26,6 +26,8 @@ void log_journal_cut(log_journal *journal, int32_t epoch_max, int64_t start_max)
 void log_journal_forget_below(log_journal *journal, int64_t offset);
 bool log_journal_is_written(const log_journal *journal);
 TM_MUST_USE tm_rc log_journal_write(log_journal *journal, tm_error *err);
+/* Leaves the copy to the next checkpoint, since a failover adds markers to thousands of logs. */
+TM_MUST_USE tm_rc log_journal_write_records(log_journal *journal, tm_error *err);
 /* Rewrites a journal that is mostly forgotten records. Blocks. */
 TM_MUST_USE tm_rc log_journal_shrink(log_journal *journal, tm_error *err);
 

@@ -10,7 +10,7 @@ CUT = "cut the log"
 
 
 def epochs(cluster, broker):
-    return (cluster[broker].partition_dir("t") / "leader-epoch-checkpoint").read_text()
+    return (cluster[broker].partition_dir("t") / "leader-epoch-journal").read_bytes()
 
 
 def write_alone_and_die(cluster, leader, values):
