@@ -11,11 +11,12 @@ from typing import Self
 
 from bench import raw
 from bench.clients import Topic
+from bench.results import BenchError
 from harness import Cluster, Node
 from harness.batches import build_batch
 from harness.protocol import Connection, encode_request, frame
 
-_SOCKET_TIMEOUT_S = 10
+_SOCKET_TIMEOUT_S, _TIMEOUT_MS_MAX, _DOUBLINGS_MAX = 10, 8000, 5
 
 
 class Stalls:
@@ -76,6 +77,17 @@ class Prober:
         for thread in self._threads:
             thread.join()
 
+    def await_first_writes(self) -> None:
+        """Gives writes longer if the brokers need that, as a cold JVM with many partitions may."""
+        for _ in range(_DOUBLINGS_MAX):
+            deadline = time.monotonic() + 3 * self._timeout_ms / 1000 + 2
+            while time.monotonic() < deadline:
+                if self.stalls.all_written_since(0):
+                    return
+                time.sleep(0.01)
+            self._timeout_ms = min(2 * self._timeout_ms, _TIMEOUT_MS_MAX)
+        raise BenchError("some partitions took no write, even before any fault")
+
     def _probe(self, node: Node) -> None:
         while not self._stop.is_set():
             try:
@@ -88,12 +100,13 @@ class Prober:
         name = self._topic.name
         wanted = {"topics": [{"name": name}], "allow_auto_topic_creation": False}
         metadata_request = frame(encode_request("Metadata", 4, **wanted))
-        known, produce_request = b"", b""
+        known, produce_request = (b"", 0), b""
         while not self._stop.is_set():
             began = time.monotonic()
             connection.socket.sendall(metadata_request)
-            if (listing := connection.receive_frame()) != known:
-                known = listing
+            listing = connection.receive_frame()
+            if (listing, self._timeout_ms) != known:
+                known = listing, self._timeout_ms
                 led = [p for p, leader in raw.leaders(name, listing).items() if leader == node.id]
                 request = raw.produce_request(name, led, self._batch, self._timeout_ms)
                 produce_request = request if led else b""

@@ -110,7 +110,7 @@ def _observe(
 
     # Short, so that a write held up by a follower does not hide a new leader for long.
     with Prober(cluster, topic, timeout_ms=200 + topic.partitions) as prober:
-        wait_for(lambda: prober.stalls.all_written_since(0), "the first probes")
+        prober.await_first_writes()
         for client in clients.values():
             client.begin(written, CLIENT_RATE * RECOVERY_TIMEOUT_S * 3, CLIENT_RATE)
         time.sleep(random.uniform(0.3, 0.8))  # So that the fault meets no timer at a fixed phase.

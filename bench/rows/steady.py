@@ -52,7 +52,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
     producers = [bed.producer(kind, batching(kind, 16384)) for kind in KINDS]
     watched = bed.topic()
     with Prober(bed.cluster, watched, timeout_ms=8000) as prober:
-        wait_for(lambda: prober.stalls.all_written_since(0), "the first probes")
+        prober.await_first_writes()
         epochs, term = _leader_epochs(bed, watched), _controller_term(bed)
         began, before = time.monotonic(), bed.cpu()
         prober.stalls.restart_clock(began)

@@ -38,4 +38,4 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         bed.end_row()
 
 
-ROWS = [Row("transactions", "Transactions", measure, default=False)]
+ROWS = [Row("transactions", "Transactions", measure)]
