@@ -64,7 +64,8 @@ def run_checked(command: list[str]) -> str:
 
 def substitute(bug: Bug) -> str:
     pattern = r"\s*".join(map(re.escape, "".join(bug.old.split())))
-    source, count = re.subn(pattern, lambda _: bug.new, (ROOT / bug.file).read_text())
+    path = ROOT / bug.file
+    source, count = re.subn(pattern, lambda _: bug.new, path.read_text() if path.exists() else "")
     if count != 1:
         raise PlantingError(
             f"{bug.file} has this text {count} times, not once; "
@@ -117,15 +118,29 @@ def try_bug(bug: Bug, toolchain: Toolchain, seeds: int) -> tuple[bool, str]:
     return bool(results) and all(results.values()), text
 
 
+def check_all_apply(bugs: list[Bug]) -> int:
+    stale = 0
+    for bug in bugs:
+        try:
+            substitute(bug)
+        except PlantingError as error:
+            print(f"{bug.name}: {error}")
+            stale += 1
+    return 1 if stale else 0
+
+
 def main() -> int:
     bugs = {name: Bug(name, **row) for name, row in tomllib.loads(BUGS.read_text()).items()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="bugs to plant (all)")
     parser.add_argument("--seeds", type=int, default=10_000, help="seeds to try on each")
+    parser.add_argument("--check", action="store_true", help="only check that each still applies")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in bugs]:
         parser.error(f"no such bug: {', '.join(unknown)}")
     chosen = [bugs[name] for name in options.names or bugs]
+    if options.check:
+        return check_all_apply(chosen)
 
     toolchain = read_toolchain()
     caught = 0
