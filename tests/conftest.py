@@ -51,6 +51,7 @@ def build_cluster(config, directory, settings, **spec):
     cluster.jvm_options = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     for node in cluster.brokers:
         node.settings.setdefault("default.replication.factor", min(3, spec.brokers))
+        node.settings.setdefault("transaction.abort.timed.out.transaction.cleanup.interval.ms", 100)
     return cluster
 
 

@@ -130,15 +130,6 @@ tm_rc group_shard_replay_pending(group_shard *shard, int64_t producer_id, tm_byt
     return rc;
 }
 
-tm_rc group_shard_replay_marker(group_shard *shard, int64_t producer_id, tm_bytes key,
-                                tm_error *err) {
-    enum { ABORT, COMMIT };
-    if (key.size < 2 * sizeof(int16_t)) return tm_fail(err, TM_CORRUPT, "its key is too short");
-    int16_t type = prefix_of(after_prefix(key));
-    if (type == ABORT || type == COMMIT) group_end_transaction(shard, producer_id, type == COMMIT);
-    return TM_OK;
-}
-
 static bool is_vacant(const group *g, tm_str id, tm_str instance_id) {
     return group_member_find(g, id) == NULL && group_member_find_static(g, instance_id) == NULL;
 }

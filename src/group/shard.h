@@ -29,11 +29,9 @@ void group_shard_free(group_shard *shard);
  * skipped. An error means that this one is damaged or too new, and was left out. */
 TM_MUST_USE tm_rc group_shard_replay(group_shard *shard, tm_bytes key, tm_bytes value,
                                      tm_error *err);
-/* The same for a record of a transaction, and for the key of the marker that ends one. */
+/* The same for a record of a transaction. */
 TM_MUST_USE tm_rc group_shard_replay_pending(group_shard *shard, int64_t producer_id, tm_bytes key,
                                              tm_bytes value, tm_error *err);
-TM_MUST_USE tm_rc group_shard_replay_marker(group_shard *shard, int64_t producer_id, tm_bytes key,
-                                            tm_error *err);
 void group_shard_end_replay(group_shard *shard); /* Neither this nor a replay looks at topics. */
 void group_shard_start(group_shard *shard, coord_time time);
 
@@ -67,7 +65,7 @@ wire_txn_offset_commit_response
 group_commit_in_transaction(group_shard *shard, const coord_caller *caller,
                             const wire_txn_offset_commit_request *request, wire_error refusal,
                             tm_arena *arena);
-/* Its marker has been appended, after all the output so far. */
+/* Its marker has been replayed, or appended after all the output so far. */
 void group_end_transaction(group_shard *shard, int64_t producer_id, bool commit);
 wire_offset_delete_response group_delete_offsets(group_shard *shard,
                                                  const wire_offset_delete_request *request,

@@ -44,7 +44,10 @@ static wire_error create(txn_shard *shard, const txn_call *call, txn_entry **out
     }
     *out = txn_entry_new(shard, call->id);
     (*out)->producer = (coord_producer){call->spare_producer_id, 0};
-    (*out)->last_epoch = -1;
+    /* A producer whose id has expired may repeat this call, like any other that renews itself. */
+    bool is_newcomer = call->producer.id == TXN_NO_PRODUCER;
+    (*out)->previous_producer_id = is_newcomer ? call->spare_producer_id : call->producer.id;
+    (*out)->last_epoch = call->producer.epoch;
     return WIRE_NONE;
 }
 

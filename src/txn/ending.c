@@ -56,6 +56,7 @@ static void complete(txn_entry *e) {
 void txn_decide(txn_entry *e, bool commit, bool bumps_epoch) {
     e->state = commit ? TXN_PREPARE_COMMIT : TXN_PREPARE_ABORT;
     e->ended_with_bump = bumps_epoch;
+    e->timed_out = false;
     if (bumps_epoch && e->producer.epoch <= TXN_EPOCH_LAST) e->last_epoch = e->producer.epoch++;
     if (e->partitions.count == 0) {
         complete(e);
@@ -75,6 +76,7 @@ bool txn_shard_next_decision(txn_shard *shard, int64_t high_watermark, txn_decis
         *out = (txn_decision){.id = e->id,
                               .producer = e->producer,
                               .commit = e->state == TXN_PREPARE_COMMIT,
+                              .timed_out = e->timed_out,
                               .serial = e->serial,
                               .topics = e->partitions.topics.items,
                               .topic_count = (int32_t)e->partitions.topics.count};

@@ -26,7 +26,7 @@ txn_entry *txn_entry_find(const txn_shard *shard, tm_str id) {
 txn_entry *txn_entry_new(txn_shard *shard, tm_str id) {
     txn_entry *e = TM_NEW(txn_entry);
     e->shard = shard;
-    e->previous_producer_id = e->next_producer_id = TXN_NO_PRODUCER;
+    e->next_producer_id = TXN_NO_PRODUCER;
     coord_text_set(&e->id, id);
     HASH_ADD_KEYPTR(hh, shard->entries, e->id.data, e->id.size, e);
     return e;
@@ -51,7 +51,9 @@ void txn_entry_recount(txn_entry *e) {
 }
 
 static void time_out(void *owner) {
-    txn_decide(owner, false, true);
+    txn_entry *e = owner;
+    txn_decide(e, false, true);
+    e->timed_out = true;
 }
 
 static void expire(void *owner) {

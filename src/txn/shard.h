@@ -76,7 +76,7 @@ int64_t txn_shard_serial(const txn_shard *shard);
 typedef struct {
     tm_str id;
     coord_producer producer;
-    bool commit;
+    bool commit, timed_out;
     int64_t serial;
     const wire_txn_topic *topics;
     int32_t topic_count;

@@ -25,9 +25,10 @@ typedef struct txn_entry {
     txn_state state;
     coord_producer producer;
     int16_t last_epoch; /* Whose call raised the epoch, and may come again; or -1. */
-    /* When the epochs run out, the id moves to a new producer id. */
+    /* When the epochs run out, the id moves to a new producer id. Until then, as in Kafka, the
+     * previous one is the present one. */
     int64_t previous_producer_id, next_producer_id;
-    bool ended_with_bump;
+    bool ended_with_bump, timed_out;
     int32_t timeout_ms;
     int64_t started_wall_ms, updated_wall_ms;
     txn_partitions partitions; /* Once decided, those that lack their marker. */

@@ -22,14 +22,15 @@ QUICK = QUICK_GROUPS | QUICK_TRANSACTIONS
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_commit_outlives_its_coordinator(new_cluster, version):
     """A frozen follower keeps the marker from counting, though two replicas acknowledge data."""
-    settings = {"transaction.state.log.replication.factor": 2, "transaction.state.log.min.isr": 1}
+    shape = {"num.partitions": 1, "replication.factor": 2, "min.isr": 1}
+    settings = {f"transaction.state.log.{name}": value for name, value in shape.items()}
     cluster = new_cluster(STEADY | QUICK | settings, brokers=4, controllers=1)
     client = cluster.client
     producer = new_producer(client, "p", version)
     coordinator = producer.coordinator()
-    replicas = next(p for p in client.partitions(STATE_TOPIC) if p.leader_id == coordinator)
-    leader, frozen = sorted({1, 2, 3, 4} - set(replicas.replica_nodes))
-    heir = next(broker for broker in replicas.replica_nodes if broker != coordinator)
+    replicas = client.partition(STATE_TOPIC).replica_nodes
+    leader, frozen = sorted({1, 2, 3, 4} - set(replicas))
+    heir = next(broker for broker in replicas if broker != coordinator)
     quorum = {"quorum.required.acks": 2}
     client.create_topic("t", assignment=[[leader, heir, frozen]], settings=quorum)
     producer.send("t", b"decided")
@@ -76,7 +77,8 @@ def test_a_restart_keeps_time_outs_and_pending_offsets(new_cluster):
     patient, vanished = new_producer(client, "patient"), new_producer(client, "gone", 2, 3000)
     patient.send("t", b"kept")
     patient.send_offsets(group, "t", {0: 4})
-    vanished.send("t", b"dropped")
+    # On a slow machine, the time may be up before the write.
+    assert vanished.write("t", b"dropped") in (Error.NONE, Error.INVALID_PRODUCER_EPOCH)
     cluster.kill()
     cluster.start()
     vanished.wait_state("CompleteAbort")

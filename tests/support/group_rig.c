@@ -109,7 +109,7 @@ static void compact(group_rig *r) {
 }
 
 void rig_end_transaction(group_rig *r, int64_t producer_id, bool commit) {
-    tm_bytes key = keep(r, (tm_bytes){(const uint8_t[]){0, 0, 0, commit}, 4});
+    tm_bytes key = {.size = commit};
     rig_drain(r);
     TM_VEC_PUSH(&r->log, (coord_record){key, .is_transactional = true, .producer = {producer_id}});
     group_end_transaction(r->shard, producer_id, commit);
@@ -120,9 +120,10 @@ static tm_rc replay(group_shard *shard, const coord_record *record) {
     int64_t producer_id = record->producer.id;
     if (!record->is_transactional)
         return group_shard_replay(shard, record->key, record->value, &err);
-    if (record->value.data == NULL)
-        return group_shard_replay_marker(shard, producer_id, record->key, &err);
-    return group_shard_replay_pending(shard, producer_id, record->key, record->value, &err);
+    if (record->value.data != NULL)
+        return group_shard_replay_pending(shard, producer_id, record->key, record->value, &err);
+    group_end_transaction(shard, producer_id, record->key.size > 0);
+    return TM_OK;
 }
 
 void rig_reload(group_rig *r, bool compacted) {

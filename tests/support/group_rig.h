@@ -69,5 +69,6 @@ wire_consumer_group_heartbeat_response rig_beat(group_rig *r, rig_consumer *m);
 int16_t rig_commit(group_rig *r, tm_str member_id, int32_t epoch, const char *topic,
                    int64_t offset);
 int64_t rig_offset(group_rig *r, const char *topic);
-/* In the log, a marker is a transactional record with no value. Do not compact such a log. */
+/* In the log, a marker is a transactional record with no value, and a key if it commits. Do not
+ * compact such a log. */
 void rig_end_transaction(group_rig *r, int64_t producer_id, bool commit);

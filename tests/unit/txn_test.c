@@ -195,7 +195,7 @@ static void a_time_out_runs_from_the_first_partition_through_a_reload(void **sta
     assert_string_equal(state_of(r), "Ongoing");
     pass(r, 1);
     txn_decision decision = next_decision(r);
-    assert_false(decision.commit);
+    assert_true(decision.timed_out && !decision.commit);
     assert_producer(decision.producer, producer.id, 1);
     pass(r, 2LL * EXPIRY_MS);
     assert_string_equal(state_of(r), "PrepareAbort");
@@ -206,6 +206,11 @@ static void a_time_out_runs_from_the_first_partition_through_a_reload(void **sta
     pass(r, 1);
     reload(r);
     assert_string_equal(state_of(r), "");
+
+    coord_producer retry = producer;
+    assert_int_equal(init(r, &producer), WIRE_NONE);
+    assert_int_equal(init(r, &retry), WIRE_NONE);
+    assert_producer(retry, producer.id, 0);
 }
 
 static void a_clock_that_is_behind_does_not_put_a_time_out_off(void **state) {

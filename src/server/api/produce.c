@@ -5,6 +5,7 @@
 #include "server/api/target.h"
 #include "server/connection.h"
 #include "server/txn/permit.h"
+#include "wire/txn_marker.h"
 
 enum {
     HOLD_POLL_MS = 100,
@@ -181,7 +182,7 @@ static wire_error check_batch(server_request *request, produce_item *item,
         }
         return refuse(&item->write, error, why.message);
     }
-    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0) {
+    if (wire_batch_is_transactional(batch)) {
         error = apply_permit(request, item);
         if (error != WIRE_NONE) return error;
     }
@@ -273,7 +274,7 @@ static bool ask_permits(server_request *request) {
         if (api_find_target(request, topic, item->answer->index, &target) != WIRE_NONE ||
             meta_topic_is_internal(topic->name) ||
             wire_batch_parse(item->records, &batch) != WIRE_BATCH_OK ||
-            (batch.attributes & WIRE_BATCH_TRANSACTIONAL) == 0)
+            !wire_batch_is_transactional(&batch))
             continue;
         txn_permit_wish wish = {state->transactional_id,
                                 item->topic->name,

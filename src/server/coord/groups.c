@@ -42,14 +42,15 @@ static void free_shard(void *shard) {
 
 static tm_rc replay(void *shard, const wire_batch *batch, const wire_record *record,
                     tm_error *err) {
-    if ((batch->attributes & WIRE_BATCH_CONTROL) != 0) {
-        return group_shard_replay_marker(shard, batch->producer_id, record->key, err);
-    }
-    if ((batch->attributes & WIRE_BATCH_TRANSACTIONAL) != 0) {
+    if (wire_batch_is_transactional(batch)) {
         return group_shard_replay_pending(shard, batch->producer_id, record->key, record->value,
                                           err);
     }
     return group_shard_replay(shard, record->key, record->value, err);
+}
+
+static void replay_marker(void *shard, const wire_txn_marker *marker) {
+    group_end_transaction(shard, marker->producer_id, marker->commit);
 }
 
 static void end_replay(void *shard) {
@@ -84,6 +85,7 @@ const coord_machine coord_groups = {
     .open = open_shard,
     .free = free_shard,
     .replay = replay,
+    .replay_marker = replay_marker,
     .end_replay = end_replay,
     .start = start,
     .take_output = take_output,

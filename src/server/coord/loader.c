@@ -30,7 +30,13 @@ static tm_rc replay_batches(coord_loader *loader, wire_scratch *scratch, tm_byte
             return tm_fail(&loader->error, TM_CORRUPT, "at offset %" PRId64 ", %s", loader->offset,
                            wire_batch_status_text(status));
         }
-        TM_TRY(replay_batch(loader, scratch, bytes));
+        wire_txn_marker marker;
+        if (!wire_batch_is_control(&batch)) {
+            TM_TRY(replay_batch(loader, scratch, bytes));
+        } else if (loader->machine->replay_marker != NULL &&
+                   wire_txn_marker_parse(bytes, &marker)) {
+            loader->machine->replay_marker(loader->shard, &marker);
+        }
         loader->offset = wire_batch_end_offset(&batch);
         bytes = (tm_bytes){bytes.data + batch.size, bytes.size - batch.size};
     }

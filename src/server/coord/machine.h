@@ -3,6 +3,7 @@
 
 #include "coord/shard.h"
 #include "node/lane.h"
+#include "wire/txn_marker.h"
 
 typedef struct coord_host coord_host;
 
@@ -24,9 +25,10 @@ typedef struct {
     /* `wake` may be posted until the shard is freed, to have its output taken. */
     void *(*open)(coord_host *host, int32_t leader_epoch, tm_task *wake);
     void (*free)(void *shard);
-    /* These two run on a worker. */
+    /* These three run on a worker. */
     tm_rc (*replay)(void *shard, const wire_batch *batch, const wire_record *record, tm_error *err);
-    void (*end_replay)(void *shard); /* Optional. */
+    void (*replay_marker)(void *shard, const wire_txn_marker *marker); /* Optional. */
+    void (*end_replay)(void *shard);                                   /* Optional. */
     void (*start)(void *shard, coord_time time, int64_t log_end);
 
     /* Runs its timers, and gives its output, whose first record will have the offset `log_end`. */

@@ -1,6 +1,7 @@
 /* The transaction coordinator, as a seat runs it: a shard, and the markers that it has decided. */
 #include <utlist.h>
 
+#include "base/logger.h"
 #include "server/coord/host.h"
 #include "server/txn/service.h"
 
@@ -73,6 +74,11 @@ static void on_committed(void *shard, int64_t high_watermark) {
     txn_decision decision;
     while (c->delivery_count < MARKERS_OPEN_MAX &&
            txn_shard_next_decision(c->shard, high_watermark, &decision)) {
+        if (decision.timed_out) {
+            TM_LOG_INFO("aborted a transaction that timed out",
+                        TM_TEXT("transactional_id", decision.id),
+                        TM_I64("producer_id", decision.producer.id));
+        }
         TM_EACH (topic, decision.topics, decision.topic_count) {
             TM_EACH (index, topic->partitions, topic->partitions_count) {
                 deliver(c, &decision, topic->name, *index);
@@ -104,9 +110,8 @@ static void free_shard(void *shard) {
     free(c);
 }
 
-static tm_rc replay(void *shard, const wire_batch *batch, const wire_record *record,
+static tm_rc replay(void *shard, const wire_batch *batch TM_UNUSED, const wire_record *record,
                     tm_error *err) {
-    if ((batch->attributes & WIRE_BATCH_CONTROL) != 0) return TM_OK;
     return txn_shard_replay(((coordinator *)shard)->shard, record->key, record->value, err);
 }
 

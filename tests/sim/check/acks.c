@@ -10,6 +10,7 @@ typedef struct {
     int32_t epoch, acks;
     int64_t base, end, high_watermark;
     meta_partition state; /* As the leader knew it. */
+    bool is_marker;
 } ack;
 
 static TM_VEC(ack) given;
@@ -24,7 +25,8 @@ void __wrap_partition_answer_writes(replica_waiter *answered) {
         const node_partition *replica = write->partition;
         TM_VEC_PUSH(&given,
                     (ack){replica->key, replica->leader_epoch, write->acks, write->base_offset,
-                          waiter->end, replica->high_watermark, replica->leader->state});
+                          waiter->end, replica->high_watermark, replica->leader->state,
+                          waiter->acks == REPLICA_ACKS_HIGH_WATERMARK});
     }
     __real_partition_answer_writes(answered);
 }
@@ -33,16 +35,16 @@ static void check_holders(const sim_partition *p, int id, const ack *a, int64_t 
     const meta_partition *state = &a->state;
     const int64_t *reached = p->epochs.items[a->epoch].reached;
     int32_t minimum = p->least_minimum, needed = a->acks;
+    bool is_ours = p->internal || a->is_marker;
     meta_slots holders = 0;
     for (int slot = 0; slot < state->replica_count; slot++) {
         if (reached[state->replicas[slot].broker] >= end) holders |= meta_slot_bit(slot);
     }
-    if (a->acks == REPLICA_ACKS_ALL && p->config.quorum_required_acks > 0 && !p->internal) {
+    if (a->acks == REPLICA_ACKS_ALL && p->config.quorum_required_acks > 0 && !is_ours) {
         needed = (int32_t)tm_max(tm_min(p->config.quorum_required_acks, p->least_factor), minimum);
     } else if (a->acks == REPLICA_ACKS_ALL) {
-        needed =
-            (int32_t)tm_max(meta_slots_count(state->isr),
-                            p->internal ? tm_min(minimum, meta_partition_factor(state)) : minimum);
+        needed = (int32_t)tm_max(meta_slots_count(state->isr),
+                                 is_ours ? tm_min(minimum, meta_partition_factor(state)) : minimum);
     }
     SIM_REQUIRE(reached[id] >= end && meta_slots_count(holders & state->isr) >= needed, "I7",
                 "%s: node %d acknowledged " SIM_END
