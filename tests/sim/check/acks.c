@@ -58,12 +58,13 @@ static void check_ack(sim_partition *p, int id, const ack *a) {
     /* A retry of an older epoch's batch is promised along with this epoch's marker. */
     meta_log_end end = {a->epoch, tm_max(a->end, epoch->start)};
     SIM_TRACE(id, "%s: acknowledges " SIM_END " for acks=%d", p->name, a->epoch, a->end, a->acks);
-    check_holders(p, id, a, end.offset);
+    /* What lies below an inherited HW was promised by an earlier leader. */
+    bool is_inherited = a->end <= tm_min(epoch->start, a->high_watermark);
+    if (!a->is_marker || !is_inherited) check_holders(p, id, a, end.offset);
     const sim_batch *batch = sim_batch_at(p, sim_epoch_at(p, end, a->base), a->base);
     if (batch != NULL) sim_ledger_acknowledged(batch);
     sim_note(SIM_ACKED, id);
-    /* What lies below an inherited HW was promised by an earlier leader. */
-    if (a->acks == 1 || a->end <= tm_min(epoch->start, a->high_watermark)) return;
+    if (a->acks == 1 || is_inherited) return;
     if (a->end > a->high_watermark) sim_note(SIM_ACKED_EARLY, id);
     /* An AP topic does not wait for its ELR to be dropped. */
     bool lapsed = p->config.unclean_leader_election_enable && a->state.elr != 0;
