@@ -28,11 +28,11 @@ static bool is_numbered(const char *name, const char *suffix, int64_t *offset) {
 /* NULL if the name is none that it knows. */
 static file_dumper *dumper_for(const char *name) {
     int64_t base = 0;
+    const char *suffix = log_parse_numbered(name, &base);
     if (log_has_suffix(name, LOG_DATA_SUFFIX) || log_has_suffix(name, LOG_DELETED_SUFFIX) ||
         log_has_suffix(name, LOG_QUARANTINE_SUFFIX))
         return dump_lone_segment;
-    if (is_numbered(name, LOG_OFFSETS_SUFFIX, &base) || is_numbered(name, LOG_TIMES_SUFFIX, &base))
-        return dump_index;
+    if (suffix != NULL && log_is_index_suffix(suffix)) return dump_index;
     if (log_has_suffix(name, LOG_SNAPSHOT_SUFFIX)) return dump_snapshot;
     return strcmp(name, LOG_JOURNAL_FILE) == 0 ? dump_markers : NULL;
 }
@@ -97,8 +97,9 @@ static tm_rc dump_file(dump_options *options, tm_fs *fs, const char *path, tm_er
     file_dumper *dump = dumper_for(name);
     if (dump == NULL) {
         tm_fail(err, TM_UNSUPPORTED, "its name is not that of a file of a log");
-        return tm_hint(err, "It reads *.log, *.quarantine, OFFSET.index, OFFSET.timeindex, "
-                            "*.snapshot and " LOG_JOURNAL_FILE ".");
+        return tm_hint(
+            err, "It reads *.log, *.quarantine, OFFSET.index, OFFSET.timeindex, OFFSET.txnindex, "
+                 "*.snapshot and " LOG_JOURNAL_FILE ".");
     }
     dump_folder folder;
     dump_folder_open(&folder, options, (log_folder){fs, tm_path_parent(path)});

@@ -1,7 +1,7 @@
 /* The files beside the segments: indexes, producer snapshots and epoch markers. */
 #include "cli/dump_files.h"
 
-#include "log/index.h"
+#include "log/aborts.h"
 #include "log/producers.h"
 #include "log/scan.h"
 
@@ -87,18 +87,57 @@ static void list_entries(dump_folder *folder, log_index *index, log_scan *scan) 
     }
 }
 
+/* Moves the scan on to the entry's marker. */
+static bool names_its_marker(log_scan *scan, const log_aborted *entry) {
+    while (log_scan_peek(scan) && scan->batch.base_offset < entry->last_offset)
+        log_scan_advance(scan);
+    tm_bytes bytes;
+    wire_txn_marker marker;
+    return log_scan_peek(scan) && scan->batch.base_offset == entry->last_offset &&
+           log_scan_load(scan, &bytes) && wire_txn_marker_parse(bytes, &marker) && !marker.commit &&
+           marker.producer_id == entry->producer_id;
+}
+
+static void list_aborts(dump_folder *folder, log_index *index, log_scan *scan) {
+    dump_options *options = folder->options;
+    bool checks = scan->file != NULL;
+    log_aborts_reader reader;
+    log_aborted entry;
+    tm_error err;
+    for (log_aborts_open(&reader, index, 0, &err);
+         !ferror(stdout) && log_aborts_next(&reader, &entry);) {
+        if (checks && !names_its_marker(scan, &entry)) {
+            dump_problem(&options->report, entry.last_offset, -1,
+                         "the entry does not match the segment");
+            checks = false;
+        }
+        if (entry.last_offset < options->from || entry.first_offset > options->to) continue;
+        dump_item(&options->report,
+                  json_pack("{sI sI sI sI}", "producer_id", (json_int_t)entry.producer_id,
+                            "first_offset", (json_int_t)entry.first_offset, "last_offset",
+                            (json_int_t)entry.last_offset, "last_stable_offset",
+                            (json_int_t)entry.stable_offset));
+    }
+    if (reader.rc != TM_OK) dump_problem(&options->report, -1, -1, err.message);
+}
+
 void dump_index(dump_folder *folder, const char *name) {
+    static const char *const titles[] = {[LOG_INDEX_OFFSETS] = "offset_index",
+                                         [LOG_INDEX_TIMES] = "time_index",
+                                         [LOG_INDEX_ABORTS] = "transaction_index"};
     int64_t base = 0, size = 0, segment_bytes = 0;
-    bool of_offsets = strcmp(log_parse_numbered(name, &base), LOG_OFFSETS_SUFFIX) == 0;
-    dump_begin(folder, name, of_offsets ? "offset_index" : "time_index", "entries");
-    log_index index =
-        log_index_new(&folder->folder, base, of_offsets ? LOG_INDEX_OFFSETS : LOG_INDEX_TIMES);
+    const char *suffix = log_parse_numbered(name, &base);
+    log_index_kind kind = strcmp(suffix, LOG_OFFSETS_SUFFIX) == 0 ? LOG_INDEX_OFFSETS
+                          : strcmp(suffix, LOG_TIMES_SUFFIX) == 0 ? LOG_INDEX_TIMES
+                                                                  : LOG_INDEX_ABORTS;
+    dump_begin(folder, name, titles[kind], "entries");
+    log_index index = log_index_new(&folder->folder, base, kind);
     index.file = dump_open(folder, name, &size);
     log_index_adopt(&index, size);
     tm_file *segment = dump_open(folder, log_numbered(base, LOG_DATA_SUFFIX).text, &segment_bytes);
     tm_error err;
     log_scan scan = log_scan_new(segment, segment_bytes, (log_boundary){base}, true, &err);
-    list_entries(folder, &index, &scan);
+    (kind == LOG_INDEX_ABORTS ? list_aborts : list_entries)(folder, &index, &scan);
     if (log_scan_end(&scan) != TM_OK) dump_problem(&folder->options->report, -1, -1, err.message);
     if (index.has_stale_tail)
         dump_problem(&folder->options->report, -1, (int64_t)log_index_bytes(&index),
@@ -109,10 +148,14 @@ void dump_index(dump_folder *folder, const char *name) {
 }
 
 static void list_producer(void *report, const log_producer_summary *producer) {
-    dump_item(report,
-              json_pack("{sI si si sI}", "producer_id", (json_int_t)producer->id, "producer_epoch",
-                        producer->epoch, "last_sequence", producer->last_sequence, "last_offset",
-                        (json_int_t)producer->last_offset));
+    json_t *item = json_pack(
+        "{sI si si sI}", "producer_id", (json_int_t)producer->id, "producer_epoch", producer->epoch,
+        "last_sequence", producer->last_sequence, "last_offset", (json_int_t)producer->last_offset);
+    if (producer->coordinator_epoch >= 0)
+        json_object_set_new(item, "coordinator_epoch", json_integer(producer->coordinator_epoch));
+    if (producer->transaction_start >= 0)
+        json_object_set_new(item, "transaction_start", json_integer(producer->transaction_start));
+    dump_item(report, item);
 }
 
 void dump_snapshot(dump_folder *folder, const char *name) {

@@ -4,6 +4,7 @@
 #include "cli/dump_files.h"
 #include "cli/printer.h"
 #include "log/scan.h"
+#include "wire/txn_marker.h"
 
 typedef struct {
     dump_folder *folder;
@@ -100,6 +101,11 @@ static void visit_batch(segment_walk *walk) {
     if (problem != NULL) dump_problem(walk->report, batch->base_offset, scan->at.position, problem);
     if (is_listed) {
         json_t *item = batch_json(batch, scan->at.position, problem == NULL && !scan->failed);
+        wire_txn_marker marker;
+        if (problem == NULL && !scan->failed && wire_txn_marker_parse(bytes, &marker)) {
+            json_object_set_new(item, "marker", json_string(marker.commit ? "commit" : "abort"));
+            set_number(item, "coordinator_epoch", marker.coordinator_epoch);
+        }
         if (records != NULL) json_object_set_new(item, "records", records);
         dump_item(walk->report, item);
     }

@@ -33,7 +33,7 @@ TM_MUST_USE tm_rc log_delete_segments(const log_guard *guard, int64_t delay_ms, 
 typedef struct {
     double dirty_ratio_min;
     int64_t lag_ms_min, lag_ms_max;
-    int64_t tombstone_ms;  /* How long one stays after it is first compacted. */
+    int64_t tombstone_ms;  /* How long one, or a lone marker, stays after it is first compacted. */
     bool keeps_tombstones; /* Some replica may not have them yet. */
     int64_t now_ms;
     size_t memory_bytes;    /* For keys. Beside it, one batch is held at a time. */

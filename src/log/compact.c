@@ -6,11 +6,12 @@ enum { CHECK_INTERVAL_BYTES = 1 << 20 };
 static size_t count_eligible(const log_partition *log, const log_compaction *options,
                              int64_t high_watermark) {
     size_t count = 0;
+    int64_t stable = log_stable_offset(log, high_watermark);
     for (; count + 1 < log->segments.count; count++) {
         const log_segment *segment = log->segments.items[count];
         bool too_young = options->lag_ms_min > 0 && segment->end > log->compacted_end &&
                          options->now_ms - log_segment_newest_ms(segment) < options->lag_ms_min;
-        if (segment->end > high_watermark || too_young) break;
+        if (segment->end > stable || too_young) break;
     }
     return count;
 }
@@ -59,11 +60,35 @@ tm_rc log_compactor_progress(log_compactor *compactor, size_t bytes, tm_error *e
     return tm_fail(err, TM_NO_SPACE, "the disk of \"%s\" is nearly full", folder->path);
 }
 
+static int compare_aborted(const void *left, const void *right) {
+    const log_aborted *a = left, *b = right;
+    if (a->producer_id != b->producer_id) return a->producer_id > b->producer_id ? 1 : -1;
+    return (a->first_offset > b->last_offset) - (a->last_offset < b->first_offset);
+}
+
+bool log_compactor_is_aborted(const log_compactor *compactor, const wire_batch *batch) {
+    const log_aborted_list *aborted = &compactor->aborted;
+    log_aborted wanted = {batch->producer_id, batch->base_offset, batch->base_offset};
+    return wire_batch_is_transactional(batch) && aborted->count > 0 &&
+           bsearch(&wanted, aborted->items, aborted->count, sizeof wanted, compare_aborted) != NULL;
+}
+
+static tm_rc open_input(log_compactor *compactor, log_extent input, log_segment *segment,
+                        tm_error *err) {
+    log_aborted_list *aborted = &compactor->aborted;
+    TM_TRY(log_visit_lock(&compactor->visit, err));
+    tm_rc rc = log_find_aborted(compactor->visit.log, input.base, input.end, aborted, err);
+    if (rc == TM_OK) rc = log_segment_open_file(segment, err);
+    TM_TRY(log_visit_unlock(&compactor->visit, rc));
+    if (aborted->count > 1)
+        qsort(aborted->items, aborted->count, sizeof *aborted->items, compare_aborted);
+    return TM_OK;
+}
+
 tm_rc log_compactor_read(log_compactor *compactor, log_extent input, log_batch_visitor *visit,
                          void *context, tm_error *err) {
     log_segment segment = {.layout = &compactor->layout, .base = input.base};
-    TM_TRY(log_visit_lock(&compactor->visit, err));
-    TM_TRY(log_visit_unlock(&compactor->visit, log_segment_open_file(&segment, err)));
+    TM_TRY(open_input(compactor, input, &segment, err));
     log_scan scan = log_scan_new(segment.file, input.size, (log_boundary){input.base, 0},
                                  compactor->layout.has_gaps, err);
     tm_rc rc = TM_OK;
@@ -144,6 +169,8 @@ tm_rc log_compact(const log_guard *guard, const log_compaction *options,
     log_sorter_free(compactor.survivors);
     TM_VEC_FREE(&compactor.inputs);
     TM_VEC_FREE(&compactor.remembered);
+    TM_VEC_FREE(&compactor.aborted);
+    log_producers_clear(&compactor.passed);
     TM_VEC_FREE(&compactor.batch_survivors);
     wire_scratch_free(compactor.scratch);
     return rc;

@@ -1,6 +1,8 @@
 /* Takes records out of a batch. What stays keeps the batch's first and last offset, codec and
  * producer, so sequences and replicas' log ends still fit. As in Kafka, a batch with tombstones
- * carries the time from which they may go, in place of its base timestamp. */
+ * carries the time from which they may go, in place of its base timestamp.
+ * So does a transaction marker, from the run that finds no batch of its transaction. */
+#include "log/aborts.h"
 #include "log/compactor.h"
 
 static void begin_like(wire_batch_builder *builder, const wire_batch *batch, tm_buf *out) {
@@ -12,12 +14,21 @@ static void begin_like(wire_batch_builder *builder, const wire_batch *batch, tm_
     builder->batch.base_sequence = batch->base_sequence;
 }
 
-void log_append_empty_batch(const wire_batch *batch, tm_buf *out) {
+static void append_empty(const wire_batch *batch, tm_buf *out) {
     wire_batch_builder builder;
     begin_like(&builder, batch, out);
     builder.batch.last_offset_delta = batch->last_offset_delta;
     builder.batch.max_timestamp = batch->max_timestamp;
     wire_batch_finish(&builder);
+}
+
+void log_append_filler(const wire_batch *batch, tm_buf *out) {
+    wire_batch filler = *batch;
+    if (wire_batch_is_transactional(batch)) {
+        filler.attributes &= (uint16_t) ~(WIRE_BATCH_TRANSACTIONAL | WIRE_BATCH_CONTROL);
+        filler.producer_id = filler.base_sequence = filler.producer_epoch = -1;
+    }
+    append_empty(&filler, out);
 }
 
 static bool is_remembered(log_compactor *compactor, int64_t last_offset) {
@@ -65,37 +76,56 @@ static void copy_survivors(log_compactor *compactor, log_scan *scan, tm_bytes by
     wire_batch_finish(&builder);
 }
 
-tm_rc log_compactor_filter(log_compactor *compactor, log_scan *scan, tm_bytes bytes, tm_buf *out,
-                           bool *changed, tm_error *err) {
+/* Lists what stays of a control batch. Its marker goes like a tombstone, once it ends no batch and
+ * is not what fences its producer. */
+static void take_marker(log_compactor *compactor, const wire_batch *batch, bool ends_batches,
+                        bool drops_tombstones, bool *is_tombstone) {
+    bool needed = ends_batches || is_remembered(compactor, batch->base_offset);
+    compactor->batch_survivors.count = 0;
+    if (batch->record_count == 0 || (!needed && drops_tombstones)) return;
+    TM_VEC_PUSH(&compactor->batch_survivors, batch->base_offset);
+    *is_tombstone = !needed;
+}
+
+tm_rc log_compactor_filter(log_compactor *compactor, log_scan *scan, tm_bytes bytes,
+                           log_remains *out, tm_error *err) {
     const log_compaction *options = compactor->options;
     const wire_batch *batch = &scan->batch;
-    if (!log_is_compactable(batch)) {
-        tm_buf_append(out, bytes.data, bytes.size);
-        return TM_OK;
-    }
+    log_outcome outcome = {0};
+    if (wire_batch_is_transactional(batch))
+        outcome = log_producers_note(&compactor->passed, batch, bytes, 1, 0);
+    /* Even if its records go now: the new index must also fit the old batches, for a crash. */
+    if (outcome.ended && !outcome.committed) log_aborts_add(out->aborts, &outcome.extent);
+
     bool has_horizon = (batch->attributes & WIRE_BATCH_DELETE_HORIZON) != 0, has_tombstones = false;
     int64_t horizon_ms = has_horizon
                              ? batch->base_timestamp
                              : options->now_ms + tm_min(options->tombstone_ms, INT64_MAX / 2);
     bool drops_tombstones =
         has_horizon && options->now_ms >= horizon_ms && !options->keeps_tombstones;
-    TM_TRY(take_survivors(compactor, wire_batch_end_offset(batch), drops_tombstones,
-                          &has_tombstones, err));
+    if (wire_batch_is_control(batch)) {
+        take_marker(compactor, batch, outcome.ended, drops_tombstones, &has_tombstones);
+        out->lost_markers |= compactor->batch_survivors.count == 0;
+    } else {
+        TM_TRY(take_survivors(compactor, wire_batch_end_offset(batch), drops_tombstones,
+                              &has_tombstones, err));
+    }
     if (has_tombstones)
         compactor->tombstones_due_ms = tm_min(compactor->tombstones_due_ms, horizon_ms);
 
     int64_t kept = (int64_t)compactor->batch_survivors.count;
     bool same = kept == batch->record_count && (has_horizon || !has_tombstones);
     compactor->result->records_removed += batch->record_count - kept;
-    *changed |= !same;
+    out->changed |= !same;
     if (kept == 0) {
         /* A follower rebuilds the producer state from the batches that it is sent. */
         if (is_remembered(compactor, wire_batch_last_offset(batch)))
-            log_append_empty_batch(batch, out);
+            append_empty(batch, &out->unwritten);
     } else if (same) {
-        tm_buf_append(out, bytes.data, bytes.size);
+        tm_buf_append(&out->unwritten, bytes.data, bytes.size);
     } else {
-        copy_survivors(compactor, scan, bytes, has_tombstones ? horizon_ms : TM_NEVER, out);
+        copy_survivors(compactor, scan, bytes, has_tombstones ? horizon_ms : TM_NEVER,
+                       &out->unwritten);
     }
     return TM_OK;
 }

@@ -42,7 +42,9 @@ static log_sort_entry entry_of(const log_compactor *compactor, const wire_record
 
 static tm_rc add_keys(void *context, log_scan *scan, tm_bytes bytes, tm_error *err) {
     key_search *search = context;
-    if (!log_is_compactable(&scan->batch)) return TM_OK;
+    if (wire_batch_is_control(&scan->batch) ||
+        log_compactor_is_aborted(search->compactor, &scan->batch))
+        return TM_OK;
     wire_batch_reader reader;
     wire_record record;
     wire_batch_reader_open(&reader, search->compactor->scratch, bytes);

@@ -1,4 +1,4 @@
-/* Finds records by timestamp. */
+/* Finds records by timestamp. As in Kafka, a transaction marker counts as one. */
 #include "log/state.h"
 
 typedef struct {
@@ -41,9 +41,7 @@ static tm_rc search_segment(time_search *search, log_segment *segment, tm_error 
     TM_TRY(
         log_segment_seek(segment, log_before(tm_max(earlier.offset, search->start)), &scan, err));
     while (!is_over(search) && scan.at.offset < search->end && log_scan_peek(&scan)) {
-        if (scan.batch.max_timestamp >= search->timestamp_min &&
-            (scan.batch.attributes & WIRE_BATCH_CONTROL) == 0)
-            search_batch(search, &scan);
+        if (scan.batch.max_timestamp >= search->timestamp_min) search_batch(search, &scan);
         if (scan.problem != NULL) break;
         log_scan_advance(&scan);
     }

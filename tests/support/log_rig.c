@@ -4,6 +4,7 @@
 
 #include "base/logger.h"
 #include "log/files.h"
+#include "wire/txn_marker.h"
 
 enum { VALUE_BYTES_MAX = 44, TIME_SPREAD_MS = 40, FIRST_UNIQUE_KEY = 1000000 };
 
@@ -54,6 +55,7 @@ void log_rig_free(log_rig *rig) {
     log_close(rig->log);
     memory_fs_free(rig->disk);
     TM_VEC_FREE(&rig->written);
+    TM_VEC_FREE(&rig->steps);
     free(rig);
 }
 
@@ -108,10 +110,9 @@ void rig_append(log_rig *rig, rig_batch batch) {
     RIG_OK(rig, rig_try_append(rig, batch));
 }
 
-tm_rc rig_try_append_random(log_rig *rig) {
+rig_batch rig_random_batch(log_rig *rig, rig_record records[RIG_RANDOM_RECORDS_MAX]) {
     rng *chance = &rig->chance;
-    rig_record records[4];
-    rig_batch batch = {records, (size_t)rng_range(chance, 1, TM_COUNT(records))};
+    rig_batch batch = {records, (size_t)rng_range(chance, 1, RIG_RANDOM_RECORDS_MAX)};
     if (rng_percent(chance, 15))
         batch.codec = (wire_codec)rng_range(chance, WIRE_CODEC_GZIP, WIRE_CODEC_ZSTD);
     rig->now_ms += 10;
@@ -121,7 +122,12 @@ tm_rc rig_try_append_random(log_rig *rig) {
         record->value = rng_percent(chance, 20) ? RIG_TOMBSTONE : rig->next_value++;
         record->timestamp = rig->now_ms - rng_range(chance, 0, TIME_SPREAD_MS);
     }
-    return rig_try_append(rig, batch);
+    return batch;
+}
+
+tm_rc rig_try_append_random(log_rig *rig) {
+    rig_record records[RIG_RANDOM_RECORDS_MAX];
+    return rig_try_append(rig, rig_random_batch(rig, records));
 }
 
 void rig_fill(log_rig *rig, int batches) {
@@ -145,8 +151,7 @@ void rig_flush(log_rig *rig, log_flush_kind kind) {
     RIG_OK(rig, log_flush_now(rig->log, kind, &rig->err));
 }
 
-/* Returns the offset after the batches. */
-static int64_t read_batches(log_rig *rig, log_read_request request, tm_buf *out) {
+int64_t rig_read_batches(log_rig *rig, log_read_request request, tm_buf *out) {
     log_slice slice;
     RIG_OK(rig, log_read(rig->log, request, &slice, &rig->err));
     out->size = 0;
@@ -165,7 +170,7 @@ bool rig_copy_step(log_rig *to, log_rig *from, size_t bytes_max) {
     tm_buf bytes = {0};
     int64_t bad_offset = -1;
     int64_t next =
-        read_batches(from, (log_read_request){end.offset, INT64_MAX, bytes_max, true}, &bytes);
+        rig_read_batches(from, (log_read_request){end.offset, INT64_MAX, bytes_max, true}, &bytes);
     if (log_has_gaps(from->log)) RIG_OK(to, log_allow_gaps(to->log, &to->err));
     RIG_OK(to, log_append_replicated(to->log, tm_buf_bytes(&bytes),
                                      log_markers_after(from->log, end.epoch, next), to->now_ms,
@@ -174,6 +179,9 @@ bool rig_copy_step(log_rig *to, log_rig *from, size_t bytes_max) {
     TM_EACH (record, from->written.items, from->written.count) {
         if (record->offset >= end.offset && record->offset < next)
             TM_VEC_PUSH(&to->written, *record);
+    }
+    TM_EACH (step, from->steps.items, from->steps.count) {
+        if (step->offset >= end.offset && step->offset < next) TM_VEC_PUSH(&to->steps, *step);
     }
     return true;
 }
@@ -205,6 +213,8 @@ void rig_accept_end(log_rig *rig) {
     rig_records *written = &rig->written;
     while (written->count > 0 && written->items[written->count - 1].offset >= rig_end(rig))
         written->count--;
+    while (rig->steps.count > 0 && rig->steps.items[rig->steps.count - 1].offset >= rig_end(rig))
+        rig->steps.count--;
     rig->high_watermark = tm_min(rig->high_watermark, rig_end(rig));
 }
 
@@ -291,11 +301,13 @@ rig_records rig_read(log_rig *rig) {
     tm_buf bytes = {0};
     wire_scratch *scratch = wire_scratch_new();
     for (int64_t offset = log_start_offset(rig->log); offset < rig_end(rig);) {
-        int64_t next = read_batches(rig, (log_read_request){offset, INT64_MAX, 700, true}, &bytes);
+        int64_t next =
+            rig_read_batches(rig, (log_read_request){offset, INT64_MAX, 700, true}, &bytes);
         wire_batch batch = {0};
         for (size_t at = 0; at < bytes.size; at += batch.size) {
             tm_bytes rest = {bytes.data + at, bytes.size - at};
             RIG_CHECK(rig, wire_batch_check(rest, &batch) == WIRE_BATCH_OK);
+            if (wire_batch_is_control(&batch)) continue;
             wire_batch_reader reader;
             wire_record record;
             for (wire_batch_reader_open(&reader, scratch, rest); wire_batch_next(&reader, &record);)
@@ -338,7 +350,7 @@ static void expect_lookups(log_rig *rig, const rig_records *expected) {
         const rig_record *record =
             &expected->items[rng_range(&chance, 0, (int64_t)expected->count - 1)];
         wire_batch batch;
-        read_batches(rig, (log_read_request){record->offset, INT64_MAX, 1, true}, &bytes);
+        rig_read_batches(rig, (log_read_request){record->offset, INT64_MAX, 1, true}, &bytes);
         RIG_CHECK(rig, wire_batch_check(tm_buf_bytes(&bytes), &batch) == WIRE_BATCH_OK);
         RIG_CHECK(rig, batch.size == bytes.size && batch.base_offset <= record->offset &&
                            record->offset < wire_batch_end_offset(&batch));

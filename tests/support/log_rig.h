@@ -10,7 +10,7 @@
 
 #define RIG_PATH "/t-0"
 
-enum { RIG_NO_KEY = -1, RIG_TOMBSTONE = -1 };
+enum { RIG_NO_KEY = -1, RIG_TOMBSTONE = -1, RIG_RANDOM_RECORDS_MAX = 4 };
 
 typedef struct {
     int32_t key;
@@ -36,6 +36,15 @@ typedef struct {
 #define RIG_RECORDS(...)                                                                           \
     .records = (rig_record[]){__VA_ARGS__}, .count = TM_COUNT(((rig_record[]){__VA_ARGS__}))
 
+/* A transactional batch or a marker: see txn_rig.h. */
+typedef struct {
+    int64_t offset, end, first_offset;
+    int64_t producer_id;
+    int32_t next_sequence;
+    int16_t epoch;
+    bool is_marker, commits;
+} rig_step;
+
 typedef struct log_rig {
     uint64_t seed;
     rng chance;
@@ -43,8 +52,9 @@ typedef struct log_rig {
     log_partition *log;
     log_config config;
     int64_t now_ms, high_watermark;
-    rig_records written; /* Less what has been cut; retention and compaction leave it alone. */
-    int32_t key_count, next_value;
+    rig_records written;    /* Less what has been cut; retention and compaction leave it alone. */
+    TM_VEC(rig_step) steps; /* Likewise. */
+    int32_t key_count, next_value, producer_count;
     log_guard guard;
     /* Runs before the guard's every lock, as another thread might. It may close the log. */
     void (*meanwhile)(struct log_rig *rig);
@@ -68,6 +78,7 @@ void rig_encode(rig_batch batch, tm_buf *out);
 TM_MUST_USE tm_rc rig_try_append(log_rig *rig, rig_batch batch);
 void rig_append(log_rig *rig, rig_batch batch);
 /* One to four records, in any codec, with timestamps near `now_ms` but out of order. */
+rig_batch rig_random_batch(log_rig *rig, rig_record records[RIG_RANDOM_RECORDS_MAX]);
 TM_MUST_USE tm_rc rig_try_append_random(log_rig *rig);
 void rig_fill(log_rig *rig, int batches); /* Of those, with now and then a new epoch. */
 void rig_roll(log_rig *rig);              /* With a batch of a key that nothing else has. */
@@ -82,7 +93,10 @@ void rig_restart(log_rig *rig, rig_crash kind);
 void rig_accept_end(log_rig *rig);
 
 int64_t rig_end(const log_rig *rig);
-rig_records rig_read(log_rig *rig); /* From the log start on. The caller frees them. */
+/* Returns the offset after the batches. */
+int64_t rig_read_batches(log_rig *rig, log_read_request request, tm_buf *out);
+rig_records
+rig_read(log_rig *rig); /* From the log start on, less markers. The caller frees them. */
 typedef TM_VEC(int64_t) rig_offsets;
 rig_offsets rig_bases(log_rig *rig); /* Of the files, in order. The caller frees them. */
 int64_t rig_base(log_rig *rig, size_t segment);

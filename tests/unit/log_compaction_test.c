@@ -1,6 +1,8 @@
-/* Compaction against a simple model, with crashes and with other work going on meanwhile. */
+/* Compaction against a simple model, with crashes and with other work going on meanwhile. Half
+ * of the seeds have transactions. */
 #include "log/sorter.h"
-#include "support/log_rig.h"
+#include "support/txn_rig.h"
+#include "wire/txn_marker.h"
 
 enum { TOMBSTONE_MS = 300 };
 
@@ -16,24 +18,36 @@ static tm_rc try_compact(log_rig *rig, log_compaction options) {
     return log_compact(&rig->guard, &options, &result, &rig->err);
 }
 
-static bool is_replaced(const rig_records *records, const rig_record *record, int64_t end) {
+static log_rig *new_rig(uint64_t seed) {
+    log_rig *rig = log_rig_new(seed);
+    rig->producer_count = seed / 2 % 2 == 1 ? 4 : 0;
+    return rig;
+}
+
+static bool is_replaced(const log_rig *rig, const rig_records *records, const rig_record *record,
+                        int64_t end) {
     for (const rig_record *later = record + 1;
          later < records->items + records->count && later->offset < end; later++) {
-        if (later->key == record->key && record->key != RIG_NO_KEY) return true;
+        if (later->key == record->key && record->key != RIG_NO_KEY &&
+            !rig_is_aborted(rig, later->offset))
+            return true;
     }
     return false;
 }
 
 /* The model: what one compaction leaves of the log as it is now. */
 static rig_records predict(log_rig *rig, const log_compaction *options) {
-    int64_t end = 0; /* Of the segments that are complete and below the HW. */
+    int64_t end = 0; /* Of the segments that are complete and stable. */
+    int64_t stable = log_stable_offset(rig->log, rig->high_watermark);
     rig_offsets bases = rig_bases(rig);
-    TM_EACH (base, bases.items, bases.count) end = *base <= rig->high_watermark ? *base : end;
+    TM_EACH (base, bases.items, bases.count) end = *base <= stable ? *base : end;
     TM_VEC_FREE(&bases);
     rig_records before = rig_read(rig), after = {0};
     TM_EACH (each, before.items, before.count) {
         rig_record record = *each;
-        if (is_replaced(&before, each, end)) continue;
+        if (is_replaced(rig, &before, each, end) ||
+            (record.offset < end && rig_is_aborted(rig, record.offset)))
+            continue;
         if (record.offset < end && record.value == RIG_TOMBSTONE && record.key != RIG_NO_KEY) {
             if (record.horizon_ms <= options->now_ms && !options->keeps_tombstones) continue;
             if (record.horizon_ms == TM_NEVER)
@@ -51,6 +65,7 @@ static void compact_as_predicted(log_rig *rig, log_compaction options) {
     RIG_OK(rig, try_compact(rig, options));
     RIG_CHECK(rig, meta_log_end_compare(log_end(rig->log), end) == 0);
     rig_expect(rig, &expected);
+    rig_expect_isolation(rig);
     rig_records found = rig_read(rig);
     for (size_t i = 0; i < found.count; i++) {
         const rig_record *record = &found.items[i];
@@ -73,23 +88,27 @@ static bool has_key(const rig_records *records, int32_t key) {
  * no value back from the dead. */
 static void expect_same_table(log_rig *rig) {
     rig_records found = rig_read(rig);
+    rig_expect(rig, &found);
+    rig_expect_isolation(rig);
+    rig_drop_aborted(rig, &found);
     size_t next = 0;
     TM_EACH (record, rig->written.items, rig->written.count) {
+        if (rig_is_aborted(rig, record->offset)) continue;
         if (next < found.count && rig_same(record, &found.items[next])) {
             next++;
         } else if (record->offset >= log_start_offset(rig->log) &&
-                   !is_replaced(&rig->written, record, INT64_MAX)) {
+                   !is_replaced(rig, &rig->written, record, INT64_MAX)) {
             RIG_CHECK(rig, record->key != RIG_NO_KEY && record->value == RIG_TOMBSTONE);
             RIG_CHECK(rig, !has_key(&found, record->key));
         }
     }
     RIG_CHECK(rig, next == found.count);
-    rig_expect(rig, &found);
     TM_VEC_FREE(&found);
 }
 
 static void commit_all(log_rig *rig) {
     rig->high_watermark = rig_end(rig);
+    log_note_high_watermark(rig->log, rig->high_watermark);
 }
 
 static void cut_above_the_high_watermark(log_rig *rig) {
@@ -107,11 +126,12 @@ static void delete_some(log_rig *rig) {
 
 static void take_random_step(log_rig *rig) {
     rng *chance = &rig->chance;
-    rig_fill(rig, (int)rng_range(chance, 0, 15));
+    rig_fill_mixed(rig, (int)rng_range(chance, 0, 15));
     if (rng_percent(chance, 70)) commit_all(rig);
-    rig_fill(rig, (int)rng_range(chance, 0, 15));
+    rig_fill_mixed(rig, (int)rng_range(chance, 0, 15));
     log_compaction options = options_of(rig);
     options.keeps_tombstones = rng_percent(chance, 15);
+    if (rng_percent(chance, 10)) log_expire_producers(rig->log, rig->now_ms);
     switch (rng_range(chance, 0, 8)) {
     case 0: cut_above_the_high_watermark(rig); break;
     case 1: delete_some(rig); break;
@@ -131,7 +151,7 @@ TEST(random_histories_agree_with_the_model) {
     const char *wanted = getenv("TIDEMARK_LOG_SEEDS");
     uint64_t seeds = wanted != NULL ? strtoull(wanted, NULL, 10) : 60;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
-        log_rig *rig = log_rig_new(seed);
+        log_rig *rig = new_rig(seed);
         rig->key_count = (int32_t)rng_range(&rig->chance, 1, 80);
         rig->config.segment_bytes = rng_range(&rig->chance, 200, 3000);
         rig_configure(rig);
@@ -142,12 +162,14 @@ TEST(random_histories_agree_with_the_model) {
 
 /* Compacted once, with tombstones that are now due, and with more after that. */
 static log_rig *with_work_to_do(uint64_t seed) {
-    log_rig *rig = log_rig_new(seed);
-    rig_fill(rig, 25);
+    log_rig *rig = new_rig(seed);
+    rig_fill_mixed(rig, 25);
     commit_all(rig);
-    if (seed % 3 != 0) RIG_OK(rig, try_compact(rig, options_of(rig)));
+    /* It takes a second run to find that a marker has no batches left. */
+    for (int runs = rig->producer_count > 0 ? 2 : 1; runs > 0 && seed % 3 != 0; runs--)
+        RIG_OK(rig, try_compact(rig, options_of(rig)));
     rig->now_ms += TOMBSTONE_MS;
-    rig_fill(rig, 20);
+    rig_fill_mixed(rig, 20);
     commit_all(rig);
     return rig;
 }
@@ -180,7 +202,7 @@ TEST(a_crash_at_any_step_loses_nothing_and_the_next_run_finishes_the_work) {
 }
 
 static void append_and_read(log_rig *rig) {
-    rig_fill(rig, 1);
+    rig_fill_mixed(rig, 1);
     if (rng_percent(&rig->chance, 20)) rig_flush(rig, LOG_FLUSH_CHECKPOINT);
     expect_same_table(rig);
 }
@@ -214,7 +236,7 @@ TEST(a_cut_or_a_close_between_any_two_steps_stops_it_safely) {
         bool interrupted = true;
         for (int64_t step = 1; interrupted; step++) {
             log_rig *rig = with_work_to_do(seed);
-            rig_fill(rig, 10);
+            rig_fill_mixed(rig, 10);
             rig->locks = -step;
             rig->meanwhile = seed % 2 == 0 ? cut_at_zero : close_at_zero;
             tm_rc rc = try_compact(rig, options_of(rig));
@@ -253,12 +275,12 @@ TEST(a_full_disk_stops_it_and_damages_nothing) {
 
 TEST(a_follower_copies_a_log_while_both_compact_it) {
     for (uint64_t seed = 1; seed <= 40; seed++) {
-        log_rig *leader = log_rig_new(seed), *follower = log_rig_new(seed);
+        log_rig *leader = new_rig(seed), *follower = log_rig_new(seed);
         follower->config.segment_bytes = 700;
         rig_configure(follower);
         for (int round = 0; round < 12; round++) {
             log_rig *rig = rng_percent(&leader->chance, 60) ? leader : follower;
-            rig_fill(leader, 12);
+            rig_fill_mixed(leader, 12);
             commit_all(rig);
             log_compaction options = options_of(leader);
             options.keeps_tombstones = true;
@@ -290,7 +312,8 @@ TEST(a_cut_into_what_was_compacted_keeps_all_before_it) {
             RIG_CHECK(rig, kept.items[kept.count - 1].offset > offset - 4); /* Of one batch. */
         RIG_CHECK(rig, rig_end(rig) <= offset && !log_is_damaged(rig->log));
         rig_expect(rig, &kept);
-        rig_fill(rig, 20);
+        rig_accept_end(rig);
+        rig_fill_mixed(rig, 20);
         commit_all(rig);
         compact_as_predicted(rig, options_of(rig));
         TM_VEC_FREE(&kept);
@@ -299,7 +322,7 @@ TEST(a_cut_into_what_was_compacted_keeps_all_before_it) {
 }
 
 TEST(a_corrupt_batch_stops_it_before_anything_is_removed) {
-    log_rig *rig = with_work_to_do(3);
+    log_rig *rig = with_work_to_do(9);
     int64_t base = rig_base(rig, 2);
     rig_flip(rig, base, ".log", WIRE_BATCH_HEADER_BYTES + 2);
     log_compaction options = options_of(rig);
@@ -311,19 +334,99 @@ TEST(a_corrupt_batch_stops_it_before_anything_is_removed) {
     log_rig_free(rig);
 }
 
-TEST(transactions_and_their_markers_stay_and_replace_nothing) {
-    log_rig *rig = log_rig_new(1);
-    rig_append(rig, (rig_batch){RIG_RECORDS({1, 1, 5})});
-    for (int i = 0; i < 2; i++) {
-        rig_append(rig,
-                   (rig_batch){RIG_RECORDS({1, 2, 5}), .attributes = WIRE_BATCH_TRANSACTIONAL});
-        rig_append(rig, (rig_batch){RIG_RECORDS({1, 3, 4}),
-                                    .attributes = WIRE_BATCH_TRANSACTIONAL | WIRE_BATCH_CONTROL});
-    }
-    rig_roll(rig);
+static void compact_all(log_rig *rig) {
     commit_all(rig);
-    RIG_OK(rig, try_compact(rig, options_of(rig)));
+    compact_as_predicted(rig, options_of(rig));
+}
+
+static int count_markers(log_rig *rig) {
+    int count = 0;
+    tm_buf bytes = {0};
+    for (int64_t offset = 0; offset < rig_end(rig);) {
+        wire_txn_marker marker;
+        offset = rig_read_batches(rig, (log_read_request){offset, INT64_MAX, 1, true}, &bytes);
+        count += wire_txn_marker_parse(tm_buf_bytes(&bytes), &marker);
+    }
+    tm_buf_free(&bytes);
+    return count;
+}
+
+TEST(an_open_transaction_holds_it_back_and_an_aborted_one_replaces_nothing) {
+    log_rig *rig = log_rig_new(1);
+    rig_append(rig, (rig_batch){RIG_RECORDS({1, 10, 5}, {2, 20, 5})});
+    rig_write_in(rig, 1, false, (rig_batch){RIG_RECORDS({1, 11, 5})});
+    rig_write_in(rig, 2, true, (rig_batch){RIG_RECORDS({2, 21, 5})});
+    rig_end_transaction(rig, 2);
+    rig_roll(rig);
+    compact_all(rig);
+    rig_end_transaction(rig, 1);
+    RIG_OK(rig, try_compact(rig, options_of(rig))); /* That marker is not below the HW yet. */
     rig_expect_written(rig);
+    compact_all(rig);
+    TM_VEC_REMOVE(&rig->written, 1, 2);
+    rig_expect_written(rig);
+    log_rig_free(rig);
+}
+
+/* Producer 2 aborts one transaction and commits another, with a snapshot inside the first. */
+static log_rig *with_two_markers(void) {
+    log_rig *rig = log_rig_new(1);
+    rig_write_in(rig, 2, false, (rig_batch){RIG_RECORDS({1, 10, 5})});
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    rig_end_transaction(rig, 2);
+    rig_write_in(rig, 2, true, (rig_batch){RIG_RECORDS({1, 11, 5})});
+    rig_end_transaction(rig, 2);
+    rig_roll(rig);
+    return rig;
+}
+
+TEST(a_marker_outlasts_its_batches_as_a_tombstone_does) {
+    log_rig *rig = with_two_markers();
+    compact_all(rig);
+    assert_int_equal(rig_count_files(rig, ".txnindex"), 1);
+    rig->now_ms += TOMBSTONE_MS;
+    compact_all(rig);
+    assert_int_equal(rig_count_files(rig, ".txnindex"), 0);
+    rig->now_ms += TOMBSTONE_MS - 1;
+    compact_all(rig);
+    rig->now_ms++;
+    log_compaction lagging = options_of(rig);
+    lagging.keeps_tombstones = true;
+    compact_as_predicted(rig, lagging);
+    assert_int_equal(count_markers(rig), 2);
+    log_compaction options = options_of(rig);
+    assert_true(log_compaction_urgency(rig->log, &options, rig->high_watermark) > 0);
+    compact_all(rig);
+    assert_int_equal(count_markers(rig), 1);
+
+    /* The last one fences its producer, for as long as that is remembered. */
+    rig_append(rig, (rig_batch){RIG_RECORDS({1, 12, 5})});
+    rig_roll(rig);
+    rig_restart(rig, RIG_KILL);
+    for (int run = 0; run < 8; run++, rig->now_ms += TOMBSTONE_MS) {
+        if (run == 4) log_expire_producers(rig->log, rig->now_ms);
+        compact_all(rig);
+        assert_int_equal(count_markers(rig), run <= 4 ? 1 : 0);
+        options = options_of(rig);
+        assert_true(log_compaction_urgency(rig->log, &options, rig->high_watermark) == 0);
+    }
+    log_rig_free(rig);
+}
+
+TEST(a_cut_does_not_reopen_a_transaction_whose_marker_has_gone) {
+    log_rig *rig = with_two_markers();
+    rig_write_in(rig, 1, true, (rig_batch){RIG_RECORDS({2, 20, 5})});
+    rig_end_transaction(rig, 1);
+    int64_t end = rig_end(rig);
+    rig_append(rig, (rig_batch){RIG_RECORDS({3, 30, 5})});
+    rig->high_watermark = end;
+    for (int run = 0; run < 3; run++, rig->now_ms += TOMBSTONE_MS)
+        compact_as_predicted(rig, options_of(rig));
+    assert_int_equal(count_markers(rig), 2);
+    RIG_OK(rig, log_truncate(rig->log, end, INT32_MAX, rig->now_ms, &rig->err));
+    assert_int_equal(log_get_sizes(rig->log).open_transactions, 0);
+    rig_accept_end(rig);
+    rig_expect_isolation(rig);
     log_rig_free(rig);
 }
 
@@ -448,7 +551,9 @@ int main(void) {
         cmocka_unit_test(a_follower_copies_a_log_while_both_compact_it),
         cmocka_unit_test(a_cut_into_what_was_compacted_keeps_all_before_it),
         cmocka_unit_test(a_corrupt_batch_stops_it_before_anything_is_removed),
-        cmocka_unit_test(transactions_and_their_markers_stay_and_replace_nothing),
+        cmocka_unit_test(an_open_transaction_holds_it_back_and_an_aborted_one_replaces_nothing),
+        cmocka_unit_test(a_marker_outlasts_its_batches_as_a_tombstone_does),
+        cmocka_unit_test(a_cut_does_not_reopen_a_transaction_whose_marker_has_gone),
         cmocka_unit_test(small_segments_are_merged),
         cmocka_unit_test(a_log_is_due_by_its_dirty_share_its_tombstones_and_the_lags),
         cmocka_unit_test(ten_times_the_keys_in_the_same_memory_cost_about_ten_times_the_reads),

@@ -263,6 +263,47 @@ TEST(a_waiting_write_fails_when_too_few_are_left) {
     assert_int_equal(produce(&s, 3, &write), WIRE_NOT_ENOUGH_REPLICAS);
 }
 
+static wire_error write_marker(scene *s, replica_waiter *waiter) {
+    wire_error error = replica_admit_to_high_watermark(&s->leader, s->time);
+    if (error != WIRE_NONE) return error;
+    append(s, 1);
+    *waiter = (replica_waiter){s->leader.log_end, REPLICA_ACKS_HIGH_WATERMARK, (wire_error)WAITING};
+    replica_wait(&s->leader, waiter);
+    settle(s);
+    return WIRE_NONE;
+}
+
+TEST(a_marker_waits_for_the_whole_isr_whatever_the_topic_asks) {
+    scene s;
+    replica_waiter record, marker = {0};
+    lead(&s, ABC, 2);
+    s.leader.options.required_acks = 2;
+    assert_int_equal(produce(&s, REPLICA_ACKS_HIGH_WATERMARK, &record), WIRE_INVALID_REQUIRED_ACKS);
+    assert_int_equal(produce(&s, REPLICA_ACKS_ALL, &record), WIRE_NONE);
+    assert_int_equal(write_marker(&s, &marker), WIRE_NONE);
+    fetch(&s, B, 5);
+    assert_int_equal(record.result, WIRE_NONE);
+    assert_int_equal(marker.result, WAITING);
+    fetch(&s, C, 5);
+    assert_int_equal(marker.result, WIRE_NONE);
+}
+
+TEST(a_marker_needs_no_more_replicas_than_the_high_watermark_does) {
+    scene s;
+    replica_waiter marker = {0};
+    lead(&s, ABC, META_QUORUM_NONE);
+    s.leader.options.min_insync = 5;
+    assert_int_equal(write_marker(&s, &marker), WIRE_NONE);
+    fetch(&s, B, 4);
+    fetch(&s, C, 4);
+    assert_int_equal(marker.result, WIRE_NONE);
+    assert_int_equal(write_marker(&s, &marker), WIRE_NONE);
+    s.brokers[C].fenced = true;
+    update(&s);
+    assert_int_equal(marker.result, WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+    assert_int_equal(write_marker(&s, &marker), WIRE_NOT_ENOUGH_REPLICAS);
+}
+
 TEST(the_last_to_leave_stays_eligible) {
     scene s;
     lead(&s, AB, META_QUORUM_NONE);
@@ -340,6 +381,8 @@ int main(void) {
         cmocka_unit_test(the_high_watermark_waits_for_a_member_that_is_only_proposed),
         cmocka_unit_test(a_lagging_follower_leaves_on_time_but_not_for_the_leaders_pause),
         cmocka_unit_test(a_waiting_write_fails_when_too_few_are_left),
+        cmocka_unit_test(a_marker_waits_for_the_whole_isr_whatever_the_topic_asks),
+        cmocka_unit_test(a_marker_needs_no_more_replicas_than_the_high_watermark_does),
         cmocka_unit_test(the_last_to_leave_stays_eligible),
         cmocka_unit_test(a_hand_over_waits_for_the_whole_log_to_be_copied),
         cmocka_unit_test(a_hand_over_to_a_replica_that_stays_behind_is_called_off),

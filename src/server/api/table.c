@@ -13,6 +13,7 @@
 #include "wire/gen/describe_cluster.h"
 #include "wire/gen/describe_configs.h"
 #include "wire/gen/describe_log_dirs.h"
+#include "wire/gen/describe_producers.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/describe_replicas.h"
 #include "wire/gen/describe_topic_partitions.h"
@@ -74,6 +75,7 @@ static const api_spec specs[] = {
     {&wire_offset_delete_api, api_offset_delete},
     {&wire_describe_quorum_api, api_describe_quorum},
     {&wire_describe_cluster_api, api_describe_cluster},
+    {&wire_describe_producers_api, api_describe_producers, .needs_replicas = true},
     {&wire_unregister_broker_api, api_unregister_broker},
     {&wire_describe_transactions_api, api_describe_transactions},
     {&wire_list_transactions_api, api_list_transactions},

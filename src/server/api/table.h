@@ -24,7 +24,7 @@ server_request_step api_create_topics, api_delete_topics, api_delete_records, ap
 server_request_step api_create_partitions, api_alter_configs, api_incremental_alter_configs;
 server_request_step api_alter_reassignments, api_list_reassignments, api_unregister_broker;
 server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;
-server_request_step api_describe_usage;
+server_request_step api_describe_usage, api_describe_producers;
 server_request_step api_describe_quorum, api_alter_voters;
 server_request_step api_describe_log_dirs, api_describe_topic_partitions;
 server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_group;

@@ -10,6 +10,7 @@ from harness.groups import (
     subscription,
 )
 from harness.protocol import Error
+from harness.transactions import QUICK_TRANSACTIONS, new_producer
 
 
 def test_dump_log_segments_reads_our_files(new_cluster, host):
@@ -41,6 +42,25 @@ def test_dump_log_segments_reads_our_files(new_cluster, host):
     indexes = [path for path in files if path.suffix in (".index", ".timeindex")]
     verdicts = host.run("dump-log", "--index-sanity-check", "--files", ",".join(map(str, indexes)))
     assert verdicts.count("passed sanity check") == len(indexes)
+
+
+def test_dump_log_reads_markers_aborts_and_open_transactions(new_cluster, host):
+    cluster = new_cluster(QUICK_TRANSACTIONS, brokers=1)
+    cluster.client.create_topic("t")
+    producer = new_producer(cluster.client, "writer")
+    producer.send("t", b"aborted")
+    assert producer.end(commit=False) == Error.NONE
+    producer.send("t", b"open")
+    cluster.stop()
+
+    files = [path for path in cluster[1].partition_dir("t").iterdir() if path.stem.isdigit()]
+    dump = host.run("dump-log", "--print-data-log", "--files", ",".join(map(str, files)))
+    who = f"producerId: {producer.producer_id}"
+    assert f"version: 0 {who} firstOffset: 0 lastOffset: 1 lastStableOffset: 2" in dump
+    assert "endTxnMarker: ABORT coordinatorEpoch: 0" in dump
+    assert (
+        f"{who} producerEpoch: 0 coordinatorEpoch: 0 currentTxnFirstOffset: OptionalLong[2]" in dump
+    )
 
 
 def test_dump_log_decodes_committed_offsets(new_cluster, host):

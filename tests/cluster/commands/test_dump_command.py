@@ -9,7 +9,9 @@ import pytest
 
 from harness import ClusterSpec, TidemarkCluster, wait_for
 from harness.batches import CODECS, Record, build_batch, segment_files, stored_batches
+from harness.protocol import Error
 from harness.scenes import T0, TIDY
+from harness.transactions import QUICK_TRANSACTIONS, new_producer
 
 PRODUCER = {"producer_id": 77, "producer_epoch": 3}
 ODD = Record(b"\xff\x00", b"\x1b[2J\xc2\x9b\n", (("name", None),), T0)
@@ -166,3 +168,30 @@ def test_path_that_is_no_log_is_refused_by_name(local, data, tmp_path):
         message = local.failure("dump", path)
         assert f'"{path}"' in message and cause in message
     assert "--records" in local.failure("dump", "--verify", "--records", data, status=2)
+
+
+def test_transactions_show_in_segments_indexes_and_snapshots(new_cluster, local):
+    cluster = new_cluster(QUICK_TRANSACTIONS, brokers=1)
+    cluster.client.create_topic("t")
+    producer = new_producer(cluster.client, "writer")
+    for commit in (True, False):
+        producer.send("t", b"ended")
+        assert producer.end(commit) == Error.NONE
+    producer.send("t", b"open")
+    cluster.stop()
+    directory = cluster[1].partition_dir("t")
+
+    def listed(name, items):
+        done = local.run("dump", "--json", directory / name)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)["files"][0][items]
+
+    markers = [batch.get("marker") for batch in listed(f"{0:020}.log", "batches")]
+    assert markers == [None, "commit", None, "abort", None]
+    index = f"{0:020}.txnindex"
+    extent = {"first_offset": 2, "last_offset": 3, "last_stable_offset": 4}
+    assert listed(index, "entries") == [{"producer_id": producer.producer_id} | extent]
+    (state,) = listed(f"{5:020}.snapshot", "producers")
+    assert (state["transaction_start"], state["coordinator_epoch"]) == (4, 0)
+    flip(directory / index, 9)
+    assert problems(local, directory) == [(index, 3, "the entry does not match the segment")]
