@@ -21,6 +21,7 @@ SETTINGS = {
     "log.segment.bytes": 256 * 1024,
     "leader.imbalance.check.interval.seconds": 1,
     "offsets.topic.num.partitions": 3,
+    "transaction.state.log.num.partitions": 3,
     "group.initial.rebalance.delay.ms": 0,
     "metadata.log.max.entries.between.snapshots": 64,
     "replica.high.watermark.checkpoint.interval.ms": 500,
