@@ -36,6 +36,8 @@ typedef struct {
     int32_t leader_epoch; /* The only epoch to write in, or NODE_ANY_EPOCH. */
     bool known_producer;  /* Refuse a producer with no state here, unless it starts at zero. */
     bool starts_at_zero;  /* The same, but for good: OUT_OF_ORDER_SEQUENCE_NUMBER. */
+    bool excuses_gap;     /* Have a batch that skips sequences retried, and set `met_gap`. */
+    bool met_gap;
     node_txn_guard guard; /* As for node_partition_check_transaction. */
 
     /* The outcome; while the write waits, `error` is REQUEST_TIMED_OUT. */

@@ -91,6 +91,10 @@ wire_error node_partition_check_transaction(node_partition *p, int64_t producer_
     return error;
 }
 
+static bool is_ahead(int32_t sequence, int32_t expected) {
+    return (((uint32_t)sequence - (uint32_t)expected) & INT32_MAX) < INT32_MAX / 2;
+}
+
 static wire_error append_once(node_partition *p, node_write *write, uint8_t *bytes,
                               const wire_batch *batch, replica_time time) {
     log_sequence_check check = log_check_sequence(p->log, (tm_bytes){bytes, batch->size},
@@ -125,6 +129,11 @@ static wire_error append_once(node_partition *p, node_write *write, uint8_t *byt
         write->waiter.end = check.end_offset;
         return WIRE_NONE;
     case LOG_SEQUENCE_OUT_OF_ORDER:
+        write->met_gap = is_ahead(batch->base_sequence, check.expected_sequence);
+        if (write->met_gap && write->excuses_gap) {
+            return refuse(write, WIRE_NOT_LEADER_OR_FOLLOWER,
+                          "An earlier batch was refused, and must come again before this one.");
+        }
         return refuse(write, WIRE_OUT_OF_ORDER_SEQUENCE_NUMBER,
                       "Producer %" PRId64 " sent sequence %d, but %d is next.", batch->producer_id,
                       batch->base_sequence, check.expected_sequence);

@@ -31,7 +31,7 @@ struct server_connection {
     /* Kept between requests for their handlers. */
     struct fetch_session *fetch_session;
     int32_t first_batches_open; /* Of idempotent producers, and not yet answered. */
-    int64_t refused_producer_id, refused_producer_until_ms;
+    int64_t refused_producer_id, refused_producer_until_ms, gaps_excused_until_ms;
 
     server_request *requests; /* Oldest first. */
     size_t request_count, request_bytes;

@@ -1,6 +1,7 @@
 """Strikes a real cluster with faults under load, and checks that it kept its promises."""
 
 import argparse
+import faulthandler
 import random
 import shutil
 import subprocess
@@ -51,6 +52,8 @@ def _run(trial: Trial, plan: Sequence[Round], arguments: argparse.Namespace) -> 
         return trial.finish()
     except (AssertionError, OSError, subprocess.TimeoutExpired) as error:
         traceback.print_exc()
+        with (trial.rig.cluster.directory / "threads.txt").open("w") as file:
+            faulthandler.dump_traceback(file)
         return [Violation("run stopped", str(error))]
     finally:
         trial.rig.cluster.close()

@@ -3,7 +3,9 @@
 import pytest
 
 from harness import wait_until_equal
+from harness.admin import TOPIC, Admin
 from harness.batches import build_batch
+from harness.client import produce_answer, produce_fields
 from harness.protocol import Error
 from harness.scenes import STEADY
 
@@ -110,3 +112,23 @@ def test_idle_producer_is_forgotten(new_cluster):
     producer = Producer(client, client.create_topic("t"))
     assert producer.send(0) == (0, 0)
     wait_until_equal(lambda: producer.send(50), (0, 1), "the answer to a gap")
+
+
+def test_gap_behind_a_refused_batch_asks_for_a_retry_and_not_a_new_epoch(client, topic, producer):
+    for sequence in range(7):
+        assert producer.send(sequence) == (0, sequence)
+
+    def send(sequence):
+        batch = build_batch([b"x"], producer_id=producer.id, producer_epoch=0, sequence=sequence)
+        response = connection.call("Produce", 9, **produce_fields(topic, batch))
+        return produce_answer(response).error_code
+
+    with client.connect(client.leader(topic)) as connection:
+        assert send(8) == Error.OUT_OF_ORDER_SEQUENCE_NUMBER
+        Admin(client).configure(TOPIC, topic, {"min.insync.replicas": 9})
+        wait_until_equal(lambda: send(8), Error.NOT_ENOUGH_REPLICAS, "the answer")
+        assert send(7) == Error.NOT_ENOUGH_REPLICAS
+        Admin(client).configure(TOPIC, topic, {"min.insync.replicas": 1})
+        wait_until_equal(lambda: send(8), Error.NOT_LEADER_OR_FOLLOWER, "the answer")
+        assert send(0) == Error.OUT_OF_ORDER_SEQUENCE_NUMBER
+        assert (send(7), send(8)) == (Error.NONE, Error.NONE)

@@ -38,6 +38,21 @@ typedef struct {
     size_t permits_open;
 } produce_state;
 
+static bool is_passing(wire_error error) {
+    return error == WIRE_UNKNOWN_TOPIC_OR_PARTITION || error == WIRE_NOT_LEADER_OR_FOLLOWER ||
+           error == WIRE_REQUEST_TIMED_OUT || error == WIRE_NOT_ENOUGH_REPLICAS ||
+           error == WIRE_CONCURRENT_TRANSACTIONS ||
+           error == WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND || error == WIRE_KAFKA_STORAGE_ERROR ||
+           error == WIRE_THROTTLING_QUOTA_EXCEEDED;
+}
+
+/* What is pipelined behind a refused batch meets a gap that is not the client's doing. Told that it
+ * is out of order, librdkafka takes a new epoch and duplicates whatever else was in doubt. */
+static void excuse_gaps_after(server_request *request, const node_write *write) {
+    if (is_passing(write->error) && !write->met_gap)
+        request->connection->gaps_excused_until_ms = server_now_ms(request) + REFUSED_PRODUCER_MS;
+}
+
 /* A partition takes any sequence from a producer that it does not know. So while a first batch may
  * yet have to be sent again, those pipelined behind it must not be taken without it. */
 static bool awaits_first_batch(const server_request *request, int64_t producer_id) {
@@ -60,12 +75,7 @@ static void close_first_batch(server_request *request, const produce_item *item)
     wire_error error = item->write.error;
     if (item->first_of_producer < 0) return;
     connection->first_batches_open--;
-    bool passing = error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
-                   error == WIRE_NOT_LEADER_OR_FOLLOWER || error == WIRE_REQUEST_TIMED_OUT ||
-                   error == WIRE_NOT_ENOUGH_REPLICAS || error == WIRE_CONCURRENT_TRANSACTIONS ||
-                   error == WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND ||
-                   error == WIRE_KAFKA_STORAGE_ERROR || error == WIRE_THROTTLING_QUOTA_EXCEEDED;
-    if (!passing) return;
+    if (!is_passing(error)) return;
     connection->refused_producer_id = item->first_of_producer;
     connection->refused_producer_until_ms = server_now_ms(request) + REFUSED_PRODUCER_MS;
 }
@@ -75,6 +85,7 @@ static void end_writes(server_request *request) {
     TM_EACH (item, state->items, state->tried) node_write_end(&item->write);
     TM_EACH (item, state->items, state->count) {
         close_first_batch(request, item);
+        excuse_gaps_after(request, &item->write);
         if (item->permit != NULL) txn_permit_cancel(item->permit);
     }
     tm_loop_cancel(state->group.loop, &state->group.task);
@@ -223,6 +234,7 @@ static bool try_item(server_request *request, produce_item *item) {
         write->error = error;
     } else {
         write->known_producer = awaits_first_batch(request, batch.producer_id);
+        write->excuses_gap = server_now_ms(request) < request->connection->gaps_excused_until_ms;
         uint8_t *bytes = recoded.data != NULL ? recoded.data : (uint8_t *)item->records.data;
         done = node_partition_write(target.replica, write, bytes, &batch);
         /* Its transaction has just ended, so it needs a permit after all. */
@@ -232,6 +244,7 @@ static bool try_item(server_request *request, produce_item *item) {
         }
     }
     tm_buf_free(&recoded);
+    if (done && write->partition == NULL) excuse_gaps_after(request, write);
     return done;
 }
 
