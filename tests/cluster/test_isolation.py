@@ -137,6 +137,23 @@ def test_a_producer_cannot_write_beside_its_open_transaction(client, topic, name
     assert client.produce_batch(topic, batch) == 2
 
 
+def test_a_marker_fences_older_producers_and_coordinators(client, topic):
+    def abort(producer_epoch, coordinator_epoch):
+        marker = {"producer_id": 77, "transaction_result": False}
+        marker |= {"producer_epoch": producer_epoch, "coordinator_epoch": coordinator_epoch}
+        marker["topics"] = [{"name": topic, "partition_indexes": [0]}]
+        answer = client.call(1, "WriteTxnMarkers", 1, markers=[marker])
+        return answer.markers[0].topics[0].partitions[0].error_code
+
+    assert settled(lambda: abort(5, 3), "WriteTxnMarkers") == Error.NONE
+    assert abort(5, 2) == Error.TRANSACTION_COORDINATOR_FENCED
+    assert abort(4, 3) == Error.INVALID_PRODUCER_EPOCH
+    late = build_batch([b"late"], producer_id=77, producer_epoch=4, sequence=0)
+    response = client.call(1, "Produce", 11, **produce_fields(topic, late))
+    assert produce_answer(response).error_code == Error.INVALID_PRODUCER_EPOCH
+    assert client.offset(topic) == 1
+
+
 def test_each_kind_of_replica_hides_what_was_aborted(new_trio):
     cluster = new_trio({"segment.bytes": 1024}, TIDY | QUICK_GROUPS | QUICK_TRANSACTIONS)
     client = cluster.client

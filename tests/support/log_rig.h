@@ -36,7 +36,7 @@ typedef struct {
 #define RIG_RECORDS(...)                                                                           \
     .records = (rig_record[]){__VA_ARGS__}, .count = TM_COUNT(((rig_record[]){__VA_ARGS__}))
 
-/* A transactional batch or a marker: see txn_rig.h. */
+/* A transactional batch or a marker: see log_txn_rig.h. */
 typedef struct {
     int64_t offset, end, first_offset;
     int64_t producer_id;

@@ -1,7 +1,7 @@
 /* Compaction against a simple model, with crashes and with other work going on meanwhile. Half
  * of the seeds have transactions. */
 #include "log/sorter.h"
-#include "support/txn_rig.h"
+#include "support/log_txn_rig.h"
 #include "wire/txn_marker.h"
 
 enum { TOMBSTONE_MS = 300 };
@@ -356,10 +356,10 @@ TEST(an_open_transaction_holds_it_back_and_an_aborted_one_replaces_nothing) {
     rig_append(rig, (rig_batch){RIG_RECORDS({1, 10, 5}, {2, 20, 5})});
     rig_write_in(rig, 1, false, (rig_batch){RIG_RECORDS({1, 11, 5})});
     rig_write_in(rig, 2, true, (rig_batch){RIG_RECORDS({2, 21, 5})});
-    rig_end_transaction(rig, 2);
+    rig_close_transaction(rig, 2);
     rig_roll(rig);
     compact_all(rig);
-    rig_end_transaction(rig, 1);
+    rig_close_transaction(rig, 1);
     RIG_OK(rig, try_compact(rig, options_of(rig))); /* That marker is not below the HW yet. */
     rig_expect_written(rig);
     compact_all(rig);
@@ -373,9 +373,9 @@ static log_rig *with_two_markers(void) {
     log_rig *rig = log_rig_new(1);
     rig_write_in(rig, 2, false, (rig_batch){RIG_RECORDS({1, 10, 5})});
     rig_flush(rig, LOG_FLUSH_CHECKPOINT);
-    rig_end_transaction(rig, 2);
+    rig_close_transaction(rig, 2);
     rig_write_in(rig, 2, true, (rig_batch){RIG_RECORDS({1, 11, 5})});
-    rig_end_transaction(rig, 2);
+    rig_close_transaction(rig, 2);
     rig_roll(rig);
     return rig;
 }
@@ -416,7 +416,7 @@ TEST(a_marker_outlasts_its_batches_as_a_tombstone_does) {
 TEST(a_cut_does_not_reopen_a_transaction_whose_marker_has_gone) {
     log_rig *rig = with_two_markers();
     rig_write_in(rig, 1, true, (rig_batch){RIG_RECORDS({2, 20, 5})});
-    rig_end_transaction(rig, 1);
+    rig_close_transaction(rig, 1);
     int64_t end = rig_end(rig);
     rig_append(rig, (rig_batch){RIG_RECORDS({3, 30, 5})});
     rig->high_watermark = end;

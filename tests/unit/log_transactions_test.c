@@ -1,7 +1,7 @@
 /* Transactions in one log: producer state, the last stable offset and the index of aborts, through
  * cuts, crashes and deletions. log_compaction_test.c has compaction. */
 #include "log/files.h"
-#include "support/txn_rig.h"
+#include "support/log_txn_rig.h"
 
 #define ONE_RECORD ((rig_batch){RIG_RECORDS({1, 1, 1000})})
 
@@ -27,9 +27,9 @@ TEST(the_stable_offset_waits_for_a_marker_below_the_high_watermark) {
     rig_write_in(rig, 1, true, ONE_RECORD);
     rig_write_in(rig, 2, false, ONE_RECORD);
     rig_write_in(rig, 4, true, ONE_RECORD);
-    rig_end_transaction(rig, 2);
-    rig_end_transaction(rig, 1);
-    rig_end_transaction(rig, 4);
+    rig_close_transaction(rig, 2);
+    rig_close_transaction(rig, 1);
+    rig_close_transaction(rig, 4);
     rig_flush(rig, LOG_FLUSH_CHECKPOINT);
     const int64_t expected[] = {0, 1, 1, 1, 1, 1, 3, 7};
     for (int64_t high_watermark = 0; high_watermark <= 7; high_watermark++) {
@@ -49,8 +49,8 @@ TEST(a_marker_in_a_new_epoch_fences_and_one_in_the_same_lets_the_sequence_go_on)
         assert_int_equal(verdict(rig, 1, 0, 1, 0), LOG_SEQUENCE_IN_TRANSACTION);
         assert_int_equal(verdict(rig, 1, 1, 0, 0), LOG_SEQUENCE_IN_TRANSACTION);
     }
-    rig_end_transactions(rig);
-    rig_end_transaction(rig, 4);
+    rig_close_all(rig);
+    rig_close_transaction(rig, 4);
     for (int i = 0; i < 2; i++, restart_from_a_snapshot(rig)) {
         assert_int_equal(verdict(rig, 1, 0, 0, IN), LOG_SEQUENCE_DUPLICATE);
         assert_int_equal(verdict(rig, 1, 0, 1, 0), LOG_SEQUENCE_NEW);
@@ -74,12 +74,12 @@ TEST(an_open_transaction_is_neither_expired_nor_pushed_out) {
     rig->now_ms += INT32_MAX;
     log_expire_producers(rig->log, rig->now_ms);
     assert_int_equal(verdict(rig, 9, 0, 0, 0), LOG_SEQUENCE_TOO_MANY_PRODUCERS);
-    for (int64_t id = 4; id <= 8; id++) rig_end_transaction(rig, id);
+    for (int64_t id = 4; id <= 8; id++) rig_close_transaction(rig, id);
     assert_int_equal(log_get_sizes(rig->log).producers, 3);
     restart_from_a_snapshot(rig);
     assert_int_equal(log_get_sizes(rig->log).open_transactions, 2);
     assert_int_equal(log_stable_offset(rig->log, rig_end(rig)), 0);
-    rig_end_transactions(rig);
+    rig_close_all(rig);
     log_expire_producers(rig->log, rig->now_ms + 1);
     assert_int_equal(log_get_sizes(rig->log).producers, 0);
     log_rig_free(rig);
@@ -89,7 +89,7 @@ TEST(a_cut_reopens_a_transaction_even_if_its_producer_has_expired) {
     for (int restarts = 0; restarts <= 1; restarts++) {
         log_rig *rig = log_rig_new(1);
         rig_write_in(rig, 1, false, ONE_RECORD);
-        rig_end_transaction(rig, 1);
+        rig_close_transaction(rig, 1);
         log_note_high_watermark(rig->log, 2);
         log_expire_producers(rig->log, rig->now_ms + 1);
         if (restarts > 0) restart_from_a_snapshot(rig);
@@ -118,7 +118,7 @@ TEST(retention_stops_at_an_open_transaction_and_a_raised_start_does_not) {
     RIG_OK(rig, log_delete_segments(&rig->guard, 0, rig->now_ms, &deleted, &rig->err));
     rig_restart(rig, RIG_LOSE_ALL_UNSYNCED);
     assert_int_equal(log_stable_offset(rig->log, rig_end(rig)), start);
-    rig_end_transaction(rig, 1);
+    rig_close_transaction(rig, 1);
     rig_expect_isolation(rig);
     assert_int_equal(log_retained_start(rig->log, nothing, rig_end(rig), 0), rig_end(rig));
     log_rig_free(rig);
@@ -196,7 +196,7 @@ TEST(a_crash_at_any_step_of_a_checkpoint_a_cut_or_a_deletion_loses_no_abort) {
             crash_twice(rig);
             expect_all_well(rig);
             rig_fill_mixed(rig, 10);
-            rig_end_transactions(rig);
+            rig_close_all(rig);
             restart_from_a_snapshot(rig);
             expect_all_well(rig);
             log_rig_free(rig);
@@ -228,7 +228,7 @@ static log_rig *with_many_aborts(int count) {
     rig_configure(rig);
     for (int i = 0; i < count; i++) {
         rig_write_in(rig, 1, false, ONE_RECORD);
-        rig_end_transaction(rig, 1);
+        rig_close_transaction(rig, 1);
     }
     rig_roll(rig);
     rig_flush(rig, LOG_FLUSH_CHECKPOINT);
@@ -283,8 +283,8 @@ TEST(a_log_with_no_abort_has_no_index_of_them) {
     log_rig *rig = log_rig_new(1);
     for (int i = 0; i < 30; i++) {
         rig_write_in(rig, 1, true, ONE_RECORD);
-        rig_end_transaction(rig, 1);
-        rig_end_transaction(rig, 2);
+        rig_close_transaction(rig, 1);
+        rig_close_transaction(rig, 2);
     }
     restart_from_a_snapshot(rig);
     assert_int_equal(rig_count_files(rig, ".txnindex"), 0);

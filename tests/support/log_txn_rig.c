@@ -1,4 +1,4 @@
-#include "support/txn_rig.h"
+#include "support/log_txn_rig.h"
 
 #include "wire/txn_marker.h"
 
@@ -35,7 +35,7 @@ void rig_write_in(log_rig *rig, int64_t producer_id, bool commits, rig_batch bat
     TM_VEC_PUSH(&rig->steps, step);
 }
 
-void rig_end_transaction(log_rig *rig, int64_t producer_id) {
+void rig_close_transaction(log_rig *rig, int64_t producer_id) {
     rig_step step = next_step_of(rig, producer_id, false);
     if (producer_id % 2 == 0) {
         step.epoch++;
@@ -52,10 +52,10 @@ void rig_end_transaction(log_rig *rig, int64_t producer_id) {
     TM_VEC_PUSH(&rig->steps, step);
 }
 
-void rig_end_transactions(log_rig *rig) {
+void rig_close_all(log_rig *rig) {
     for (int64_t id = 1; id < PRODUCERS_MAX; id++) {
         const rig_step *last = last_step_of(rig, id);
-        if (last != NULL && !last->is_marker) rig_end_transaction(rig, id);
+        if (last != NULL && !last->is_marker) rig_close_transaction(rig, id);
     }
 }
 
@@ -68,7 +68,7 @@ void rig_fill_mixed(log_rig *rig, int batches) {
         }
         int64_t id = rng_range(chance, 1, rig->producer_count);
         if (rng_percent(chance, 40)) {
-            rig_end_transaction(rig, id);
+            rig_close_transaction(rig, id);
         } else {
             rig_record records[RIG_RANDOM_RECORDS_MAX];
             rig_batch batch = rig_random_batch(rig, records);

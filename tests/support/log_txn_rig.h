@@ -7,8 +7,8 @@
 /* Writes to the producer's open transaction, or begins one that will commit or not. */
 void rig_write_in(log_rig *rig, int64_t producer_id, bool commits, rig_batch batch);
 /* Writes the marker. An even producer's raises its epoch, as in the newer protocol. */
-void rig_end_transaction(log_rig *rig, int64_t producer_id);
-void rig_end_transactions(log_rig *rig); /* All that are open. */
+void rig_close_transaction(log_rig *rig, int64_t producer_id);
+void rig_close_all(log_rig *rig); /* All that are open. */
 /* Random batches and markers, of `rig->producer_count` producers and of none. */
 void rig_fill_mixed(log_rig *rig, int batches);
 
