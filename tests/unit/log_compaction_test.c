@@ -368,20 +368,20 @@ TEST(an_open_transaction_holds_it_back_and_an_aborted_one_replaces_nothing) {
     log_rig_free(rig);
 }
 
-/* Producer 2 aborts one transaction and commits another, with a snapshot inside the first. */
-static log_rig *with_two_markers(void) {
+/* Producer 2 aborts one transaction and commits the next. Producer 1, if asked, then aborts. */
+static log_rig *with_markers(bool of_two_producers) {
     log_rig *rig = log_rig_new(1);
     rig_write_in(rig, 2, false, (rig_batch){RIG_RECORDS({1, 10, 5})});
-    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
     rig_close_transaction(rig, 2);
     rig_write_in(rig, 2, true, (rig_batch){RIG_RECORDS({1, 11, 5})});
-    rig_close_transaction(rig, 2);
+    if (of_two_producers) rig_write_in(rig, 1, false, (rig_batch){RIG_RECORDS({2, 20, 5})});
+    rig_close_all(rig);
     rig_roll(rig);
     return rig;
 }
 
 TEST(a_marker_outlasts_its_batches_as_a_tombstone_does) {
-    log_rig *rig = with_two_markers();
+    log_rig *rig = with_markers(false);
     compact_all(rig);
     assert_int_equal(rig_count_files(rig, ".txnindex"), 1);
     rig->now_ms += TOMBSTONE_MS;
@@ -414,20 +414,44 @@ TEST(a_marker_outlasts_its_batches_as_a_tombstone_does) {
 }
 
 TEST(a_cut_does_not_reopen_a_transaction_whose_marker_has_gone) {
-    log_rig *rig = with_two_markers();
-    rig_write_in(rig, 1, true, (rig_batch){RIG_RECORDS({2, 20, 5})});
-    rig_close_transaction(rig, 1);
-    int64_t end = rig_end(rig);
+    log_rig *rig = log_rig_new(1);
+    rig_write_in(rig, 2, false, (rig_batch){RIG_RECORDS({1, 10, 5})});
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    rig_close_transaction(rig, 2);
+    rig_roll(rig);
+    commit_all(rig);
     rig_append(rig, (rig_batch){RIG_RECORDS({3, 30, 5})});
-    rig->high_watermark = end;
+    log_expire_producers(rig->log, rig->now_ms + 1);
     for (int run = 0; run < 3; run++, rig->now_ms += TOMBSTONE_MS)
         compact_as_predicted(rig, options_of(rig));
-    assert_int_equal(count_markers(rig), 2);
-    RIG_OK(rig, log_truncate(rig->log, end, INT32_MAX, rig->now_ms, &rig->err));
+    assert_int_equal(count_markers(rig), 0);
+    RIG_OK(rig, log_truncate(rig->log, rig->high_watermark, INT32_MAX, rig->now_ms, &rig->err));
     assert_int_equal(log_get_sizes(rig->log).open_transactions, 0);
-    rig_accept_end(rig);
-    rig_expect_isolation(rig);
     log_rig_free(rig);
+}
+
+/* An entry without its marker would hide the producer's next transaction. A crash can leave the
+ * entry there until the run that removes the marker. */
+TEST(no_crash_keeps_an_abort_in_the_index_and_loses_its_marker) {
+    bool interrupted = true;
+    for (int64_t trial = 0; interrupted; trial++) {
+        log_rig *rig = with_markers(true);
+        tm_buf stale = {0};
+        compact_all(rig);
+        rig_read_file(rig, 0, ".txnindex", &stale);
+        compact_all(rig);
+        rig_crash_now(rig, RIG_KILL);
+        rig_write_file(rig, 0, ".txnindex", tm_buf_bytes(&stale));
+        RIG_OK(rig, rig_try_open(rig));
+        rig->now_ms += TOMBSTONE_MS;
+        memory_fs_freeze_after(rig->disk, trial / 10);
+        interrupted = try_compact(rig, options_of(rig)) != TM_OK;
+        rig->chance.state += (uint64_t)trial;
+        rig_restart(rig, RIG_LOSE_SOME_UNSYNCED);
+        expect_same_table(rig);
+        tm_buf_free(&stale);
+        log_rig_free(rig);
+    }
 }
 
 TEST(small_segments_are_merged) {
@@ -554,6 +578,7 @@ int main(void) {
         cmocka_unit_test(an_open_transaction_holds_it_back_and_an_aborted_one_replaces_nothing),
         cmocka_unit_test(a_marker_outlasts_its_batches_as_a_tombstone_does),
         cmocka_unit_test(a_cut_does_not_reopen_a_transaction_whose_marker_has_gone),
+        cmocka_unit_test(no_crash_keeps_an_abort_in_the_index_and_loses_its_marker),
         cmocka_unit_test(small_segments_are_merged),
         cmocka_unit_test(a_log_is_due_by_its_dirty_share_its_tombstones_and_the_lags),
         cmocka_unit_test(ten_times_the_keys_in_the_same_memory_cost_about_ten_times_the_reads),

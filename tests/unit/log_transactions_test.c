@@ -205,6 +205,27 @@ TEST(a_crash_at_any_step_of_a_checkpoint_a_cut_or_a_deletion_loses_no_abort) {
     assert_true(steps > 36 * 10);
 }
 
+TEST(a_deleted_segment_that_a_crash_brings_back_still_has_its_aborts) {
+    int returns = 0;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        log_rig *rig = log_rig_new(seed);
+        int32_t deleted = 0;
+        rig_write_in(rig, 1, false, ONE_RECORD);
+        rig_close_transaction(rig, 1);
+        rig_roll(rig);
+        rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+        log_raise_start_offset(rig->log, 2);
+        memory_fs_freeze_after(rig->disk, (int64_t)seed % 8);
+        tm_rc rc = log_delete_segments(&rig->guard, 0, rig->now_ms, &deleted, &rig->err);
+        RIG_CHECK(rig, rc == TM_OK || memory_fs_is_frozen(rig->disk));
+        rig_restart(rig, RIG_LOSE_SOME_UNSYNCED);
+        returns += log_start_offset(rig->log) == 0;
+        expect_all_well(rig);
+        log_rig_free(rig);
+    }
+    assert_true(returns > 0);
+}
+
 TEST(a_follower_that_starts_inside_transactions_hides_what_they_abort) {
     for (uint64_t seed = 1; seed <= 100; seed++) {
         log_rig *leader = with_transactions(seed, 60), *follower = log_rig_new(seed);
@@ -301,6 +322,7 @@ int main(void) {
         cmocka_unit_test(retention_stops_at_an_open_transaction_and_a_raised_start_does_not),
         cmocka_unit_test(random_histories_keep_aborted_records_from_readers),
         cmocka_unit_test(a_crash_at_any_step_of_a_checkpoint_a_cut_or_a_deletion_loses_no_abort),
+        cmocka_unit_test(a_deleted_segment_that_a_crash_brings_back_still_has_its_aborts),
         cmocka_unit_test(a_follower_that_starts_inside_transactions_hides_what_they_abort),
         cmocka_unit_test(a_read_takes_only_the_aborts_that_it_overlaps),
         cmocka_unit_test(a_damaged_index_of_aborts_fails_the_read_and_the_next_start_rebuilds_it),

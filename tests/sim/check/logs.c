@@ -77,10 +77,14 @@ const sim_batch *sim_log_original(const sim_partition *p, const char *reader, in
                                   tm_bytes bytes, const wire_batch *header) {
     const sim_batch *original = sim_batch_at(p, header->leader_epoch, header->base_offset);
     bool in_place = original != NULL && original->base == header->base_offset &&
-                    original->end == wire_batch_end_offset(header) && offset < original->end &&
-                    original->producer_id == header->producer_id &&
-                    original->last_sequence == wire_batch_last_sequence(header);
+                    original->end == wire_batch_end_offset(header) && offset < original->end;
     if (!in_place) return NULL;
+    /* What compaction leaves of a transaction's batch, to end a segment, names no producer. */
+    bool is_filler =
+        header->record_count == 0 && header->producer_id < 0 && original->ticket == SIM_NO_TICKET;
+    if (!is_filler && (original->producer_id != header->producer_id ||
+                       original->last_sequence != wire_batch_last_sequence(header)))
+        return NULL;
     if (original->crc == header->crc && original->base <= offset) return original;
     if (!p->compacted) return NULL;
     sim_cleaning_check_batch(p, reader, offset, bytes, header);
