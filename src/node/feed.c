@@ -185,6 +185,9 @@ static tm_rc take_request(node_feed *feed, const wire_replica_fetch_partition *f
                                     .events = NODE_APPENDED | NODE_HIGH_WATERMARK_MOVED};
         HASH_ADD(hh, feed->entries, key, sizeof key, entry);
     }
+    entry->request.repeated = entry->request.answered &&
+                              entry->request.fetch.end_epoch == fetch->end_epoch &&
+                              entry->request.fetch.end_offset == fetch->end_offset;
     entry->request.broker = feed->broker;
     entry->request.fetch = *fetch;
     entry->request.fresh = true;

@@ -14,6 +14,7 @@ typedef struct {
     wire_replica_fetch_partition fetch;
     bool fresh;    /* Its log end has not been looked at yet. */
     bool answered; /* The follower owes the next fetch. */
+    bool repeated; /* The follower drops the reply to it, if it has had the first. */
     int64_t sent_high_watermark, sent_log_start;
     throttle_ticket ticket;
 } replication_request;

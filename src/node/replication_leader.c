@@ -145,7 +145,7 @@ replication_outcome replication_serve(node_partition *p, tm_loop *loop,
     partition_unlock(p);
     if (outcome == REPLICATION_REPLY) {
         request->answered = reply->action != REPLICATION_NONE;
-        request->sent_high_watermark = reply->high_watermark;
+        request->sent_high_watermark = request->repeated ? -1 : reply->high_watermark;
         request->sent_log_start = reply->log_start_offset;
     }
     return outcome;
