@@ -60,7 +60,7 @@ static void on_tick(void *context TM_UNUSED) {
         if (sim_percent(60)) fill(place);
     } else if (choice < 8) {
         SIM_TRACE(SIM_CLIENT_HOST, "member %d: FREEZES", m->number);
-        m->paused_until_us = sim.now_us + sim_range(0, 3LL * SIM_GROUP_SESSION_MS * SIM_MS);
+        m->paused_until_us = sim.now_us + sim_range(500, 3LL * SIM_GROUP_SESSION_MS) * SIM_MS;
     }
     sim_after(&group.tick, sim_range(1, SIM_SECOND + sim.plan->faults_us / 50));
 }

@@ -182,7 +182,9 @@ static void fetch_offsets(sim_member *m) {
 static void act(sim_member *m) {
     const sim_membership *membership =
         m->options.protocol == SIM_CONSUMER ? &sim_consumer_membership : &sim_classic_membership;
-    int64_t choice = sim_range(0, 9);
+    /* One that wakes first commits what it was working on. */
+    int64_t choice = m->paused_until_us != 0 ? 0 : sim_range(0, 9);
+    m->paused_until_us = 0;
     if (m->coordinator == SIM_NO_HOST) {
         find_coordinator(m);
     } else if (m->life == SIM_MEMBER_LEAVES) {
