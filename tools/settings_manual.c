@@ -37,7 +37,8 @@ static void end_row(const config_setting *setting, tm_arena *arena) {
     fputs(" | ", stdout);
     print_allowed(setting, arena);
     const char *scope =
-        setting->scope == CONFIG_LIVE ? " Changes without a restart."
+        setting->scope == CONFIG_LIVE         ? " Changes without a restart."
+        : setting->scope == CONFIG_ONE_BROKER ? " Set only while running, for one broker."
         : setting->scope == CONFIG_CLUSTER_WIDE
             ? " Without a restart, its default changes only for all brokers at once."
             : "";

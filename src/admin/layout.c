@@ -67,7 +67,7 @@ static const char *address_of(tm_str host, int32_t port, tm_arena *arena) {
 static admin_node *add_broker(admin_layout *layout, wire_describe_cluster_response_broker broker,
                               tm_arena *arena) {
     admin_node *node = ensure_node(layout, broker.broker_id, arena);
-    node->is_broker = true;
+    node->is_broker = node->is_registered = true;
     node->address = address_of(broker.host, broker.port, arena);
     node->rack = tm_arena_str(arena, broker.rack).data;
     return node;
@@ -232,6 +232,17 @@ static void take_quorum(admin_layout *layout, const wire_describe_quorum_respons
     }
 }
 
+static void take_cordons(admin_layout *layout, const admin_exchange *exchange) {
+    TM_EACH (call, exchange->calls, exchange->count) {
+        if (call->api != &wire_describe_usage_api || call->response == NULL) continue;
+        const wire_describe_usage_response *usage = call->response;
+        TM_EACH (id, usage->cordoned_brokers, usage->cordoned_brokers_count) {
+            admin_node *node = admin_layout_node(layout, *id);
+            if (node != NULL) node->is_cordoned = true;
+        }
+    }
+}
+
 static bool describes_quorum(const wire_describe_quorum_response *response) {
     return response->error_code == WIRE_NONE && response->topics_count == 1 &&
            response->topics->partitions_count == 1 &&
@@ -258,6 +269,7 @@ static void take_answers(admin_layout *layout, const admin_exchange *exchange, t
             if (list->error_code == WIRE_NONE) moves = list;
         }
     }
+    take_cordons(layout, exchange);
     if (quorum == NULL || moves == NULL) return;
     take_moves(layout, moves, arena);
     take_quorum(layout, quorum, arena);

@@ -16,9 +16,11 @@ typedef struct {
     admin_node_state state;
     const char *address, *rack; /* Either may be NULL. */
     bool is_broker;
-    bool has_seat;  /* In the metadata quorum. */
-    bool is_voter;  /* Its seat counts: one that is catching up does not. */
-    bool is_voting; /* And the controller hears from it. */
+    bool is_registered; /* Replicas can outlive a broker's registration. */
+    bool is_cordoned;   /* It is to get no new replica. */
+    bool has_seat;      /* In the metadata quorum. */
+    bool is_voter;      /* Its seat counts: one that is catching up does not. */
+    bool is_voting;     /* And the controller hears from it. */
     int32_t replicas, leaders;
     int64_t size_bytes, disk_free_bytes;
 } admin_node;

@@ -116,6 +116,17 @@ static admin_resource_change one_change(int8_t type, tm_str resource, const char
     return (admin_resource_change){type, resource, tm_arena_copy(arena, &change, sizeof change), 1};
 }
 
+tm_rc admin_moves_cordon(admin_client *admin, admin_ids brokers, tm_error *err) {
+    TM_EACH (id, brokers.ids, brokers.count) {
+        admin_resource_change change =
+            one_change(ADMIN_BROKER_RESOURCE, tm_arena_format(admin->arena, "%d", *id),
+                       "broker.cordoned", tm_str_of("true"), admin->arena);
+        if (admin_settings_change(admin, &change, 1, false, err) != TM_OK)
+            return tm_wrap(err, "could not cordon node %d", *id);
+    }
+    return TM_OK;
+}
+
 tm_rc admin_moves_throttle(admin_client *admin, admin_moves moves, int64_t bytes_per_second,
                            tm_error *err) {
     tm_arena *arena = admin->arena;

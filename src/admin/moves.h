@@ -33,6 +33,8 @@ TM_MUST_USE tm_rc admin_moves_cancel(admin_client *admin, admin_moves moves, tm_
 /* Hands each partition to the first of its new replicas. Counts those that could not take it. */
 TM_MUST_USE tm_rc admin_moves_elect(admin_client *admin, admin_moves moves, size_t *unavailable,
                                     tm_error *err);
+/* Keeps new replicas off these brokers. */
+TM_MUST_USE tm_rc admin_moves_cordon(admin_client *admin, admin_ids brokers, tm_error *err);
 /* Limits how fast each broker copies its new replicas. A rate of zero lifts the limit. */
 TM_MUST_USE tm_rc admin_moves_throttle(admin_client *admin, admin_moves moves,
                                        int64_t bytes_per_second, tm_error *err);

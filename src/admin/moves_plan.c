@@ -22,7 +22,7 @@ admin_moves admin_moves_to_undo(const admin_layout *layout, tm_arena *arena) {
 
 static admin_balance_broker broker_for(const admin_node *node, const admin_goal *goal) {
     admin_balance_broker broker = {node->id, node->rack, ADMIN_BROKER_CLOSED};
-    if (node->is_broker && node->state == ADMIN_NODE_UP &&
+    if (node->is_broker && node->state == ADMIN_NODE_UP && !node->is_cordoned &&
         admin_ids_find(goal->excluded, node->id) < 0)
         broker.part = ADMIN_BROKER_OPEN;
     if (admin_ids_find(goal->leaving, node->id) >= 0) broker.part = ADMIN_BROKER_LEAVING;

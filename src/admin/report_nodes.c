@@ -15,12 +15,13 @@ static json_t *node_json(const admin_layout *layout, const admin_node *node) {
     if (node->has_seat) json_array_append_new(roles, json_string("voter"));
     if (node->id == layout->controller) json_array_append_new(roles, json_string("controller"));
     /* clang-format off */
-    return json_pack("{si so so so ss si si so so}",
+    return json_pack("{si so so so ss sb si si so so}",
         "id", node->id,
         "address", admin_json_text(tm_str_of(node->address)),
         "rack", admin_json_text(tm_str_of(node->rack)),
         "roles", roles,
         "state", states[node->state],
+        "cordoned", node->is_cordoned,
         "replicas", node->replicas,
         "leaders", node->leaders,
         "size_bytes", admin_json_offset(node->size_bytes),

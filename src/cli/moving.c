@@ -44,12 +44,13 @@ tm_rc cli_plan_moves(cli_args *args, admin_client *admin, admin_goal goal, admin
     TM_TRY(check_brokers(layout, goal.excluded, &args->arena, err));
     TM_TRY(check_brokers(layout, goal.leaving, &args->arena, err));
     TM_EACH (node, layout->nodes, layout->node_count) {
-        if (!node->is_broker || node->state == ADMIN_NODE_UP ||
+        if (!node->is_broker || (node->state == ADMIN_NODE_UP && !node->is_cordoned) ||
             admin_ids_find(goal.leaving, node->id) >= 0 ||
             admin_ids_find(goal.excluded, node->id) >= 0)
             continue;
+        const char *why = admin_node_runs(node) ? "its disk is full" : "it is not up";
         cli_warn("node %d is left out, because %s", node->id,
-                 admin_node_runs(node) ? "its disk is full" : "it is not up");
+                 node->is_cordoned ? "it is cordoned" : why);
     }
     return admin_moves_plan(layout, goal, &args->arena, out, err);
 }

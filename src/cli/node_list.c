@@ -11,8 +11,13 @@ static void show_in_units(json_t *row, const char *key, tm_arena *arena) {
 static void print_text(cli_args *args, const json_t *report) {
     json_t *nodes = json_object_get(report, "nodes");
     for (size_t i = 0; i < json_array_size(nodes); i++) {
-        show_in_units(json_array_get(nodes, i), "size_bytes", &args->arena);
-        show_in_units(json_array_get(nodes, i), "disk_free_bytes", &args->arena);
+        json_t *node = json_array_get(nodes, i);
+        show_in_units(node, "size_bytes", &args->arena);
+        show_in_units(node, "disk_free_bytes", &args->arena);
+        if (json_is_true(json_object_get(node, "cordoned"))) {
+            const char *state = cli_show_field(&args->arena, node, "state");
+            json_object_set_new(node, "state", json_sprintf("%s,cordoned", state));
+        }
     }
     cli_print_table(&args->arena, nodes,
                     CLI_TEXTS("NODE", "id", "ADDRESS", "address", "RACK", "rack", "ROLES", "roles",

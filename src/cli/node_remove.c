@@ -25,17 +25,27 @@ static tm_rc check_is_retired(const admin_node *node, tm_error *err) {
     return tm_hint(err, "Stop it first.");
 }
 
+static tm_rc check_node(admin_client *admin, int32_t id, admin_node **node, tm_error *err) {
+    admin_layout layout;
+    TM_TRY(cli_read_layout(admin, &layout, err));
+    TM_TRY(admin_layout_find(&layout, id, admin->arena, node, err));
+    if (check_is_retired(*node, err) == TM_OK) return TM_OK;
+    return tm_wrap(err, "could not remove node %d", id);
+}
+
 static tm_rc remove_node(cli_args *args, admin_client *admin, tm_error *err) {
     wire_unregister_broker_request request;
-    admin_layout layout;
     admin_node *node = NULL;
     TM_TRY(cli_node_operand(args, 0, &request.broker_id, err));
-    TM_TRY(cli_read_layout(admin, &layout, err));
-    TM_TRY(admin_layout_find(&layout, request.broker_id, admin->arena, &node, err));
+    TM_TRY(check_node(admin, request.broker_id, &node, err));
     admin_client later = cli_renew(args, admin, admin->arena);
+    /* New topics may use even a broker that is down, so only a cordoned one stays empty. */
+    if (!node->is_cordoned) {
+        TM_TRY(admin_moves_cordon(&later, (admin_ids){&request.broker_id, 1}, err));
+        TM_TRY(check_node(&later, request.broker_id, &node, err));
+    }
     admin_call call = {.api = &wire_unregister_broker_api, .request = &request};
-    if (check_is_retired(node, err) != TM_OK ||
-        admin_require_change(&later, &call, NULL, verdict_of, err) != TM_OK)
+    if (admin_require_change(&later, &call, NULL, verdict_of, err) != TM_OK)
         return tm_wrap(err, "could not remove node %d", node->id);
     printf("Removed broker %d.\n", node->id);
     if (node->has_seat)

@@ -27,8 +27,10 @@ bool config_setting_is_live(const config_setting *setting) {
     return setting->scope != CONFIG_USUAL || is_topic_default(setting);
 }
 
-static tm_rc apply(config_server *config, config_pair change, bool for_every_broker,
-                   tm_arena *arena, tm_error *err) {
+typedef enum { FOR_EVERY_BROKER, FOR_ONE_BROKER, ALREADY_STORED } audience;
+
+static tm_rc apply(config_server *config, config_pair change, audience whom, tm_arena *arena,
+                   tm_error *err) {
     const config_setting *setting = config_broker_setting(change.name);
     const char *given = config_quote(arena, change.name);
     if (setting == NULL)
@@ -40,8 +42,10 @@ static tm_rc apply(config_server *config, config_pair change, bool for_every_bro
     }
     if (!tm_str_is(change.name, name))
         return tm_fail(err, TM_UNSUPPORTED, "%s is for a node's file; set %s instead", given, name);
-    if (setting->scope == CONFIG_CLUSTER_WIDE && !for_every_broker)
+    if (setting->scope == CONFIG_CLUSTER_WIDE && whom == FOR_ONE_BROKER)
         return tm_fail(err, TM_UNSUPPORTED, "%s can be set for all brokers, not for one", name);
+    if (setting->scope == CONFIG_ONE_BROKER && whom == FOR_EVERY_BROKER)
+        return tm_fail(err, TM_UNSUPPORTED, "%s can be set for one broker, not for all", name);
     if (change.value.size > VALUE_BYTES_MAX)
         return tm_fail(err, TM_INVALID, "the value of %s is above %d bytes", name, VALUE_BYTES_MAX);
     void *values = is_topic_default(setting) ? (void *)&config->topic_defaults : config;
@@ -54,8 +58,9 @@ tm_rc config_live_check(config_pairs changes, bool for_every_broker, tm_error *e
     config_server config = {.topic_defaults = config_topic_initial()};
     tm_arena arena = {0};
     tm_rc rc = TM_OK;
+    audience whom = for_every_broker ? FOR_EVERY_BROKER : FOR_ONE_BROKER;
     for (size_t at = 0; at < changes.count && rc == TM_OK; at++)
-        rc = apply(&config, changes.items[at], for_every_broker, &arena, err);
+        rc = apply(&config, changes.items[at], whom, &arena, err);
     tm_arena_free(&arena);
     const config_topic *topic = &config.topic_defaults;
     if (rc != TM_OK || topic->min_compaction_lag_ms <= topic->max_compaction_lag_ms) return rc;
@@ -68,6 +73,6 @@ void config_live_apply(config_server *config, config_pairs changes) {
     tm_arena arena = {0};
     tm_error ignored;
     TM_EACH (change, changes.items, changes.count)
-        (void)apply(config, *change, true, &arena, &ignored);
+        (void)apply(config, *change, ALREADY_STORED, &arena, &ignored);
     tm_arena_free(&arena);
 }

@@ -25,6 +25,10 @@ static tm_rc store(config_loader *loader, const config_setting *setting, void *v
     const char *name = config_setting_broker_name(setting);
     const config_property *given = config_given(loader, name);
     if (given == NULL) return TM_OK;
+    if (setting->scope == CONFIG_ONE_BROKER) {
+        config_reject(loader, name, "cannot be set at startup, since the controller must know it");
+        return tm_hint(loader->err, "Use `tidemark config set --node`.");
+    }
     int64_t scale = 0;
     TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX) {
         if (tm_str_is(given->name, alias->name)) scale = alias->scale;

@@ -63,6 +63,7 @@ typedef struct {
     int32_t default_replication_factor; /* Zero if unset: 3, or the size of a smaller cluster. */
     bool auto_create_topics_enable;
     bool delete_topic_enable;
+    bool broker_cordoned;
 
     int64_t replica_lag_time_max_ms;
     int32_t replica_fetch_max_bytes;

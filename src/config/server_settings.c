@@ -117,6 +117,10 @@ static const config_setting settings[] = {
      .help = "Creates a topic when a client first uses it."},
     {.name = "delete.topic.enable", FIELD(BOOLEAN, delete_topic_enable),
      .initial = "true", .help = "Allows topics to be deleted."},
+    {.name = "broker.cordoned", FIELD(BOOLEAN, broker_cordoned),
+     .initial = "false", .scope = CONFIG_ONE_BROKER,
+     .help = "Keeps new replicas off this broker, unless an assignment names it. `tidemark node "
+             "drain` sets it."},
 
     {.section = "Replication",
      .name = "replica.lag.time.max.ms", FIELD(LONG, replica_lag_time_max_ms),

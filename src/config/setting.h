@@ -28,6 +28,7 @@ typedef enum {
     CONFIG_USUAL,        /* CONFIG_LIVE for a topic's default, and otherwise only by a restart. */
     CONFIG_LIVE,         /* While it runs, for one broker or for all. Never for free text. */
     CONFIG_CLUSTER_WIDE, /* The same, but only for all: the nodes must agree on it. */
+    CONFIG_ONE_BROKER,   /* Only while it runs, and for one: the controller must know it. */
 } config_scope;
 
 typedef struct {

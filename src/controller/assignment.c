@@ -54,6 +54,31 @@ bool controller_has_eligible_broker(const meta_image *image) {
     return false;
 }
 
+int32_t controller_uncordoned_brokers(const meta_image *image) {
+    int32_t count = 0;
+    TM_EACH (broker, image->brokers, image->broker_count)
+        count += !meta_image_is_cordoned(image, (*broker)->id);
+    return count;
+}
+
+tm_rc controller_check_factor(const meta_image *image, int32_t factor, bool more_may_come,
+                              tm_error *err) {
+    int32_t uncordoned = controller_uncordoned_brokers(image);
+    bool some_cordoned = uncordoned < image->broker_count;
+    bool can_lead = false;
+    TM_EACH (broker, image->brokers, image->broker_count)
+        can_lead |= meta_broker_eligible(*broker) && !meta_image_is_cordoned(image, (*broker)->id);
+    if (!can_lead) {
+        return tm_fail(err, TM_INVALID, "Every broker is %sdown, stopping or full.",
+                       some_cordoned ? "cordoned, " : "");
+    }
+    if (factor <= uncordoned) return TM_OK;
+    return tm_fail(err, TM_INVALID,
+                   "The replication factor is %d, but only %d broker(s) are registered%s%s.",
+                   factor, uncordoned, some_cordoned ? " and not cordoned" : "",
+                   more_may_come ? ", and other nodes have yet to start" : "");
+}
+
 /* An empty log is complete, so every replica that runs starts in the ISR. */
 static meta_partition first_state(const meta_image *image, const int32_t *ids, int32_t factor) {
     meta_partition state = {

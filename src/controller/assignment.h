@@ -14,6 +14,11 @@ TM_MUST_USE tm_rc controller_check_first_replicas(const meta_image *image, int32
 TM_MUST_USE tm_rc controller_check_room(const meta_image *image, int32_t partitions,
                                         int32_t replicas, int64_t config_bytes, tm_error *err);
 bool controller_has_eligible_broker(const meta_image *image);
+int32_t controller_uncordoned_brokers(const meta_image *image);
+/* Whether the controller can place that many replicas of a partition. A failure is
+ * INVALID_REPLICATION_FACTOR. `more_may_come` only adds to the message. */
+TM_MUST_USE tm_rc controller_check_factor(const meta_image *image, int32_t factor,
+                                          bool more_may_come, tm_error *err);
 
 /* Appends `count` partitions to a topic in the making, each on the next `factor` of `ids`. */
 void controller_add_partitions(const meta_image *image, meta_topic *topic, const int32_t *ids,

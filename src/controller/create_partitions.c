@@ -63,15 +63,9 @@ static bool check_assignments(growth *g) {
 }
 
 static bool check_brokers(growth *g) {
-    const meta_image *image = g->c->image;
-    if (!controller_has_eligible_broker(image)) {
-        return REFUSE(g, WIRE_INVALID_REPLICATION_FACTOR,
-                      "Every broker is down, stopping or full.");
-    }
-    return g->factor <= image->broker_count ||
-           REFUSE(g, WIRE_INVALID_REPLICATION_FACTOR,
-                  "The replication factor is %d, but only %d broker(s) are registered.", g->factor,
-                  image->broker_count);
+    tm_error err;
+    return controller_check_factor(g->c->image, g->factor, false, &err) == TM_OK ||
+           REFUSE(g, WIRE_INVALID_REPLICATION_FACTOR, "%s", err.message);
 }
 
 static bool check_room(growth *g) {

@@ -137,7 +137,6 @@ static bool check_assignments(creation *t) {
 
 static bool check_numbers(creation *t) {
     const controller *c = t->c;
-    int32_t brokers = c->image->broker_count;
     if (t->factor < 1) {
         return REFUSE(
             t, WIRE_INVALID_REPLICATION_FACTOR,
@@ -150,17 +149,12 @@ static bool check_numbers(creation *t) {
             "The number of partitions is %d, but must be at least 1, or -1 for the default.",
             t->partition_count);
     }
-    if (!controller_has_eligible_broker(c->image))
-        return REFUSE(t, WIRE_INVALID_REPLICATION_FACTOR,
-                      "Every broker is down, stopping or full.");
-    bool incomplete = more_brokers_may_come(c);
+    bool incomplete = t->factor > c->image->broker_count && more_brokers_may_come(c);
     if (!incomplete && may_lower_factor(c, t->call, t->wish))
-        t->factor = (int32_t)tm_min(t->factor, brokers);
-    if (t->factor > brokers) {
-        return REFUSE(t, WIRE_INVALID_REPLICATION_FACTOR,
-                      "The replication factor is %d, but only %d broker(s) are registered%s.",
-                      t->factor, brokers, incomplete ? ", and other nodes have yet to start" : "");
-    }
+        t->factor = (int32_t)tm_min(t->factor, controller_uncordoned_brokers(c->image));
+    tm_error err;
+    if (controller_check_factor(c->image, t->factor, incomplete, &err) != TM_OK)
+        return REFUSE(t, WIRE_INVALID_REPLICATION_FACTOR, "%s", err.message);
     return t->factor <= META_REPLICAS_MAX ||
            REFUSE(t, WIRE_INVALID_REPLICATION_FACTOR,
                   "The replication factor is %d, and the limit is %d.", t->factor,

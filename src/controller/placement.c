@@ -95,12 +95,13 @@ static bool same_rack(const meta_broker *a, const meta_broker *b) {
 }
 
 static plan plan_new(const controller *c, int32_t partition_count) {
-    plan p = {.c = c, .site_count = c->image->broker_count, .partition_count = partition_count};
-    p.sites = tm_alloc((size_t)p.site_count, sizeof *p.sites);
-    for (int32_t at = 0; at < p.site_count; at++) {
-        site *s = &p.sites[at];
-        s->broker = c->image->brokers[at];
-        while (!same_rack(c->image->brokers[s->rack], s->broker)) s->rack++;
+    plan p = {.c = c, .partition_count = partition_count};
+    p.sites = tm_alloc((size_t)c->image->broker_count, sizeof *p.sites);
+    TM_EACH (broker, c->image->brokers, c->image->broker_count) {
+        if (meta_image_is_cordoned(c->image, (*broker)->id)) continue;
+        site *s = &p.sites[p.site_count++];
+        s->broker = *broker;
+        while (!same_rack(p.sites[s->rack].broker, s->broker)) s->rack++;
         s->replicas = load_of(c->loads, s->broker->id, AS_REPLICA);
         s->leaders = load_of(c->loads, s->broker->id, AS_LEADER);
         p.eligible_count += meta_broker_eligible(s->broker);
@@ -157,8 +158,8 @@ static void choose(plan *p, int32_t *chosen, int32_t position) {
 
 void controller_place(const controller *c, int32_t partition_count, int32_t factor,
                       int32_t *replicas) {
-    TM_ASSERT(factor <= c->image->broker_count);
     plan p = plan_new(c, partition_count);
+    TM_ASSERT(factor <= p.site_count);
     for (int32_t position = 0; position < factor; position++) {
         for (int32_t index = 0; index < partition_count; index++) {
             choose(&p, replicas + (ptrdiff_t)index * factor, position);

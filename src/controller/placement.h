@@ -9,6 +9,6 @@ int32_t controller_placement_replicas(const controller *c, int32_t broker);
 void controller_placement_free(controller *c);
 
 /* Fills `replicas` with `factor` broker ids for each partition in turn, the preferred leader first.
- * There must be that many brokers, and an eligible one among them. */
+ * The factor must have passed controller_check_factor. */
 void controller_place(const controller *c, int32_t partition_count, int32_t factor,
                       int32_t *replicas);

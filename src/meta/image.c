@@ -86,6 +86,12 @@ config_server meta_image_configure(const meta_image *image, const config_server 
     return config;
 }
 
+bool meta_image_is_cordoned(const meta_image *image, int32_t broker) {
+    config_server config = {0};
+    config_live_apply(&config, meta_image_settings(image, broker));
+    return config.broker_cordoned;
+}
+
 bool meta_trusted(const meta_image *image, const meta_partition *partition, int slot) {
     if (!meta_slots_have(partition->isr | partition->elr, slot)) return false;
     const meta_broker *broker = meta_image_broker(image, partition->replicas[slot].broker);

@@ -97,6 +97,7 @@ config_pairs meta_image_settings(const meta_image *image, int32_t broker); /* Pe
 /* `file` with what has been set for every broker, and for this one. It borrows from `file` alone.
  */
 config_server meta_image_configure(const meta_image *image, const config_server *file);
+bool meta_image_is_cordoned(const meta_image *image, int32_t broker);
 /* For describing a config that came from this image. */
 static inline config_layers meta_image_layers(const meta_image *image,
                                               const config_server *config) {

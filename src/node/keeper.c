@@ -62,7 +62,7 @@ static void assign(node_keeper *keeper, const meta_topic *topic, int32_t index,
                    const meta_partition *state) {
     node *n = keeper->node;
     const node_topic_settings *settings = &keeper->topic;
-    topic_settings_resolve(&keeper->topic, &keeper->config, topic);
+    topic_settings_resolve(&keeper->topic, &keeper->config, n->config, keeper->view.image, topic);
 
     node_partition *p = node_find_partition(n, (partition_key){topic->id, index});
     if (p != NULL && p->log == NULL) { /* It was moved away and back, and its deletion failed. */
@@ -77,8 +77,8 @@ static void assign(node_keeper *keeper, const meta_topic *topic, int32_t index,
         .config = settings->config,
         .lag_ms_max = keeper->config.replica_lag_time_max_ms,
         .leader_throttled = settings->leader_throttled != NULL && settings->leader_throttled[index],
-        .follower_throttled =
-            settings->follower_throttled != NULL && settings->follower_throttled[index],
+        .followers_throttled =
+            settings->followers_throttled != NULL ? settings->followers_throttled[index] : 0,
         .internal = meta_topic_is_internal(topic->name),
         .broker_epoch = keeper->view.broker_epoch,
         .must_hand_over = keeper->stopping || keeper->storage_full,

@@ -69,6 +69,7 @@ static void update_leader(node_partition *p, const partition_assignment *assignm
         .available_first = config->unclean_leader_election_enable,
         .lag_ms_max = assignment->lag_ms_max,
         .throttled = assignment->leader_throttled,
+        .self_throttled = assignment->followers_throttled,
         .silence_ms_max = node_silence_ms_max(p->node),
     };
     replica_update(leader, state, assignment->brokers, tm_loop_now_ms(p->node->keeper_loop));
@@ -96,8 +97,9 @@ static bool clear_damage(node_partition *p, const partition_assignment *assignme
 
 static void update_throttles(node_partition *p, const partition_assignment *assignment) {
     const meta_partition *state = assignment->state;
-    bool in_isr = meta_slots_have(state->isr, meta_partition_slot(state, p->node->config->node_id));
-    p->fetch_throttled = assignment->follower_throttled && !in_isr;
+    int slot = meta_partition_slot(state, p->node->config->node_id);
+    p->fetch_throttled = meta_slots_have(assignment->followers_throttled, slot) &&
+                         !meta_slots_have(state->isr, slot);
     if (!p->fetch_throttled) p->fetch_ticket = (throttle_ticket){0};
     if (p->feeds_due_ms != TM_NEVER) p->feeds_due_ms = 0; /* Their turn may have come sooner. */
 }

@@ -9,7 +9,8 @@ typedef struct {
     config_topic config;
     int64_t lag_ms_max;
     bool internal;
-    bool leader_throttled, follower_throttled; /* Whether each throttle applies to this replica. */
+    bool leader_throttled;          /* Whether that throttle applies to this replica. */
+    meta_slots followers_throttled; /* The replicas that the other applies to. */
     int64_t broker_epoch;
     bool must_hand_over;   /* The broker is stopping, or its disk is full. */
     node_watcher *fetcher; /* Of the leader, if that is another broker. */

@@ -171,6 +171,8 @@ replica_diagnosis replica_diagnose(const replica_leader *leader, int slot, int64
         return (replica_diagnosis){REPLICA_STALLED, 0, -1};
     replica_diagnosis seen = replica_progress_diagnose(&member->progress, leader->log_end, now_ms);
     /* A throttle may keep it waiting for its turn longer than it takes to look stalled. */
-    bool is_held_back = leader->options.throttled && seen.cause == REPLICA_STALLED;
+    bool is_throttled =
+        leader->options.throttled || meta_slots_have(leader->options.self_throttled, slot);
+    bool is_held_back = is_throttled && seen.cause == REPLICA_STALLED;
     return is_held_back ? (replica_diagnosis){REPLICA_CATCHING_UP, -1, -1} : seen;
 }

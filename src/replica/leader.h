@@ -17,8 +17,9 @@ typedef struct {
     int32_t required_acks; /* What acks=all stands for; 0 for the whole ISR. */
     bool available_first;  /* An AP topic: the HW moves even below min_insync. */
     int64_t lag_ms_max;
-    int64_t silence_ms_max; /* How long a follower's link may be down. */
-    bool throttled;         /* Followers outside the ISR are sent records at a limited rate. */
+    int64_t silence_ms_max;    /* How long a follower's link may be down. */
+    bool throttled;            /* Followers outside the ISR are sent records at a limited rate. */
+    meta_slots self_throttled; /* Followers that limit their own rate while outside the ISR. */
 } replica_options;
 
 typedef struct {

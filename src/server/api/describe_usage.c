@@ -6,8 +6,13 @@
 void api_describe_usage(server_request *request) {
     node_usage usage = node_measure_usage(request->lane->node, &request->arena);
     wire_describe_usage_response response = {.disk_free_bytes = -1, .disk_total_bytes = -1};
-    const meta_broker *self =
-        meta_image_broker(request->lane->image, request->lane->config->node_id);
+    const meta_image *image = request->lane->image;
+    response.cordoned_brokers = TM_ARENA_NEW(&request->arena, int32_t, image->broker_count);
+    TM_EACH (broker, image->brokers, image->broker_count) {
+        if (meta_image_is_cordoned(image, (*broker)->id))
+            response.cordoned_brokers[response.cordoned_brokers_count++] = (*broker)->id;
+    }
+    const meta_broker *self = meta_image_broker(image, request->lane->config->node_id);
     response.storage_full = self != NULL && self->storage_full;
     response.topics =
         WIRE_NEW(&request->arena, wire_describe_usage_response_topic, usage.topic_count);

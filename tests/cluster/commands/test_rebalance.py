@@ -90,6 +90,24 @@ def test_a_throttled_move_outlasts_ctrl_c_and_the_same_command_finishes_it(lopsi
     wait_until_equal(lambda: throttles(cli), ("default", {}), "the throttle")
 
 
+def test_a_replica_that_waits_for_its_own_throttle_is_not_called_stalled(lopsided):
+    cli, admin = Commands(lopsided), Admin(lopsided.client, 1)
+
+    def cause():
+        return lopsided.describe("t")[0]["out_of_sync"]["2"]["cause"]
+
+    cli.output("config", "set", "--node=2", f"{RATE}=1")
+    cli.output("config", "set", "--topic=t", "follower.replication.throttled.replicas=0:2")
+    admin.reassign("t", {0: [1, 2]})
+    wait_until_equal(lambda: lopsided.describe("t")[0]["log_end_offsets"].get("2"), 1, "the copy")
+    # Frozen, it stands just as still without the throttle, until the leader calls that a stall.
+    lopsided[2].freeze()
+    cli.output("config", "set", "--topic=t", "follower.replication.throttled.replicas=1:2")
+    wait_until_equal(cause, "stalled", "the cause")
+    cli.output("config", "set", "--topic=t", "follower.replication.throttled.replicas=0:2")
+    wait_until_equal(cause, "catching-up", "the cause")
+
+
 def test_cancel_takes_moves_back_and_fails_whoever_waits_for_them(lopsided):
     cli = Commands(lopsided)
     with cli.start("node", "drain", 1, "--throttle=1000") as drain:
@@ -137,3 +155,43 @@ def test_brokers_are_drained_and_removed_alive_or_dead(new_cluster):
     cluster.kill(2)
     wait_offline(cluster, "alone")
     assert "alone-0 is offline" in cli.failure("node", "drain", 2)
+
+
+def test_a_drained_broker_gets_nothing_new_until_it_is_uncordoned(new_cluster):
+    cluster = new_cluster(STEADY, brokers=3, controllers=1)
+    cli = Commands(cluster)
+
+    def cordoned():
+        return [node["id"] for node in cli.json("node", "list")["nodes"] if node["cordoned"]]
+
+    def holders(topic):
+        return {i for brokers in replicas(cluster, topic) for i in brokers}
+
+    cluster.client.create_topic("t", assignment=[[3, 1], [2, 3]])
+    cli.output("node", "drain", 3, "--dry-run")
+    cli.failure("node", "drain", 2, 3)
+    assert cordoned() == []
+    cli.output("node", "drain", 3)
+    assert cordoned() == [3]
+    assert "up,cordoned" in cli.text("node", "list")
+
+    cluster.stop(3, 101)
+    cluster.start(101, 3)
+    cli.output("topic", "create", "new", "-p", 6)
+    cli.output("topic", "alter", "t", "-p", 6)
+    assert holders("new") == holders("t") == {1, 2}
+    assert "2 broker(s) are registered and not cordoned" in cli.failure(
+        "topic", "create", "wide", "-r", 3
+    )
+    assert "left out, because it is cordoned" in cli.failure("rebalance", "--execute", status=0)
+    assert holders("new") == holders("t") == {1, 2}
+
+    assert "for one broker, not for all" in cli.failure("config", "set", "broker.cordoned=true")
+    cli.output("config", "set", "--node=3", "--unset=broker.cordoned")
+    cli.output("topic", "create", "wide", "-r", 3)
+    assert holders("wide") == {1, 2, 3}
+
+
+def test_a_cordon_in_a_nodes_own_settings_is_refused(local):
+    refusal = local.failure("serve", "--override=broker.cordoned=true", status=2)
+    assert "cannot be set at startup" in refusal
