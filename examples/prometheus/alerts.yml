@@ -55,3 +55,8 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "Group {{ $labels.group }} is falling behind on {{ $labels.topic }}" }
+      - alert: TidemarkLongTransaction
+        expr: max by (job) (tidemark_oldest_transaction_age_seconds) > 300
+        for: 1m
+        labels: { severity: warning }
+        annotations: { summary: "A transaction has held read_committed consumers back for {{ $value }} s" }

@@ -29,13 +29,15 @@ tests:
         values: 0+10x40
       - series: tidemark_group_lag_records{group="g",topic="t"}
         values: 20000x20 21000+1000x20
+      - series: tidemark_oldest_transaction_age_seconds{job="tidemark"}
+        values: 30x20 60+60x20
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[20m])
         eval_time: 20m
         exp_samples: []
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 40m
-        exp_samples: [{ labels: "{}", value: 10 }]
+        exp_samples: [{ labels: "{}", value: 11 }]
     alert_rule_test:
       - alertname: TidemarkPartitionsOffline
         eval_time: 40m

@@ -45,3 +45,29 @@ tm_rc admin_coordinator_ask(admin_client *admin, const char *group, admin_call *
     } while (admin_may_retry(admin));
     return err->code;
 }
+
+tm_rc admin_coordinators_topic(admin_client *admin, const char *name,
+                               const wire_metadata_response_topic **out, tm_error *err) {
+    TM_TRY(admin_refresh(admin, &name, 1, err));
+    *out = admin_known_topic(admin, tm_str_of(name));
+    if (*out != NULL && (*out)->partitions_count == 0) *out = NULL;
+    return TM_OK;
+}
+
+admin_exchange admin_coordinators_plan(admin_client *admin,
+                                       const wire_metadata_response_topic *topic, admin_call call,
+                                       const char **missing) {
+    admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, topic->partitions_count)};
+    TM_EACH (partition, topic->partitions, topic->partitions_count) {
+        if (!admin_live_broker(admin, partition->leader_id, &call.to)) {
+            *missing = tm_arena_format(admin->arena, "a partition of %.*s is offline",
+                                       TM_STR_ARGS(topic->name))
+                           .data;
+            continue;
+        }
+        bool is_new = true;
+        TM_EACH (other, exchange.calls, exchange.count) is_new &= other->to.id != call.to.id;
+        if (is_new) exchange.calls[exchange.count++] = call;
+    }
+    return exchange;
+}

@@ -8,31 +8,13 @@
 
 enum { ROUND_MS = 1000, LIST_MS = 3000, MEASURE_MS = 1500, ROUND_MS_MAX = 8000 };
 
-/* Sets *out to NULL in a cluster that has never had a group. */
-static tm_rc read_offsets_topic(admin_client *admin, const wire_metadata_response_topic **out,
-                                tm_error *err) {
-    TM_TRY(admin_refresh(admin, (const char *[]){ADMIN_OFFSETS_TOPIC}, 1, err));
-    *out = admin_known_topic(admin, tm_str_of(ADMIN_OFFSETS_TOPIC));
-    if (*out != NULL && (*out)->partitions_count == 0) *out = NULL;
-    return TM_OK;
-}
-
 static admin_exchange ask_coordinators(admin_client *admin,
                                        const wire_metadata_response_topic *topic,
                                        admin_groups *out) {
     static const wire_list_groups_request request = {0};
-    admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, topic->partitions_count), 0,
-                               admin_now_ms() + ROUND_MS};
-    TM_EACH (partition, topic->partitions, topic->partitions_count) {
-        admin_call call = {.api = &wire_list_groups_api, .version = 5, .request = &request};
-        if (!admin_live_broker(admin, partition->leader_id, &call.to)) {
-            out->missing = "a partition of " ADMIN_OFFSETS_TOPIC " is offline";
-            continue;
-        }
-        bool is_new = true;
-        TM_EACH (other, exchange.calls, exchange.count) is_new &= other->to.id != call.to.id;
-        if (is_new) exchange.calls[exchange.count++] = call;
-    }
+    admin_call call = {.api = &wire_list_groups_api, .version = 5, .request = &request};
+    admin_exchange exchange = admin_coordinators_plan(admin, topic, call, &out->missing);
+    exchange.deadline_ms = admin_now_ms() + ROUND_MS;
     admin_exchange_run(&exchange, admin->loop, admin->arena);
     return exchange;
 }
@@ -65,7 +47,7 @@ tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err) {
     do {
         const wire_metadata_response_topic *topic = NULL;
         *out = (admin_groups){0};
-        TM_TRY(read_offsets_topic(admin, &topic, err));
+        TM_TRY(admin_coordinators_topic(admin, ADMIN_OFFSETS_TOPIC, &topic, err));
         if (topic == NULL) return TM_OK;
         admin_exchange exchange = ask_coordinators(admin, topic, out);
         size_t total = 0;
@@ -99,7 +81,7 @@ tm_rc admin_group_read(admin_client *admin, const char *name, admin_group *out, 
         return tm_fail(err, TM_INVALID, "a group's name takes 1 to %d bytes",
                        WIRE_STRING_BYTES_MAX);
     const wire_metadata_response_topic *topic = NULL;
-    TM_TRY(read_offsets_topic(admin, &topic, err));
+    TM_TRY(admin_coordinators_topic(admin, ADMIN_OFFSETS_TOPIC, &topic, err));
     if (topic == NULL) return TM_OK;
     for (int64_t wait_ms = ROUND_MS;; wait_ms = tm_min(2 * wait_ms, ROUND_MS_MAX)) {
         admin_broker coordinator;

@@ -19,6 +19,7 @@ typedef struct {
     size_t count;
     question questions[3];
     size_t question_count;
+    bool committed_only;
 } search;
 
 int admin_span_compare(const void *a, const void *b) {
@@ -41,6 +42,7 @@ static bool plan_call(const search *s, const question *q, int32_t broker, admin_
     tm_arena *arena = s->admin->arena;
     wire_list_offsets_request *request = WIRE_NEW(arena, wire_list_offsets_request, 1);
     request->replica_id = -1;
+    request->isolation_level = (int8_t)s->committed_only;
     request->topics =
         WIRE_NEW(arena, wire_list_offsets_request_topic, s->admin->metadata->topics_count);
     wire_list_offsets_request_partition *next =
@@ -141,7 +143,8 @@ tm_rc admin_try_locate(admin_client *admin, admin_position position, admin_span 
                 spans,
                 count,
                 {{EARLIEST}, {LATEST}, {position.value}},
-                position.kind == ADMIN_AT_TIME ? 3 : 2};
+                position.kind == ADMIN_AT_TIME ? 3 : 2,
+                position.committed_only};
     TM_EACH (q, s.questions, TM_COUNT(s.questions)) {
         q->offsets = TM_ARENA_NEW(admin->arena, int64_t, count);
         TM_EACH (offset, q->offsets, count) *offset = OPEN;
@@ -167,8 +170,11 @@ tm_rc admin_locate(admin_client *admin, admin_position position, admin_span *spa
         if (span->end >= 0) {
             return tm_fail(err, TM_NOT_FOUND,
                            "offset %" PRId64 " is outside %s-%d, which runs from %" PRId64
-                           " up to %" PRId64,
-                           span->offset, topic, span->partition, span->start, span->end);
+                           " up to %" PRId64 "%s",
+                           span->offset, topic, span->partition, span->start, span->end,
+                           position.committed_only && span->offset > span->end
+                               ? ", its last stable offset"
+                               : "");
         }
         const char *why = admin_find_trouble(admin, topic, span->partition, 0);
         return tm_fail(err, TM_IO, "could not read the offsets of %s-%d: %s", topic,

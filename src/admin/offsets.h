@@ -11,7 +11,8 @@ typedef struct {
         ADMIN_BEFORE_END,
         ADMIN_AT_TIME
     } kind;
-    int64_t value; /* An offset, a number of records, or ms since 1970. */
+    int64_t value;       /* An offset, a number of records, or ms since 1970. */
+    bool committed_only; /* A partition then ends at its last stable offset. */
 } admin_position;
 
 typedef struct {

@@ -23,3 +23,4 @@ TM_MUST_USE tm_rc admin_report_status(admin_client *admin, json_t **out, tm_erro
 TM_MUST_USE tm_rc admin_report_groups(admin_client *admin, json_t **out, tm_error *err);
 TM_MUST_USE tm_rc admin_report_group(admin_client *admin, const char *name, json_t **out,
                                      tm_error *err);
+TM_MUST_USE tm_rc admin_report_transactions(admin_client *admin, json_t **out, tm_error *err);

@@ -64,7 +64,7 @@ static json_t *partition_json(const admin_partition *partition, tm_arena *arena)
             json_object_set_new(out_of_sync, id, diagnosis_json(partition->diagnoses[i], arena));
     }
     /* clang-format off */
-    return json_pack("{si si si so so so so so so so so ss so s:s?}",
+    return json_pack("{si si si so so so so so so so so so so ss so s:s?}",
         "partition", partition->index,
         "leader", partition->leader,
         "leader_epoch", partition->leader_epoch,
@@ -72,6 +72,8 @@ static json_t *partition_json(const admin_partition *partition, tm_arena *arena)
         "isr", ids_json(partition->isr),
         "osr", ids_json(partition->osr),
         "high_watermark", admin_json_offset(partition->high_watermark),
+        "last_stable_offset", admin_json_offset(partition->last_stable_offset),
+        "open_transactions", admin_json_offset(partition->open_transactions),
         "log_end_offsets", ends,
         "log_start_offset", admin_json_offset(partition->log_start_offset),
         "min_insync_replicas", admin_json_offset(partition->min_insync_replicas),

@@ -36,6 +36,8 @@ static admin_partition from_metadata(const wire_metadata_response_partition *kno
                                  .osr.ids = TM_ARENA_NEW(arena, int32_t, count),
                                  .log_start_offset = -1,
                                  .high_watermark = -1,
+                                 .last_stable_offset = -1,
+                                 .open_transactions = -1,
                                  .log_end_offsets = TM_ARENA_NEW(arena, int64_t, count),
                                  .diagnoses = TM_ARENA_NEW(arena, replica_diagnosis, count),
                                  .min_insync_replicas = -1,
@@ -100,6 +102,8 @@ static void take_leader_report(admin_partition *partition, const report *from, t
     partition->min_insync_replicas = from->min_insync_replicas;
     partition->log_start_offset = from->log_start_offset;
     partition->high_watermark = from->high_watermark;
+    partition->last_stable_offset = from->last_stable_offset;
+    partition->open_transactions = from->open_transactions;
 }
 
 /* The leader's figures win, because they are the ones behind its high watermark. */

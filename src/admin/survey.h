@@ -24,7 +24,8 @@ typedef struct {
     admin_partition_status status;
     admin_ids replicas, isr, osr;
     admin_ids awaited; /* The brokers whose return would bring an offline partition back. */
-    int64_t log_start_offset, high_watermark;
+    int64_t log_start_offset, high_watermark, last_stable_offset;
+    int32_t open_transactions;    /* Or -1. */
     int64_t *log_end_offsets;     /* Of `replicas`. */
     replica_diagnosis *diagnoses; /* Of `replicas`, by the leader. */
     int32_t min_insync_replicas;  /* As the leader applies it, or -1. */

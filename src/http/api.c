@@ -84,6 +84,10 @@ static tm_rc report_groups(api_call *call, tm_error *err) {
                                      : admin_report_groups(call->admin, &call->json, err);
 }
 
+static tm_rc report_transactions(api_call *call, tm_error *err) {
+    return admin_report_transactions(call->admin, &call->json, err);
+}
+
 static const api_route routes[] = {
     {"node", report_node, .is_local = true},
     {"events", report_events, .is_local = true},
@@ -95,6 +99,7 @@ static const api_route routes[] = {
     {"topics/NAME/partitions/NUMBER", report_partition},
     {"groups", report_groups},
     {"groups/NAME", report_group},
+    {"transactions", report_transactions},
 };
 
 static bool matches(api_call *call, const char *const *path, size_t count) {

@@ -6,6 +6,7 @@
 #include "admin/coordinator.h"
 #include "admin/groups.h"
 #include "admin/text.h"
+#include "admin/transactions.h"
 #include "http/site.h"
 #include "node/usage.h"
 #include "server/api/table.h"
@@ -19,7 +20,7 @@ typedef struct {
 static void family(page *p, const char *name, const char *help) {
     const char *suffix = strrchr(name, '_');
     const char *type = suffix != NULL && strcmp(suffix, "_total") == 0 ? "counter" : "gauge";
-    if (suffix != NULL && strcmp(suffix, "_seconds") == 0) type = "histogram";
+    if (strstr(name, "_duration_seconds") != NULL) type = "histogram";
     tm_buf_format(p->out, "# HELP tidemark_%s %s\n# TYPE tidemark_%s %s\n", name, help, name, type);
     p->name = name;
 }
@@ -63,6 +64,8 @@ static void write_topics(page *p, const node_usage *usage) {
         {"replication_sent_bytes_total", AT(traffic.replication_bytes_out),
          "Bytes sent to followers."},
         {"log_size_bytes", AT(size_bytes), "Bytes in this node's replicas."},
+        {"last_stable_offset_lag_records", AT(stable_lag),
+         "Records that open transactions hide from read_committed, in the partitions led here."},
     };
 #undef AT
     const char **labels = TM_ARENA_NEW(p->arena, const char *, usage->topic_count);
@@ -209,6 +212,28 @@ static tm_rc write_groups(http_request *request, admin_client *admin, void *cont
     return TM_OK;
 }
 
+static tm_rc read_transactions(http_request *request, admin_client *admin, void *context,
+                               tm_error *err TM_UNUSED) {
+    const meta_broker *self =
+        meta_image_broker(request->image, request->site->node.config->node_id);
+    if (self != NULL)
+        *(admin_transactions *)context = admin_transactions_read_at(admin, http_address_of(self));
+    return TM_OK;
+}
+
+/* Figures that are unknown are left out, since a zero would end an alert. */
+static void write_transactions(page *p, http_request *request) {
+    admin_transactions open = {0};
+    tm_error ignored;
+    bool is_used = meta_image_topic(request->image, tm_str_of(ADMIN_TRANSACTIONS_TOPIC)) != NULL;
+    if (is_used && (http_inquire(request, read_transactions, &open, &ignored) != TM_OK ||
+                    open.missing != NULL))
+        return;
+    single(p, "open_transactions", (int64_t)open.count, "Open transactions coordinated here.");
+    single(p, "oldest_transaction_age_seconds", open.count > 0 ? open.items->age_ms / 1000 : 0,
+           "Age of the oldest open transaction coordinated here, or 0.");
+}
+
 void http_answer_metrics(http_request *request) {
     server_core *core = request->site->node.core;
     page p = {&request->body, &request->arena};
@@ -227,6 +252,7 @@ void http_answer_metrics(http_request *request) {
     write_topics(&p, &usage);
     write_disks(&p, &usage);
     write_requests(&p, core);
+    write_transactions(&p, request);
     family(&p, "group_lag_records",
            "Readable records beyond the offsets of a group coordinated here.");
     tm_error ignored; /* The node's own figures matter most when the cluster cannot be asked. */

@@ -32,6 +32,7 @@ static void add_lag(lag_list *lags, int32_t broker, int64_t records) {
 static void add_leader(const node_partition *p, node_topic_usage *usage, lag_list *lags) {
     const replica_leader *leader = p->leader;
     usage->leaders++;
+    usage->stable_lag += p->high_watermark - log_stable_offset(p->log, p->high_watermark);
     usage->under_replicated +=
         meta_slots_count(leader->healthy) < meta_partition_factor(&leader->state);
     usage->under_min_isr += meta_slots_count(leader->healthy) < leader->options.min_insync;

@@ -25,6 +25,7 @@ typedef struct {
     int32_t under_replicated, under_min_isr; /* Of those that it leads, as are the lags. */
     node_follower_lag *lags;                 /* By follower. */
     size_t lag_count;
+    int64_t stable_lag; /* Offsets from the last stable one up to the HW. */
 } node_topic_usage;
 
 typedef struct {

@@ -5,6 +5,7 @@ from selenium.webdriver import Keys
 from harness import wait_for, wait_until_equal
 from harness.ports import Port
 from harness.scenes import numbered, wait_successor
+from harness.transactions import new_producer
 from harness.web import Web
 from harness.writer import Writer
 
@@ -78,6 +79,34 @@ def test_group_names_and_client_ids_stay_text(page, shared, topic):
         consumer.close()
 
 
+def test_an_open_transaction_is_listed_and_holds_the_last_stable_offset(page, shared, topic):
+    shared.client.produce(topic, numbered(0, 20))
+    producer = new_producer(shared.client, MARKUP)
+    producer.send(topic, b"undecided")
+    shared.client.produce(topic, numbered(21, 35))
+    page.open(shared[2], "transactions")
+    page.wait_text("td", MARKUP)
+    assert page.texts("main img") == []
+    page.photograph("transactions")
+
+    page.tab_to(f"{topic}/0")
+    page.press(Keys.ENTER)
+    page.wait_text(".stable", "Last stable offset 20")
+    page.wait_text("#unstable", "by 1 open transaction, so read_committed consumers wait for 15")
+    bar = page.box('[data-broker="1"] .unstable')
+    assert abs(page.box(".stable")["left"] - bar["left"]) < 4
+    assert abs(page.box(".watermark")["left"] - bar["right"]) < 4 < bar["width"]
+    page.photograph("last-stable-offset")
+    page.emulate(width=380, height=800, scheme="dark")
+    page.photograph("phone-last-stable-offset")
+    assert page.run("return document.documentElement.scrollWidth") <= 380
+
+    assert producer.end(commit=True) == 0
+    wait_until_equal(lambda: page.texts(".stable, #unstable"), [], "the mark")
+    page.open(shared[2], "transactions")
+    page.wait_text(".card", "No transaction is open")
+
+
 def test_the_keyboard_reaches_a_partition_and_keeps_its_place(page, shared, topic):
     page.open(shared[1])
     page.wait_text(".verdict", "Healthy")
@@ -113,7 +142,9 @@ def test_the_theme_follows_the_system_until_the_user_chooses(page, new_cluster):
     assert not is_dark()
 
 
-@pytest.mark.parametrize("route", ["", "topics", "topics/{}", "topics/{}/0", "groups"])
+@pytest.mark.parametrize(
+    "route", ["", "topics", "topics/{}", "topics/{}/0", "groups", "transactions"]
+)
 def test_no_page_is_wider_than_a_phone(page, shared, topic, route):
     page.emulate(width=380, height=800, scheme="dark")
     page.open(shared[1], route.format(topic))

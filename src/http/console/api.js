@@ -38,6 +38,8 @@
  * @property {number[]} osr
  * @property {number[]} awaited_brokers
  * @property {number | null} high_watermark
+ * @property {number | null} last_stable_offset
+ * @property {number | null} open_transactions
  * @property {number | null} log_start_offset
  * @property {number | null} min_insync_replicas
  * @property {Record<string, number | null>} log_end_offsets
@@ -59,6 +61,11 @@
  *   lag: number | null, member: string | null }} Share
  *
  * @typedef {GroupSummary & { members: Member[], partitions: Share[] }} Group
+ *
+ * @typedef {{
+ *   id: string, state: "Ongoing" | "PrepareCommit" | "PrepareAbort", producer_id: number,
+ *   coordinator: number, age_ms: number, timeout_ms: number,
+ *   topics: { name: string, partitions: number[] }[] }} Transaction
  *
  * @typedef {object} Change
  * @property {number} time_ms

@@ -1,7 +1,7 @@
 // The picture of a partition: each replica's log as a bar, and the high watermark across them.
 import { h } from "./dom.js";
 import { brokers, capital, count, number } from "./format.js";
-import { badge, legend, verdict } from "./widgets.js";
+import { badge, legend, link, verdict } from "./widgets.js";
 
 /** @typedef {import("./api.js").Partition} Partition */
 
@@ -11,8 +11,9 @@ const RECORDS_SHOWN_MIN = 10;
  * The bars show only the newest stretch of the log, where the replicas differ.
  * @param {Partition} partition
  */
-function scaleOf({ log_end_offsets, high_watermark, log_start_offset }) {
-  const ends = [...Object.values(log_end_offsets), high_watermark].flatMap((end) => end ?? []);
+function scaleOf({ log_end_offsets, high_watermark, last_stable_offset, log_start_offset }) {
+  const marks = [...Object.values(log_end_offsets), high_watermark, last_stable_offset];
+  const ends = marks.flatMap((end) => end ?? []);
   const top = Math.max(0, ...ends);
   const reach = Math.max(RECORDS_SHOWN_MIN, Math.ceil((top - Math.min(top, ...ends)) * 1.5));
   const from = Math.max(Math.min(log_start_offset ?? 0, top), top - reach);
@@ -29,10 +30,12 @@ function scaleOf({ log_end_offsets, high_watermark, log_start_offset }) {
 function track(partition, broker, percent) {
   const end = partition.log_end_offsets[broker] ?? 0;
   const readable = percent(Math.min(end, partition.high_watermark ?? 0));
+  const stable = percent(Math.min(end, partition.last_stable_offset ?? 0));
   return h(
     "div",
     { class: partition.isr.includes(broker) ? "track" : "track outside" },
-    h("div", { class: "readable", style: `width: ${readable}%` }),
+    h("div", { class: "readable", style: `width: ${stable}%` }),
+    h("div", { class: "unstable", style: `width: ${readable - stable}%` }),
     h("div", { class: "waiting", style: `width: ${percent(end) - readable}%` }),
     h("div", { class: "missing" }),
   );
@@ -125,6 +128,30 @@ export function meaning(partition, stillMs) {
   );
 }
 
+/**
+ * How far the last stable offset is below the high watermark.
+ * @param {Partition} partition
+ */
+function unstableRecords({ high_watermark, last_stable_offset }) {
+  return (high_watermark ?? 0) - (last_stable_offset ?? 0);
+}
+
+/** @param {Partition} partition */
+function transactionNote(partition) {
+  const { last_stable_offset, open_transactions } = partition;
+  const hidden = unstableRecords(partition);
+  if (hidden <= 0) return null;
+  const cause = open_transactions
+    ? count(open_transactions, "open transaction")
+    : "a transaction whose marker is not on every in-sync replica yet";
+  return h(
+    "p",
+    { class: "primer", id: "unstable" },
+    `The last stable offset is held at ${number(last_stable_offset)} by ${cause}, so read_committed consumers wait for ${count(hidden, "record")}. `,
+    link("See the open transactions", "transactions"),
+  );
+}
+
 /** @param {Partition} partition */
 export function logs(partition) {
   const scale = scaleOf(partition);
@@ -137,17 +164,28 @@ export function logs(partition) {
       { class: "watermark", style: `left: ${scale.percent(high_watermark)}%` },
       h("span", {}, `High watermark ${number(high_watermark)}`),
     );
+  const unstable = unstableRecords(partition) > 0;
+  const stableMark =
+    unstable &&
+    h(
+      "div",
+      { class: "stable", style: `left: ${scale.percent(partition.last_stable_offset ?? 0)}%` },
+      h("span", {}, `Last stable offset ${number(partition.last_stable_offset)}`),
+    );
+  /** @type {[string, string][]} */
+  const unstableKeys = unstable ? [["unstable", "Readable, but not with read_committed"]] : [];
   const ends = [`${earlier}offset ${number(scale.from)}`, number(scale.top)];
   return [
     h(
       "div",
       { class: "logs" },
-      h("div", { class: "over" }, watermark),
+      h("div", { class: "over" }, watermark, stableMark),
       partition.replicas.map((broker) => replica(partition, broker, scale)),
       h("div", { class: "axis" }, h("div", {}, ...ends.map((text) => h("span", {}, text)))),
     ),
     legend([
       ["readable", "On every in-sync replica: consumers can read it"],
+      ...unstableKeys,
       ["waiting", "Written, but not readable yet"],
       ["missing", "Not copied yet"],
     ]),
@@ -158,6 +196,7 @@ export function logs(partition) {
         "log end offset (LEO). The high watermark is the shortest log among the in-sync replicas " +
         "(ISR): everything to its left is on all of them, so it survives if any one takes over.",
     ),
+    transactionNote(partition),
   ];
 }
 

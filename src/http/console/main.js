@@ -7,6 +7,7 @@ import { groupView, groupsView } from "./groups.js";
 import { partitionView } from "./partition.js";
 import { topicView, topicsView } from "./topics.js";
 import { Meter } from "./traffic.js";
+import { transactionsView } from "./transactions.js";
 import { verdict } from "./widgets.js";
 
 /** @typedef {import("./widgets.js").View} View */
@@ -43,6 +44,7 @@ function route() {
 function chooseView() {
   const [section, name, partition] = route();
   if (section === "groups") return name === undefined ? groupsView() : groupView(name);
+  if (section === "transactions") return transactionsView();
   if (section !== "topics") return clusterView(meter);
   if (!name) return topicsView(meter);
   return partition ? partitionView(name, partition) : topicView(name);

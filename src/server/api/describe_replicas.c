@@ -19,6 +19,8 @@ static void describe(server_request *request, const meta_topic *topic,
         out->log_start_offset = status.log_start_offset;
         out->min_insync_replicas = status.min_insync;
         out->required_acks = status.required_acks;
+        out->last_stable_offset = status.stable_offset;
+        out->open_transactions = status.open_transactions;
     } else {
         out->error = state->leader == META_NO_BROKER ? WIRE_LEADER_NOT_AVAILABLE
                                                      : WIRE_NOT_LEADER_OR_FOLLOWER;
