@@ -74,6 +74,8 @@ static tm_rc start(cli_receiver *receiver, tm_error *err) {
     admin_position from;
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&from_option, &from_beginning_option), err));
     TM_TRY(cli_position_parse(args, &from_option, &from, err));
+    TM_TRY(cli_read_isolation(args, &from.committed_only, err));
+    receiver->committed_only = from.committed_only;
     TM_TRY(check_group(args, receiver->group, from, err));
     TM_TRY(read_format(args, &receiver->printer, err));
     receiver->starts_at_end = from.kind == ADMIN_AT_END;
@@ -195,9 +197,9 @@ const cli_command cli_consume = {
         "tidemark consume greetings", "tidemark consume logs --until-end > copy.log",
         "tidemark consume orders --from -10 --json", "tidemark consume orders --group billing"),
     .options = CLI_OPTIONS(&from_option, &from_beginning_option, &until_end_option, &count_option,
-                           &partition_option, &group_option, &key_separator_option, &offsets_option,
-                           &timestamps_option, &null_option, &delimiter_option, &json_option,
-                           &cli_bootstrap_option, &timeout_option, &cli_request_timeout_option,
-                           &cli_property_option),
+                           &partition_option, &group_option, &cli_isolation_option,
+                           &key_separator_option, &offsets_option, &timestamps_option, &null_option,
+                           &delimiter_option, &json_option, &cli_bootstrap_option, &timeout_option,
+                           &cli_request_timeout_option, &cli_property_option),
     .run_connected = consume,
 };

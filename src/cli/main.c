@@ -45,12 +45,18 @@ static const cli_command group = {
         CLI_COMMANDS(&cli_group_list, &cli_group_describe, &cli_group_reset, &cli_group_delete),
 };
 
+static const cli_command bench = {
+    .name = "bench",
+    .summary = "Measures a cluster's throughput and latency.",
+    .subcommands = CLI_COMMANDS(&cli_bench_produce, &cli_bench_consume),
+};
+
 static const cli_command tidemark = {
     .name = "tidemark",
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands = CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume,
                                 &group, &cli_status, &cli_watch, &config, &cli_rebalance, &node,
-                                &voter, &cli_dump, &version),
+                                &voter, &bench, &cli_dump, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

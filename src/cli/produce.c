@@ -1,21 +1,15 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "admin/settings.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/input.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "cli/position.h"
-#include "cli/sender.h"
+#include "cli/sending.h"
 #include "config/text.h"
-#include "config/topic.h"
 
 enum {
-    ACKS_ALL = -1,
-    BATCH_BYTES = 1000 * 1000,
-    BYTES_MAX = 1000 * 1000 * 1000, /* librdkafka's limit. */
     BATCH_FRAMING_BYTES_MAX =
         512, /* librdkafka counts the request's header and the topic's name. */
     RECORD_FRAMING_BYTES_MAX = 40,
@@ -33,8 +27,6 @@ static const char *const librdkafka_partitioners[] = {[JAVA] = "murmur2_random",
                                                       [ROUND_ROBIN] = "random"};
 
 /* clang-format off */
-static const cli_option acks_option = {"acks", 'a', "0|1|N|all", "all",
-    .help = "How many replicas must hold a record before it counts as written. Only all rules out duplicates after a retry."};
 static const cli_option sync_option = {"sync",
     .help = "Waits for each record's acknowledgement before sending the next."};
 static const cli_option key_option = {"key", 'k', "KEY", .help = "The key of every record."};
@@ -47,44 +39,21 @@ static const cli_option null_option = {"null", .value = "TEXT",
 static const cli_option delimiter_option = {"delimiter", 'd', "TEXT",
     .help = "Ends each record, and every other byte is kept. Takes \\n, \\0 and \\xNN."};
 static const cli_option whole_option = {"whole", .help = "Writes the whole input as one record."};
-static const cli_option partition_option = {"partition", 'p', "N", .min = 0, .max = INT32_MAX,
-    .help = "Writes to this partition alone."};
 static const cli_option partitioner_option = {"partitioner", .value = "NAME", .initial = "java",
     .choices = CLI_TEXTS("java", "crc32", "fnv1a", "random", "round-robin"),
     .help = "How a record finds its partition. The first three hash its key, as the Java client, librdkafka and sarama do."};
-static const cli_option compression_option = {"compression", 'z', "CODEC", "none",
-    .choices = CLI_TEXTS("none", "gzip", "snappy", "lz4", "zstd"), .help = "Compresses batches."};
-static const cli_option batch_option = {"batch-size", .value = "BYTES", .min = 1, .max = BYTES_MAX,
-    .help = "The most in one batch. (default: 1000000, or the topic's max.message.bytes if less)"};
-static const cli_option linger_option = {"linger-ms", .value = "MS", .initial = "5", .min = 0, .max = 900000,
-    .help = "How long a batch waits to fill."};
-static const cli_option buffer_option = {"buffer-size", .value = "BYTES", .initial = "33554432", .min = 1024, .max = BYTES_MAX,
-    .help = "The most that may await acknowledgement. Reading pauses there."};
 static const cli_option report_option = {"report",
     .help = "Prints the line number, partition and offset of each record once it is acknowledged."};
-static const cli_option timeout_option = {"timeout-ms", .value = "MS", .initial = "30000", .min = 1, .max = CLI_TIMEOUT_MS_MAX,
-    .help = "How long to keep trying with one record."};
 /* clang-format on */
 
 typedef struct {
     cli_input input;
     cli_sender sender;
-    int64_t acks;
+    cli_sending sending;
     tm_str key, key_separator, null;
-    int32_t partition;      /* Or RD_KAFKA_PARTITION_UA. */
-    int32_t rotation;       /* With round-robin, the number of partitions. */
-    size_t alone_bytes;     /* A record of this size might be refused, so the next waits for it. */
-    const char *size_limit; /* What sets input.record_bytes_max. */
+    int32_t rotation;   /* With round-robin, the number of partitions. */
+    size_t alone_bytes; /* A record of this size might be refused, so the next waits for it. */
 } producer;
-
-static tm_rc read_acks(cli_args *args, int64_t *acks, tm_error *err) {
-    const char *text = cli_text(args, &acks_option);
-    *acks = ACKS_ALL;
-    if (config_is_word(tm_str_of(text), "all") ||
-        config_parse_integer(tm_str_of(text), ACKS_ALL, CONFIG_REPLICAS_MAX, acks))
-        return TM_OK;
-    return cli_reject(args, &acks_option, text, "all, or a number of replicas from 0 to 16", err);
-}
 
 static tm_rc read_headers(cli_args *args, cli_sender *sender, tm_error *err) {
     cli_texts pairs = cli_all(args, &header_option);
@@ -109,91 +78,45 @@ static tm_rc read_separator(cli_args *args, const cli_option *option, tm_str *ou
 static tm_rc read_options(cli_args *args, producer *p, tm_error *err) {
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&key_option, &key_separator_option), err));
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&delimiter_option, &whole_option), err));
-    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&partition_option, &partitioner_option), err));
-    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&sync_option, &linger_option), err));
-    TM_TRY(read_acks(args, &p->acks, err));
+    TM_TRY(
+        cli_at_most_one(args, CLI_OPTIONS(&cli_send_partition_option, &partitioner_option), err));
+    TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&sync_option, &cli_linger_option), err));
     TM_TRY(read_headers(args, &p->sender, err));
     TM_TRY(read_separator(args, &key_separator_option, &p->key_separator, err));
     TM_TRY(read_separator(args, &delimiter_option, &p->input.delimiter, err));
     if (cli_has(args, &whole_option)) p->input.delimiter = tm_str_of("");
     p->key = tm_str_of(cli_text(args, &key_option));
     p->null = tm_str_of(cli_text(args, &null_option));
-    p->partition = (int32_t)cli_number(args, &partition_option, RD_KAFKA_PARTITION_UA);
     p->sender.unit = p->input.delimiter.data == NULL ? "line" : "record";
     p->sender.reports = cli_has(args, &report_option);
-    p->sender.linger_ms = cli_has(args, &sync_option) ? 0 : cli_number(args, &linger_option, 0);
-    p->sender.timeout_ms = cli_number(args, &timeout_option, 0);
-    if (p->sender.linger_ms < p->sender.timeout_ms) return TM_OK;
-    return tm_fail(err, TM_INVALID, "--timeout-ms must be above --linger-ms");
+    return cli_sending_read(&p->sending, &p->sender, !cli_has(args, &sync_option), err);
 }
 
-static void set_size_limits(cli_args *args, producer *p, int64_t batch_bytes_max) {
+static void set_size_limits(cli_args *args, producer *p) {
     p->sender.framing_bytes = RECORD_FRAMING_BYTES_MAX;
     cli_texts headers = cli_all(args, &header_option);
     TM_EACH (header, headers.items, headers.count)
         p->sender.framing_bytes += strlen(*header) + HEADER_FRAMING_BYTES_MAX;
     int64_t extra = BATCH_FRAMING_BYTES_MAX + (int64_t)(p->sender.framing_bytes + p->key.size);
-    p->alone_bytes = cli_has(args, &sync_option) ? 0 : (size_t)tm_max(batch_bytes_max - extra, 0);
-    int64_t buffer_bytes = cli_number(args, &buffer_option, 0);
-    bool may_shrink = cli_choice(args, &compression_option) != 0;
-    bool by_buffer = may_shrink || buffer_bytes < batch_bytes_max;
-    p->input.record_bytes_max = (size_t)(by_buffer ? buffer_bytes : batch_bytes_max);
-    p->size_limit = by_buffer ? "--buffer-size" : "the topic's max.message.bytes";
+    p->alone_bytes =
+        cli_has(args, &sync_option) ? 0 : (size_t)tm_max(p->sending.batch_bytes_max - extra, 0);
+    p->input.record_bytes_max = p->sending.record_bytes_max;
+    if (p->sending.acks > 0) {
+        p->sender.wave_bytes_max =
+            (size_t)tm_max(p->sending.batch_bytes - BATCH_FRAMING_BYTES_MAX, 1);
+    }
 }
 
-static rd_kafka_conf_t *configure(cli_args *args, admin_client *admin, const producer *p,
-                                  int64_t batch_bytes) {
-    rd_kafka_conf_t *conf = cli_client_configure(args, admin);
-    cli_client_set_number(conf, "acks", p->acks);
-    /* librdkafka is idempotent only with acks=all. */
-    cli_client_set(conf, "enable.idempotence", p->acks == ACKS_ALL ? "true" : "false");
-    cli_client_set(conf, "retry.backoff.ms", "50");
-    cli_client_set(conf, "partitioner",
-                   librdkafka_partitioners[cli_choice(args, &partitioner_option)]);
+static tm_rc connect_to_topic(cli_args *args, producer *p, tm_error *err) {
+    size_t partitioner = cli_choice(args, &partitioner_option);
+    TM_TRY(cli_sending_fit(&p->sending, &p->sender, err));
+    if (partitioner == ROUND_ROBIN) p->rotation = p->sending.partition_count;
+    set_size_limits(args, p);
+    rd_kafka_conf_t *conf = cli_sending_configure(&p->sending, &p->sender);
+    cli_client_set(conf, "partitioner", librdkafka_partitioners[partitioner]);
     cli_client_set_number(conf, "sticky.partitioning.linger.ms",
-                          cli_choice(args, &partitioner_option) == RANDOM ? 0 : STICKY_MS);
-    cli_client_set(conf, "compression.codec",
-                   compression_option.choices[cli_choice(args, &compression_option)]);
-    cli_client_set_number(conf, "batch.size", batch_bytes);
-    cli_client_set_number(conf, "message.max.bytes", BYTES_MAX);
-    cli_client_set_number(conf, "queue.buffering.max.kbytes",
-                          (cli_number(args, &buffer_option, 0) + 1023) / 1024);
-    return conf;
-}
-
-/* Finds at once what librdkafka would only report after its time-out, and without the cause. */
-static tm_rc connect_to_topic(cli_args *args, admin_client *admin, producer *p, tm_error *err) {
-    const wire_metadata_response_topic *topic = NULL;
-    const admin_settings *settings = NULL;
-    TM_TRY(admin_topic(admin, p->sender.topic_name, true, &topic, err));
-    TM_TRY(cli_check_partition(topic, p->partition, err));
-    int32_t replicas = topic->partitions[tm_max(p->partition, 0)].replica_nodes_count;
-    if (p->acks > replicas) {
-        return tm_fail(err, TM_IO, "--acks is %" PRId64 ", but the topic has only %d replica%s",
-                       p->acks, replicas, admin_plural(replicas));
-    }
-    TM_TRY(admin_settings_read(admin, p->sender.topic_name, &settings, err));
-    if (p->acks == ACKS_ALL || p->acks > 1) {
-        int64_t asked =
-            p->acks > 1 ? p->acks : admin_settings_number(settings, "quorum.required.acks", 0);
-        p->sender.replicas_needed =
-            (int32_t)tm_max(asked, admin_settings_number(settings, "min.insync.replicas", 1));
-    }
-    if (p->sender.replicas_needed > replicas) {
-        return tm_fail(err, TM_IO,
-                       "the topic's min.insync.replicas is %d, but it has only %d replica%s",
-                       p->sender.replicas_needed, replicas, admin_plural(replicas));
-    }
-    if (cli_choice(args, &partitioner_option) == ROUND_ROBIN) p->rotation = topic->partitions_count;
-    int64_t batch_bytes_max =
-        tm_max(admin_settings_number(settings, "max.message.bytes", BATCH_BYTES), 1);
-    set_size_limits(args, p, batch_bytes_max);
-    int64_t batch_bytes = tm_min(cli_number(args, &batch_option, BATCH_BYTES), batch_bytes_max);
-    if (batch_bytes < cli_number(args, &batch_option, 0))
-        cli_warn("--batch-size is lowered to the topic's max.message.bytes, %" PRId64, batch_bytes);
-    if (p->acks > 0)
-        p->sender.wave_bytes_max = (size_t)tm_max(batch_bytes - BATCH_FRAMING_BYTES_MAX, 1);
-    return cli_sender_open(&p->sender, configure(args, admin, p, batch_bytes), err);
+                          partitioner == RANDOM ? 0 : STICKY_MS);
+    return cli_sender_open(&p->sender, conf, err);
 }
 
 static tm_str unless_null(const producer *p, tm_str text) {
@@ -201,7 +124,7 @@ static tm_str unless_null(const producer *p, tm_str text) {
 }
 
 static tm_rc send_record(producer *p, tm_str text, tm_error *err) {
-    cli_outgoing record = {p->input.number, p->partition, p->key, text};
+    cli_outgoing record = {p->input.number, p->sending.partition, p->key, text};
     tm_str separator = p->key_separator;
     if (separator.size > 0) {
         const char *at = memmem(text.data, text.size, separator.data, separator.size);
@@ -236,7 +159,7 @@ static tm_rc send_input(producer *p, tm_error *err) {
         case CLI_INPUT_END: return TM_OK;
         case CLI_INPUT_TOO_LONG:
             return tm_fail(err, TM_LIMIT, "%s %" PRId64 " of %s is longer than %s, %zu",
-                           sender->unit, p->input.number, p->input.name, p->size_limit,
+                           sender->unit, p->input.number, p->input.name, p->sending.size_limit,
                            p->input.record_bytes_max);
         case CLI_INPUT_BROKEN:
             tm_fail(err, TM_IO,
@@ -258,7 +181,7 @@ static tm_rc write_all(producer *p, tm_error *err) {
     if (was_interrupted || (cli_interrupts() > 0 && sender->failed > 0))
         sender->args->exit_status = cli_interrupt_status();
     TM_TRY(cli_sender_verdict(sender, err));
-    const char *verb = p->acks == 0 ? "Sent" : "Wrote";
+    const char *verb = p->sending.acks == 0 ? "Sent" : "Wrote";
     if (rc != TM_OK && sender->sent > 0) {
         tm_hint(err, "%s the %" PRId64 " %s%s before it, and no more.", verb, sender->sent,
                 sender->unit, admin_plural(sender->sent));
@@ -275,7 +198,7 @@ static tm_rc produce(cli_args *args, admin_client *admin, tm_error *err) {
     producer p = {.sender = {.args = args, .admin = admin, .topic_name = args->operands.items[0]}};
     tm_rc rc = read_options(args, &p, err);
     if (rc == TM_OK) rc = cli_input_open(&p.input, path, admin->arena, err);
-    if (rc == TM_OK) rc = connect_to_topic(args, admin, &p, err);
+    if (rc == TM_OK) rc = connect_to_topic(args, &p, err);
     if (rc == TM_OK) rc = write_all(&p, err);
     cli_sender_close(&p.sender);
     cli_input_close(&p.input);
@@ -294,10 +217,11 @@ const cli_command cli_produce = {
     .examples = CLI_TEXTS("echo hello | tidemark produce greetings",
                           "tidemark produce logs app.log --acks 2 --compression zstd",
                           "tidemark produce users users.tsv --key-separator '\\t'"),
-    .options = CLI_OPTIONS(
-        &acks_option, &sync_option, &key_option, &key_separator_option, &header_option,
-        &null_option, &delimiter_option, &whole_option, &partition_option, &partitioner_option,
-        &compression_option, &batch_option, &linger_option, &buffer_option, &report_option,
-        &cli_bootstrap_option, &timeout_option, &cli_request_timeout_option, &cli_property_option),
+    .options = CLI_OPTIONS(&cli_acks_option, &sync_option, &key_option, &key_separator_option,
+                           &header_option, &null_option, &delimiter_option, &whole_option,
+                           &cli_send_partition_option, &partitioner_option, &cli_compression_option,
+                           &cli_batch_option, &cli_linger_option, &cli_buffer_option,
+                           &report_option, &cli_bootstrap_option, &cli_send_timeout_option,
+                           &cli_request_timeout_option, &cli_property_option),
     .run_connected = produce,
 };

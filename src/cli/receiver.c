@@ -3,8 +3,25 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
+#include "config/text.h"
 
 enum { COMMIT_WAIT_MS = 10000, LEAVE_WAIT_MS = 3000, POLL_MS = 20 };
+
+/* clang-format off */
+const cli_option cli_isolation_option = {"isolation-level", .value = "LEVEL", .initial = "read_committed",
+    .choices = CLI_TEXTS("read_committed", "read_uncommitted"),
+    .help = "The first skips aborted transactions, and reads no further than the oldest open one."};
+/* clang-format on */
+
+tm_rc cli_read_isolation(cli_args *args, bool *committed_only, tm_error *err) {
+    *committed_only = cli_choice(args, &cli_isolation_option) == 0;
+    cli_texts pairs = cli_all(args, &cli_property_option);
+    TM_EACH (pair, pairs.items, pairs.count) {
+        if (config_starts_with(tm_str_of(*pair), "isolation.level="))
+            return tm_fail(err, TM_INVALID, "use --isolation-level, and not --property, for that");
+    }
+    return TM_OK;
+}
 
 static cli_reading *reading_of(cli_receiver *receiver, int32_t partition) {
     bool is_known = partition >= 0 && partition < receiver->partition_count;
@@ -56,6 +73,8 @@ static rd_kafka_conf_t *configure(cli_receiver *receiver) {
     rd_kafka_conf_t *conf = cli_client_configure(receiver->args, receiver->admin);
     rd_kafka_conf_set_opaque(conf, receiver);
     cli_client_set(conf, "enable.partition.eof", "true");
+    cli_client_set(conf, "isolation.level",
+                   receiver->committed_only ? "read_committed" : "read_uncommitted");
     cli_client_set(conf, "check.crcs", "true");
     cli_client_set(conf, "fetch.wait.max.ms", "250");
     cli_client_set(conf, "fetch.error.backoff.ms", "50");
@@ -127,7 +146,11 @@ static bool take_record(cli_receiver *receiver, const rd_kafka_message_t *messag
     if (receiver->until_end && message->offset + 1 >= reading->end)
         set_state(receiver, reading, reading->is_assigned, true);
     if (receiver->until_end && message->offset >= reading->end) return false;
-    cli_printer_add(&receiver->printer, message);
+    if (receiver->on_record != NULL) {
+        receiver->on_record(receiver, message);
+    } else {
+        cli_printer_add(&receiver->printer, message);
+    }
     reading->printed = message->offset + 1;
     return true;
 }
@@ -145,9 +168,12 @@ static bool passes(rd_kafka_resp_err_t code) {
 static tm_rc take_event(cli_receiver *receiver, const rd_kafka_message_t *event, tm_error *err) {
     cli_reading *reading = reading_of(receiver, event->partition);
     if (event->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        if (reading == NULL) return TM_OK;
         /* A new leader's high watermark may lag for a moment. */
-        if (reading != NULL && event->offset >= reading->end)
-            set_state(receiver, reading, reading->is_assigned, true);
+        if (event->offset >= reading->end) set_state(receiver, reading, reading->is_assigned, true);
+        /* A group moves past markers and aborted records too, or they would count as its lag. */
+        if (!receiver->until_end || event->offset <= reading->end)
+            reading->printed = tm_max(reading->printed, event->offset);
         return TM_OK;
     }
     if (passes(event->err)) return TM_OK;

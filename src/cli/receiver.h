@@ -5,21 +5,28 @@
 #include "cli/client.h"
 #include "cli/printer.h"
 
+extern const cli_option cli_isolation_option;
+
+/* Refuses the same choice as a --property, which the search for offsets would not see. */
+TM_MUST_USE tm_rc cli_read_isolation(cli_args *args, bool *committed_only, tm_error *err);
+
 typedef struct {
     int64_t end;     /* With until_end, where to stop. */
     int64_t printed; /* The offset after the last record printed and not yet stored, or zero. */
     bool is_assigned, is_done;
 } cli_reading;
 
-typedef struct {
+typedef struct cli_receiver {
     cli_args *args;
     admin_client *admin;
     const char *topic_name;
     tm_uuid topic_id;
     const char *group; /* Or NULL. */
-    bool until_end;
+    bool until_end, committed_only;
     bool starts_at_end; /* Where a group begins in a partition for which it has no offset. */
     cli_printer printer;
+    /* Optional: takes the records in place of the printer. */
+    void (*on_record)(struct cli_receiver *receiver, const rd_kafka_message_t *message);
 
     rd_kafka_t *client;
     rd_kafka_topic_t *topic;
@@ -45,6 +52,9 @@ TM_MUST_USE tm_rc cli_receiver_step(cli_receiver *receiver, int wait_ms, cli_rec
 /* A group's offsets move only here, once the records are written out. */
 void cli_receiver_flush(cli_receiver *receiver);
 
+static inline bool cli_receiver_has_caught_up(const cli_receiver *receiver) {
+    return receiver->has_assignment && receiver->unfinished == 0;
+}
 static inline bool cli_receiver_is_done(const cli_receiver *receiver) {
-    return receiver->until_end && receiver->has_assignment && receiver->unfinished == 0;
+    return receiver->until_end && cli_receiver_has_caught_up(receiver);
 }

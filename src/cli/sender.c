@@ -18,6 +18,7 @@ static void on_delivery(TM_UNUSED rd_kafka_t *client, const rd_kafka_message_t *
     int64_t number = (intptr_t)message->_private;
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
         sender->acknowledged++;
+        if (sender->on_acknowledged != NULL) sender->on_acknowledged(sender, number, message);
         if (sender->reports) {
             printf("%" PRId64 "\t%d\t%" PRId64 "\n", number, message->partition,
                    tm_max(message->offset, -1));
@@ -60,15 +61,14 @@ static int64_t unsettled(const cli_sender *sender) {
     return sender->sent - sender->acknowledged - sender->failed;
 }
 
-typedef enum { LOOK, WAIT, FLUSH } attention;
-
-static void attend(cli_sender *sender, attention how) {
+static void attend(cli_sender *sender, int wait_ms, bool flushes) {
     int64_t before = unsettled(sender);
-    if (how == FLUSH) {
-        rd_kafka_flush(sender->client, POLL_MS);
+    if (flushes) {
+        rd_kafka_flush(sender->client, wait_ms);
     } else {
-        rd_kafka_poll(sender->client, how == WAIT ? POLL_MS : 0);
+        rd_kafka_poll(sender->client, wait_ms);
     }
+    if (sender->on_attended != NULL) sender->on_attended(sender);
     if (sender->reports) (void)fflush(stdout);
     if (sender->failed > 0 && !sender->has_purged) {
         sender->has_purged = true;
@@ -86,10 +86,14 @@ static void attend(cli_sender *sender, attention how) {
     }
 }
 
+void cli_sender_wait(cli_sender *sender, int wait_ms) {
+    attend(sender, wait_ms, false);
+}
+
 void cli_sender_idle(cli_sender *sender) {
     if (sender->wave_bytes > 0 && admin_now_ms() >= sender->progress_ms + sender->linger_ms)
         cli_sender_drain(sender);
-    attend(sender, LOOK);
+    cli_sender_wait(sender, 0);
 }
 
 static rd_kafka_resp_err_t enqueue(cli_sender *sender, cli_outgoing record) {
@@ -149,7 +153,7 @@ tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err) {
         if (in_waves) {
             cli_sender_drain(sender);
         } else {
-            attend(sender, WAIT);
+            cli_sender_wait(sender, POLL_MS);
         }
     }
     return TM_OK;
@@ -165,7 +169,7 @@ void cli_sender_drain(cli_sender *sender) {
             cli_warn("waiting for %" PRId64 " record%s; Ctrl-C again gives up", unsettled(sender),
                      admin_plural(unsettled(sender)));
         }
-        attend(sender, FLUSH);
+        attend(sender, POLL_MS, true);
     }
     sender->wave_bytes = 0;
 }

@@ -10,7 +10,7 @@ typedef struct {
     tm_str key, value;
 } cli_outgoing;
 
-typedef struct {
+typedef struct cli_sender {
     cli_args *args;
     admin_client *admin;
     const char *topic_name;
@@ -23,6 +23,10 @@ typedef struct {
      * limit here, records go in waves that fit one batch, each settled before the next. */
     size_t wave_bytes_max;
     int64_t linger_ms, timeout_ms;
+    /* Both are optional. The second is called often, however long a call here waits. */
+    void (*on_acknowledged)(struct cli_sender *sender, int64_t number,
+                            const rd_kafka_message_t *message);
+    void (*on_attended)(struct cli_sender *sender);
 
     rd_kafka_t *client;
     rd_kafka_topic_t *topic;
@@ -43,6 +47,8 @@ void cli_sender_close(cli_sender *sender);
 TM_MUST_USE tm_rc cli_sender_send(cli_sender *sender, cli_outgoing record, tm_error *err);
 /* Call it often while there is nothing to send. */
 void cli_sender_idle(cli_sender *sender);
+/* Takes acknowledgements, and waits at most this long for the first. */
+void cli_sender_wait(cli_sender *sender, int wait_ms);
 /* Waits until every record is settled. A second signal gives the rest up. */
 void cli_sender_drain(cli_sender *sender);
 /* Once drained: names the first record that failed, if any, and why. */

@@ -10,6 +10,7 @@ import pytest
 from harness.batches import Record
 from harness.commands import Commands
 from harness.scenes import wait_offline
+from harness.transactions import new_producer, wait_committed
 from harness.waiting import TIMEOUT_S
 
 
@@ -106,3 +107,27 @@ def test_an_offline_partition_is_not_taken_for_an_empty_one(new_trio):
     wait_offline(cluster, "alone")
     message = Commands(cluster).failure("consume", "alone", "-e", "--timeout-ms=2000")
     assert "partition 0 is offline, and waits for broker 2" in message
+
+
+def test_the_isolation_level_decides_what_is_read_and_where_the_end_is(cli, client, topic):
+    def read(*options):
+        return cli.text("consume", topic, "--until-end", *options).split()
+
+    producer = new_producer(client, topic)
+    for value, commit in [(b"committed", True), (b"aborted", False)]:
+        producer.send(topic, value)
+        assert producer.end(commit) == 0
+    producer.send(topic, b"open")
+    client.produce(topic, [b"plain"])
+    assert read() == ["committed"]
+    assert read("--isolation-level=read_uncommitted") == ["committed", "aborted", "open", "plain"]
+    assert cli.json("bench", "consume", topic)["records"] == 1
+    assert cli.json("bench", "consume", topic, "--isolation-level=read_uncommitted")["records"] == 4
+    assert "use --isolation-level" in cli.failure(
+        "consume", topic, "-X", "isolation.level=read_uncommitted", status=2
+    )
+
+    assert producer.end(commit=True) == 0
+    wait_committed(client, topic, [b"committed", b"open", b"plain"])
+    assert read("--group", topic) == ["committed", "open", "plain"]
+    assert cli.json("group", "describe", topic)["lag"] == 0
