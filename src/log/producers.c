@@ -78,9 +78,9 @@ void log_producers_expire(log_producers *producers, int64_t idle_since_ms) {
 }
 
 void log_producers_clear(log_producers *producers) {
-    while (producers->open != NULL) set_transaction(producers, producers->open, -1);
+    DL_CONCAT(producers->by_age, producers->open);
     while (producers->by_age != NULL) drop_longest_idle(producers);
-    producers->end = 0;
+    *producers = (log_producers){0};
 }
 
 int32_t log_producers_count(const log_producers *producers) {

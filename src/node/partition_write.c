@@ -180,6 +180,7 @@ static wire_error append_marker(node_partition *p, node_write *write, const node
 
 /* Either a batch or a marker. */
 typedef struct {
+    bool is_marker;
     uint8_t *bytes;
     const wire_batch *batch;
     const node_marker *marker;
@@ -189,7 +190,7 @@ static wire_error admit_and_append(node_partition *p, node_write *write, payload
                                    replica_time time) {
     wire_error error = WIRE_NONE;
     write->log_start_offset = log_start_offset(p->log);
-    if (what.batch != NULL) {
+    if (!what.is_marker) {
         error = check_acks(p, write, time);
         if (error == WIRE_NONE) error = append_once(p, write, what.bytes, what.batch, time);
     } else {
@@ -231,7 +232,7 @@ bool node_partition_write(node_partition *p, node_write *write, uint8_t *bytes,
 }
 
 bool node_partition_write_marker(node_partition *p, node_write *write, const node_marker *marker) {
-    return write_unless_held(p, write, (payload){.marker = marker});
+    return write_unless_held(p, write, (payload){.is_marker = true, .marker = marker});
 }
 
 void partition_answer_writes(replica_waiter *answered) {

@@ -172,7 +172,7 @@ def test_each_kind_of_replica_hides_what_was_aborted(new_trio):
         assert committed(cluster, "t") == [b"committed"]
         assert open_transactions(client, broker, "t") == {lasting.producer_id: 6}
 
-    # 2 starts over inside the aborted transaction, 3 recovers from a crash, and 1 from a clean stop.
+    # 2 starts over inside the aborted transaction. 3 recovers from a crash, 1 from a clean stop.
     cluster.stop(2)
     shutil.rmtree(cluster[2].partition_dir("t"))
     cluster.start(2)

@@ -207,7 +207,7 @@ TEST(a_crash_at_any_step_of_a_checkpoint_a_cut_or_a_deletion_loses_no_abort) {
 
 TEST(a_deleted_segment_that_a_crash_brings_back_still_has_its_aborts) {
     int returns = 0;
-    for (uint64_t seed = 1; seed <= 200; seed++) {
+    for (uint64_t seed = 1; seed <= 1000; seed++) {
         log_rig *rig = log_rig_new(seed);
         int32_t deleted = 0;
         rig_write_in(rig, 1, false, ONE_RECORD);
