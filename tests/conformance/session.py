@@ -7,15 +7,17 @@ from uuid import UUID
 from kafka_codec import NO_ID, decode_response, encode_request
 
 from harness import wait_for
-from harness.batches import Record, build_batch, parse_batches
+from harness.batches import CONTROL, Record, build_batch, parse_batches
 from harness.protocol import Connection, frame
 from harness.waiting import NotYetError
 
 TIME = 1_700_000_000_000
+EPOCH_AND_SEQUENCE = slice(51, 57)  # In a batch.
 # Wording is each broker's own.
 UNCOMPARED = {"error_message", "batch_index_error_message", "documentation"}
 # Values that a broker picks. Each is compared by the order in which it first appeared.
-CHOSEN = {"member_id", "leader", "producer_id", "cluster_id", "port", "session_id"}
+CHOSEN = {"member_id", "producer_id", "cluster_id", "port", "session_id"}
+SAME_KIND = {"leader": "member_id", "previous_producer_id": "producer_id"}
 # Kafka answers these lists in the order of a hash table.
 SORTED_BY = ("name", "topic", "topic_name", "resource_name", "group_id", "partition_index", "index")
 SORTED_BY += ("partition", "partition_id", "member_id")
@@ -182,21 +184,24 @@ class Session:
     def _alias(self, key, value):
         if key == "session_id" and value == 0:
             return value
-        if (key in CHOSEN or isinstance(value, UUID)) and value not in ("", -1, None, NO_ID):
-            kind = "member_id" if key == "leader" else key
+        kind = SAME_KIND.get(key, key)
+        if (kind in CHOSEN or isinstance(value, UUID)) and value not in ("", -1, None, NO_ID):
             known = self._aliases.setdefault(kind, {})
             return known.setdefault(value, f"<{kind} {len(known)}>")
         return value
 
 
 def summary(stored):
-    """A batch's CRC covers its producer's id, which each broker chose."""
+    """A batch's CRC covers its producer's id and a marker's time, which each broker chose."""
+    records, is_marker = stored.records(), stored.attributes & CONTROL
     return {
         "leader_epoch": stored.leader_epoch,
         "attributes": stored.attributes,
         "end": stored.end_offset,
-        "max_timestamp": stored.max_timestamp,
-        "content": repr(stored.records()),
+        "producer_id": stored.producer_id,
+        "epoch_and_sequence": stored.data[EPOCH_AND_SEQUENCE].hex(),
+        "max_timestamp": None if is_marker else stored.max_timestamp,
+        "content": repr([(each.key, each.value) for each in records] if is_marker else records),
     }
 
 

@@ -32,8 +32,10 @@ def note_latest_records(s, topic, decoder):
     command = [*java_tool("org.apache.kafka.tools.DumpLogSegments"), decoder, "--files", files]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, "")
-    # Every script's records must be readable.
-    records = re.findall(r"(?m)^\| .*?(?: key: (\{.*\}) payload: (.*))?$", done.stdout)
+    # Every script's records must be readable. Markers are not for the decoder.
+    records = re.findall(
+        r"(?m)^\| (?!.* endTxnMarker: ).*?(?: key: (\{.*\}) payload: (.*))?$", done.stdout
+    )
     assert all(key and "rror" not in value[:6] for key, value in records), done.stdout
     latest = {key: value for key, value in records if s.name in key}
     for key, value in sorted(latest.items()):
