@@ -1,10 +1,13 @@
-"""Each Kafka client as a program. All but kcat are small drivers with the same three commands:
+"""Each Kafka client as a program. All but kcat are small drivers with the same commands:
 
 produce BOOTSTRAP TOPIC CODEC          Writes lines of "KEY VALUE" with acks=all, and exits
                                        with 0 only if all were acknowledged.
-consume BOOTSTRAP TOPIC                Prints "PARTITION OFFSET KEY VALUE" for each record,
-                                       from the beginning, until SIGTERM.
+consume BOOTSTRAP TOPIC                Prints "PARTITION OFFSET KEY VALUE" for each committed
+                                       record, from the beginning, until SIGTERM.
 group BOOTSTRAP TOPIC GROUP PROTOCOL   The same, as a member of a group that commits offsets.
+transact BOOTSTRAP TOPIC ID            Obeys each line in a transaction, and exits at a failure:
+                                       "send KEY VALUE", "commit", "abort", or "offset N", which
+                                       moves group ID to offset N of TOPIC-in, partition 0.
 """
 
 import subprocess
@@ -30,6 +33,7 @@ class Driver:
     codecs: Sequence[str] = CODECS
     protocols: Sequence[str] = ("classic",)
     idempotent: bool = True
+    transaction_version: int = 1  # The highest that it speaks.
 
     def __str__(self) -> str:
         return self.name
@@ -44,6 +48,8 @@ class Kcat(Driver):
         if action == "produce":
             settings = [f"compression.codec={rest[0]}", "enable.idempotence=true"]
             return [*common, "-P", "-t", topic, "-K", " ", *(f"-X{s}" for s in settings)]
+        if action == "transact":  # One transaction of "KEY VALUE" lines, which ends with them.
+            return [*common, "-P", "-t", topic, "-K", " ", "-m45", f"-Xtransactional.id={rest[0]}"]
         common += ["-u", "-f", r"%p %o %k %s\n", "-X", "auto.offset.reset=earliest"]
         if action == "consume":
             return [*common, "-C", "-t", topic, "-o", "beginning"]
@@ -52,7 +58,7 @@ class Kcat(Driver):
 
 
 DRIVERS = [
-    Driver("java", java_tool("Driver", BUILT), protocols=BOTH_PROTOCOLS),
+    Driver("java", java_tool("Driver", BUILT), protocols=BOTH_PROTOCOLS, transaction_version=2),
     Kcat("kcat", []),
     Driver(
         "confluent-kafka",
@@ -60,10 +66,17 @@ DRIVERS = [
         protocols=BOTH_PROTOCOLS,
     ),
     Driver("kafka-python", [sys.executable, HERE / "python/drive_kafka_python.py"]),
-    Driver("franz-go", [BUILT / "go-driver", "franz-go"], protocols=BOTH_PROTOCOLS),
+    Driver(
+        "franz-go",
+        [BUILT / "go-driver", "franz-go"],
+        protocols=BOTH_PROTOCOLS,
+        transaction_version=2,
+    ),
     Driver("sarama", [BUILT / "go-driver", "sarama"]),
     Driver("kafkajs", ["node", HERE / "node/driver.js"], codecs=CODECS[:2], idempotent=False),
 ]
+
+KCAT, CONFLUENT = DRIVERS[1:3]
 
 
 class Line(NamedTuple):
@@ -88,10 +101,13 @@ class Running:
         self._process.kill()
         self._process.communicate()
 
-    def write(self, records: Sequence[tuple[str, str]]) -> None:
+    def say(self, *lines: str) -> None:
         assert self._process.stdin is not None
-        self._process.stdin.write("".join(f"{key} {value}\n" for key, value in records).encode())
+        self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
         self._process.stdin.flush()
+
+    def write(self, records: Sequence[tuple[str, str]]) -> None:
+        self.say(*(f"{key} {value}" for key, value in records))
 
     def finish(self) -> int:
         """Ends the input, and returns the exit status."""
@@ -100,8 +116,15 @@ class Running:
         self._process.stdin = None
         return self._process.wait(TIMEOUT_S)
 
-    def stop(self) -> None:
+    def interrupt(self) -> None:
         self._process.terminate()
+
+    def stop(self) -> None:
+        self.interrupt()
+        self._process.wait(TIMEOUT_S)
+
+    def kill(self) -> None:
+        self._process.kill()
         self._process.wait(TIMEOUT_S)
 
     def lines(self) -> list[Line]:

@@ -21,10 +21,11 @@ def kafka_classpath() -> str:
     return f"{jars}/*"
 
 
-def java_tool(main_class: str, *classpath: Path) -> list[str]:
+def java_tool(main_class: str, *classpath: Path, jars: Path | None = None) -> list[str]:
     """The command for a short-lived Java program, tuned to start quickly."""
+    libraries = f"{jars}/*" if jars else kafka_classpath()
     return [
         *("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"),
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-        *("-cp", ":".join([kafka_classpath(), *map(str, classpath)]), main_class),
+        *("-cp", ":".join([libraries, *map(str, classpath)]), main_class),
     ]

@@ -20,6 +20,11 @@
       <artifactId>kafka-tools</artifactId>
       <version>${kafka.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
     <!-- Without a logger, a Kafka that fails says nothing. -->
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log"
 	"time"
 
@@ -10,9 +11,12 @@ import (
 
 type franzClient struct{ brokers []string }
 
+func (c franzClient) with(options ...kgo.Opt) []kgo.Opt {
+	return append(options, kgo.SeedBrokers(c.brokers...), kgo.MetadataMinAge(200*time.Millisecond))
+}
+
 func (c franzClient) connect(options ...kgo.Opt) (*kgo.Client, error) {
-	common := []kgo.Opt{kgo.SeedBrokers(c.brokers...), kgo.MetadataMinAge(200 * time.Millisecond)}
-	return kgo.NewClient(append(common, options...)...)
+	return kgo.NewClient(c.with(options...)...)
 }
 
 func (c franzClient) produce(topic, codec string) error {
@@ -34,7 +38,7 @@ func (c franzClient) produce(topic, codec string) error {
 }
 
 func (c franzClient) consume(ctx context.Context, topic string) error {
-	return c.printUntilStopped(ctx, kgo.ConsumeTopics(topic))
+	return c.printUntilStopped(ctx, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 }
 
 func (c franzClient) consumeInGroup(ctx context.Context, topic, group, protocol string) error {
@@ -60,4 +64,40 @@ func (c franzClient) printUntilStopped(ctx context.Context, options ...kgo.Opt) 
 		fetches.EachRecord(func(r *kgo.Record) { printRecord(r.Partition, r.Offset, r.Key, r.Value) })
 	}
 	return nil
+}
+
+type franzTransactor struct {
+	*kgo.GroupTransactSession
+	topic string
+}
+
+func (c franzClient) transactor(topic, id string) (transactor, error) {
+	session, err := kgo.NewGroupTransactSession(c.with(kgo.TransactionalID(id), kgo.ConsumerGroup(id))...)
+	return franzTransactor{session, topic}, err
+}
+
+func (t franzTransactor) begin() error { return t.Begin() }
+
+func (t franzTransactor) send(key, value []byte) error {
+	record := &kgo.Record{Topic: t.topic, Key: key, Value: value}
+	return t.ProduceSync(context.Background(), record).FirstErr()
+}
+
+// franz-go commits only what it has read, as a member of the group.
+func (t franzTransactor) sendOffset(offset int64) error {
+	t.Client().AddConsumeTopics(t.topic + "-in")
+	for {
+		fetches := t.PollRecords(context.Background(), 1)
+		if err := fetches.Err(); err != nil || fetches.Records()[0].Offset+1 == offset {
+			return err
+		}
+	}
+}
+
+func (t franzTransactor) end(commit bool) error {
+	committed, err := t.End(context.Background(), kgo.TransactionEndTry(commit))
+	if err == nil && committed != commit {
+		return errors.New("the commit became an abort")
+	}
+	return err
 }

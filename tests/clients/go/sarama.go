@@ -21,12 +21,17 @@ func saramaConfig() *sarama.Config {
 	return config
 }
 
-func (c saramaClient) produce(topic, codec string) error {
+func saramaProducerConfig() *sarama.Config {
 	config := saramaConfig()
 	config.Producer.RequiredAcks = sarama.WaitForAll
 	config.Producer.Idempotent = true
 	config.Producer.Retry.Max = 100
 	config.Net.MaxOpenRequests = 1
+	return config
+}
+
+func (c saramaClient) produce(topic, codec string) error {
+	config := saramaProducerConfig()
 	if err := config.Producer.Compression.UnmarshalText([]byte(codec)); err != nil {
 		return err
 	}
@@ -49,7 +54,9 @@ func (c saramaClient) produce(topic, codec string) error {
 }
 
 func (c saramaClient) consume(ctx context.Context, topic string) error {
-	consumer, err := sarama.NewConsumer(c.brokers, saramaConfig())
+	config := saramaConfig()
+	config.Consumer.IsolationLevel = sarama.ReadCommitted
+	consumer, err := sarama.NewConsumer(c.brokers, config)
 	if err != nil {
 		return err
 	}
@@ -96,4 +103,38 @@ func (c saramaClient) consumeInGroup(ctx context.Context, topic, group, _ string
 		}
 	}
 	return member.Close()
+}
+
+type saramaTransactor struct {
+	sarama.SyncProducer
+	topic, id string
+}
+
+func (c saramaClient) transactor(topic, id string) (transactor, error) {
+	config := saramaProducerConfig()
+	config.Producer.Return.Successes = true
+	config.Producer.Transaction.ID = id
+	producer, err := sarama.NewSyncProducer(c.brokers, config)
+	return saramaTransactor{producer, topic, id}, err
+}
+
+func (t saramaTransactor) begin() error { return t.BeginTxn() }
+
+func (t saramaTransactor) send(key, value []byte) error {
+	_, _, err := t.SendMessage(&sarama.ProducerMessage{
+		Topic: t.topic, Key: sarama.ByteEncoder(key), Value: sarama.ByteEncoder(value),
+	})
+	return err
+}
+
+func (t saramaTransactor) sendOffset(offset int64) error {
+	offsets := map[string][]*sarama.PartitionOffsetMetadata{t.topic + "-in": {{Offset: offset}}}
+	return t.AddOffsetsToTxn(offsets, t.id)
+}
+
+func (t saramaTransactor) end(commit bool) error {
+	if commit {
+		return t.CommitTxn()
+	}
+	return t.AbortTxn()
 }

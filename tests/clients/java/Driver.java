@@ -5,11 +5,13 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -30,6 +32,7 @@ public final class Driver {
             case "produce" -> produce(settings, args[2], args[3]);
             case "consume" -> consume(settings, args[2]);
             case "group" -> consumeInGroup(settings, args[2], args[3], args[4]);
+            case "transact" -> transact(settings, args[2], args[3]);
             default -> throw new IllegalArgumentException("unknown command " + args[0]);
         }
     }
@@ -49,7 +52,38 @@ public final class Driver {
         for (Future<RecordMetadata> answer : answers) answer.get();
     }
 
+    private static void transact(Properties settings, String topic, String id)
+            throws IOException, ExecutionException, InterruptedException {
+        settings.put("transactional.id", id);
+        settings.put("group.id", id);
+        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        var text = new StringSerializer();
+        var unread = new StringDeserializer();
+        try (var producer = new KafkaProducer<>(settings, text, text);
+                var consumer = new KafkaConsumer<>(settings, unread, unread)) {
+            producer.initTransactions();
+            boolean isOpen = false;
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                String[] words = line.split(" ");
+                if (!isOpen) producer.beginTransaction();
+                isOpen = words.length > 1;
+                switch (words[0]) {
+                    case "send" ->
+                            producer.send(new ProducerRecord<>(topic, words[1], words[2])).get();
+                    case "offset" -> producer.sendOffsetsToTransaction(
+                            Map.of(new TopicPartition(topic + "-in", 0),
+                                    new OffsetAndMetadata(Long.parseLong(words[1]))),
+                            consumer.groupMetadata());
+                    case "commit" -> producer.commitTransaction();
+                    case "abort" -> producer.abortTransaction();
+                    default -> throw new IllegalArgumentException("unknown step " + line);
+                }
+            }
+        }
+    }
+
     private static void consume(Properties settings, String topic) {
+        settings.put("isolation.level", "read_committed");
         var text = new StringDeserializer();
         var consumer = new KafkaConsumer<>(settings, text, text);
         consumer.assign(consumer.partitionsFor(topic).stream()

@@ -35,6 +35,29 @@ async function produce(codec) {
   await producer.disconnect();
 }
 
+async function transact(id) {
+  const createPartitioner = Partitioners.DefaultPartitioner;
+  const settings = { transactionalId: id, idempotent: true, maxInFlightRequests: 1 };
+  const producer = kafka.producer({ createPartitioner, ...settings });
+  await producer.connect();
+  let open = null;
+  const steps = {
+    send: (key, value) => open.send({ topic, messages: [{ key, value }] }),
+    offset: (offset) => {
+      const topics = [{ topic: `${topic}-in`, partitions: [{ partition: 0, offset }] }];
+      return open.sendOffsets({ consumerGroupId: id, topics });
+    },
+    commit: () => open.commit(),
+    abort: () => open.abort(),
+  };
+  for await (const line of createInterface({ input: process.stdin })) {
+    const [step, ...words] = line.split(" ");
+    if (!open?.isActive()) open = await producer.transaction();
+    await steps[step](...words);
+  }
+  await producer.disconnect();
+}
+
 async function consumeInGroup(groupId) {
   // After a broker's death it joins as a new member, and waits for its old self to expire.
   const timing = { sessionTimeout: 6000, heartbeatInterval: 200, maxWaitTimeInMs: 200 };
@@ -49,5 +72,5 @@ async function consumeInGroup(groupId) {
 }
 
 // kafkajs can consume only as a member of a group.
-const commands = { produce, consume: () => consumeInGroup(topic), group: consumeInGroup };
+const commands = { produce, transact, consume: () => consumeInGroup(topic), group: consumeInGroup };
 await commands[command](...rest);

@@ -3,13 +3,26 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 def read_input() -> Iterator[tuple[bytes, bytes]]:
     for line in sys.stdin.buffer:
         key, value = line.split()
         yield key, value
+
+
+def obey(producer, send: Callable[[str, str], None], offset: Callable[[str], None]) -> None:
+    """The two clients have the same names for the rest."""
+    steps = {"send": send, "offset": offset}
+    steps |= {"commit": producer.commit_transaction, "abort": producer.abort_transaction}
+    producer.init_transactions()
+    is_open = False
+    for step, *words in map(str.split, sys.stdin):
+        if not is_open:
+            producer.begin_transaction()
+        is_open = bool(words)
+        steps[step](*words)
 
 
 def print_record(partition: int, offset: int, key: bytes | None, value: bytes) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 
-from common import print_record, read_input, stop_signal
+from common import obey, print_record, read_input, stop_signal
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 
@@ -18,6 +18,21 @@ def produce(bootstrap, topic, codec):
 
 def new_consumer(bootstrap, settings):
     return Consumer({"bootstrap.servers": bootstrap, "auto.offset.reset": "earliest", **settings})
+
+
+def transact(bootstrap, topic, name):
+    producer = Producer({"bootstrap.servers": bootstrap, "transactional.id": name})
+    reader = new_consumer(bootstrap, {"group.id": name}).consumer_group_metadata()
+
+    def send(key, value):
+        producer.produce(topic, value, key)
+        producer.flush()
+
+    def offset(number):
+        position = TopicPartition(f"{topic}-in", 0, int(number))
+        producer.send_offsets_to_transaction([position], reader)
+
+    obey(producer, send, offset)
 
 
 def consume(bootstrap, topic):
@@ -48,4 +63,5 @@ def print_until_stopped(consumer):
 
 
 if __name__ == "__main__":
-    {"produce": produce, "consume": consume, "group": group}[sys.argv[1]](*sys.argv[2:])
+    commands = {"produce": produce, "transact": transact, "consume": consume, "group": group}
+    commands[sys.argv[1]](*sys.argv[2:])

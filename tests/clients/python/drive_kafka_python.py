@@ -2,8 +2,8 @@
 
 import sys
 
-from common import print_record, read_input, stop_signal
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from common import obey, print_record, read_input, stop_signal
+from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 
 
 def produce(servers, topic, codec):
@@ -15,8 +15,24 @@ def produce(servers, topic, codec):
     producer.close()
 
 
+def transact(servers, topic, name):
+    producer = KafkaProducer(bootstrap_servers=servers, transactional_id=name)
+
+    def send(key, value):
+        producer.send(topic, value.encode(), key.encode()).get()
+
+    def offset(number):
+        position = {TopicPartition(f"{topic}-in", 0): OffsetAndMetadata(int(number), "", -1)}
+        producer.send_offsets_to_transaction(position, name)
+
+    obey(producer, send, offset)
+    producer.close()
+
+
 def consume(servers, topic):
-    consumer = KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")
+    consumer = KafkaConsumer(
+        bootstrap_servers=servers, auto_offset_reset="earliest", isolation_level="read_committed"
+    )
     consumer.assign([TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)])
     print_until_stopped(consumer)
 
@@ -40,5 +56,5 @@ def print_until_stopped(consumer):
 
 
 if __name__ == "__main__":
-    command = {"produce": produce, "consume": consume, "group": group}[sys.argv[1]]
-    command(sys.argv[2].split(","), *sys.argv[3:])
+    commands = {"produce": produce, "transact": transact, "consume": consume, "group": group}
+    commands[sys.argv[1]](sys.argv[2].split(","), *sys.argv[3:])

@@ -1,15 +1,13 @@
 """kafka-consumer-groups."""
 
 import pytest
-from drivers import DRIVERS
+from drivers import CONFLUENT
 from tool_host import table
 
 from harness import wait_for, wait_until_equal
 from harness.scenes import numbered
 
 pytestmark = pytest.mark.kafka
-
-(CONFLUENT,) = (driver for driver in DRIVERS if driver.name == "confluent-kafka")
 
 
 @pytest.mark.parametrize("protocol", CONFLUENT.protocols)

@@ -25,6 +25,7 @@ MAIN_CLASSES = {
     "producer-perf-test": "ProducerPerformance",
     "reassign-partitions": "reassign.ReassignPartitionsCommand",
     "topics": "TopicCommand",
+    "transactions": "TransactionsCommand",
 }
 
 
