@@ -102,7 +102,8 @@ def test_an_open_transaction_is_listed_and_holds_the_last_stable_offset(page, sh
     assert page.run("return document.documentElement.scrollWidth") <= 380
 
     assert producer.end(commit=True) == 0
-    wait_until_equal(lambda: page.texts(".stable, #unstable"), [], "the mark")
+    page.wait_text(".stable", "Last stable offset 36")
+    page.wait_text("#unstable", "No transaction holds")
     page.open(shared[2], "transactions")
     page.wait_text(".card", "No transaction is open")
 

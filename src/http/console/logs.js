@@ -132,7 +132,7 @@ export function meaning(partition, stillMs) {
  * How far the last stable offset is below the high watermark.
  * @param {Partition} partition
  */
-function unstableRecords({ high_watermark, last_stable_offset }) {
+export function unstableRecords({ high_watermark, last_stable_offset }) {
   return (high_watermark ?? 0) - (last_stable_offset ?? 0);
 }
 
@@ -140,20 +140,21 @@ function unstableRecords({ high_watermark, last_stable_offset }) {
 function transactionNote(partition) {
   const { last_stable_offset, open_transactions } = partition;
   const hidden = unstableRecords(partition);
-  if (hidden <= 0) return null;
+  if (hidden <= 0) return "No transaction holds the last stable offset back.";
   const cause = open_transactions
     ? count(open_transactions, "open transaction")
     : "a transaction whose marker is not on every in-sync replica yet";
-  return h(
-    "p",
-    { class: "primer", id: "unstable" },
+  return [
     `The last stable offset is held at ${number(last_stable_offset)} by ${cause}, so read_committed consumers wait for ${count(hidden, "record")}. `,
     link("See the open transactions", "transactions"),
-  );
+  ];
 }
 
-/** @param {Partition} partition */
-export function logs(partition) {
+/**
+ * @param {Partition} partition
+ * @param {boolean} transactional
+ */
+export function logs(partition, transactional) {
   const scale = scaleOf(partition);
   const { high_watermark } = partition;
   const earlier = scale.from > (partition.log_start_offset ?? 0) ? "← earlier records · " : "";
@@ -164,16 +165,16 @@ export function logs(partition) {
       { class: "watermark", style: `left: ${scale.percent(high_watermark)}%` },
       h("span", {}, `High watermark ${number(high_watermark)}`),
     );
-  const unstable = unstableRecords(partition) > 0;
+  const showsStable = transactional && partition.last_stable_offset !== null;
   const stableMark =
-    unstable &&
+    showsStable &&
     h(
       "div",
       { class: "stable", style: `left: ${scale.percent(partition.last_stable_offset ?? 0)}%` },
       h("span", {}, `Last stable offset ${number(partition.last_stable_offset)}`),
     );
   /** @type {[string, string][]} */
-  const unstableKeys = unstable ? [["unstable", "Readable, but not with read_committed"]] : [];
+  const unstableKeys = showsStable ? [["unstable", "Readable, but not with read_committed"]] : [];
   const ends = [`${earlier}offset ${number(scale.from)}`, number(scale.top)];
   return [
     h(
@@ -196,7 +197,7 @@ export function logs(partition) {
         "log end offset (LEO). The high watermark is the shortest log among the in-sync replicas " +
         "(ISR): everything to its left is on all of them, so it survives if any one takes over.",
     ),
-    transactionNote(partition),
+    showsStable && h("p", { class: "primer", id: "unstable" }, transactionNote(partition)),
   ];
 }
 

@@ -2,7 +2,7 @@ import { get } from "./api.js";
 import { chart, record } from "./chart.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
-import { logs, meaning } from "./logs.js";
+import { logs, meaning, unstableRecords } from "./logs.js";
 import { timeline } from "./timeline.js";
 import { card, link } from "./widgets.js";
 
@@ -19,6 +19,7 @@ export function partitionView(topic, index) {
   /** @type {import("./chart.js").Sample[]} */
   const samples = [];
   let movedMs = performance.now();
+  let transactional = false; // It stays set, or the page would jump with every transaction.
 
   return {
     title: `${topic}/${index}`,
@@ -32,6 +33,7 @@ export function partitionView(topic, index) {
       if (high_watermark !== before?.high_watermark || high_watermark === log_end_offsets[leader]) {
         movedMs = performance.now();
       }
+      transactional ||= unstableRecords(partition) > 0;
       record(samples, { ...log_end_offsets, high_watermark });
     },
     render() {
@@ -45,7 +47,7 @@ export function partitionView(topic, index) {
       const label = "Each replica's log end, and the high watermark, over the last minute";
       return [
         h("h1", {}, link(topic, "topics", topic), ` / Partition ${index}`, epoch),
-        card("", logs(partition)),
+        card("", logs(partition, transactional)),
         meaning(partition, performance.now() - movedMs),
         h(
           "div",
