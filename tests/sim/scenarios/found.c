@@ -1,4 +1,6 @@
 /* Histories that seeds have found a bug with, cut down to their essence. */
+#include "node/partition_role.h"
+#include "node/partition_state.h"
 #include "sim/check/ledger.h"
 #include "sim/scenarios/stage.h"
 
@@ -103,6 +105,20 @@ static void unsynced_data_directory(void) {
     EXPECT(leo(C) == 1);
 }
 
+/* A follower repeats its fetch after it reconnects, and drops the second reply with its newer HW.
+ */
+static void repeated_fetch(void) {
+    STAGE(.broker_setting = "replica.lag.time.max.ms=300");
+    hold(C);
+    append(1);
+    UNTIL(hw(A) == 1);
+    NODE_EACH_PARTITION (p, server_core_node(sim_machine_core(C)))
+        partition_repeat_to_leader(p, p->fetch.watcher);
+    sim_run_for(50LL * SIM_MS);
+    release(C);
+    UNTIL(hw(C) == 1);
+}
+
 const sim_scenario sim_found_scenarios[] = {
     {"F1", "lost-first-segment", lost_first_segment},
     {"F2", "restart-twice", restart_twice},
@@ -110,5 +126,6 @@ const sim_scenario sim_found_scenarios[] = {
     {"F4", "lost-segment-after-deletion", lost_segment_after_deletion},
     {"F5", "start-over-in-an-empty-epoch", start_over_in_an_empty_epoch},
     {"F6", "unsynced-data-directory", unsynced_data_directory},
+    {"F7", "repeated-fetch", repeated_fetch},
     {0},
 };
