@@ -10,7 +10,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** The Java twin of the processor in transfers.py. Arguments: BOOTSTRAP SOURCE LEDGER. */
+/** The Java twin of processor.py. Arguments: BOOTSTRAP SOURCE LEDGER. */
 public final class Transfers {
     private static final int ACCOUNTS = 30;
     private static final int PARTITIONS = 3;

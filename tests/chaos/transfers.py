@@ -1,40 +1,25 @@
 """Read-process-write in transactions: each client turns one input topic into its own ledger."""
 
-import itertools
 import logging
-import random
 import subprocess
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import (
-    OFFSET_BEGINNING,
-    Consumer,
-    KafkaError,
-    KafkaException,
-    Producer,
-    TopicPartition,
-)
+from confluent_kafka import Consumer, KafkaError, TopicPartition
 
 from chaos.checker import Violation
 from chaos.history import Partition
-from chaos.ledger import Entry, Place, check_ledger, entries
+from chaos.ledger import Entry, Place, check_ledger
 from chaos.rig import Rig
-from chaos.workload import IMPATIENT, QUICK_RETRIES, Workload
+from chaos.workload import IMPATIENT, READ_COMMITTED, Workload
 from harness.paths import BUILD, java_tool
 from harness.waiting import wait_for
 
 CLIENTS = ("java", "librdkafka")
-ABORT_SHARE, BATCH_MAX, POLL_S, CALL_TIMEOUT_S = 0.1, 500, 0.05, 20
-_READING = {
-    "enable.auto.commit": False,
-    "isolation.level": "read_committed",
-    "fetch.wait.max.ms": 100,
-    "fetch.error.backoff.ms": 20,
-}
+POLL_S = 0.05
 
 
 class Ledger:
@@ -45,7 +30,7 @@ class Ledger:
         self.newest_transfer = ""
         self._ends_met: Counter[int] = Counter()
         own = {"group.id": "auditor", "enable.partition.eof": True}
-        self._consumer = Consumer({**settings, **_READING, **own})
+        self._consumer = Consumer({**settings, **READ_COMMITTED, **own})
         self._consumer.assign([TopicPartition(topic, index, 0) for topic, index in partitions])
 
     def read(self) -> None:
@@ -71,23 +56,24 @@ class Ledger:
 
 class Transfers:
     def __init__(self, rig: Rig, source: str, workload: Workload, logger: logging.Logger) -> None:
-        self._rig, self._source, self._workload, self._logger = rig, source, workload, logger
+        self._rig, self._workload = rig, workload
         self._stop = threading.Event()
         self._reach = {"bootstrap.servers": rig.cluster.bootstrap, "logger": logger}
         self._topics = {name: rig.create_topic(f"ledger-{name}", {}) for name in CLIENTS}
         self._live = {name: self._open_ledger(name) for name in CLIENTS}
-        command = java_tool("Transfers", BUILD / "chaos-classes")
-        with (rig.cluster.directory / "java.log").open("wb") as log:
-            self._java = subprocess.Popen(
-                [*command, rig.cluster.bootstrap, source, "ledger-java"], stdout=log, stderr=log
-            )
-        self._threads = [
-            workload.start("librdkafka transfers", self._process),
-            workload.start("auditor", self._audit),
-        ]
+        java = java_tool("Transfers", BUILD / "chaos-classes")
+        arguments = [rig.cluster.bootstrap, source]
+        self._processors = {
+            "java": self._launch("java", [*java, *arguments, "ledger-java"]),
+            "librdkafka": self._launch(
+                "librdkafka", [sys.executable, "-m", "chaos.processor", *arguments]
+            ),
+        }
+        self._auditor = workload.start("auditor", self._audit)
 
     def stalled_since(self, instant: float) -> list[str]:
-        assert self._java.poll() is None, "the Java client ended: see java.log"
+        for name, processor in self._processors.items():
+            assert processor.poll() is None, f"a processor ended: see {name}.log"
         sent_at = self._workload.sent_at
         return [n for n in CLIENTS if sent_at.get(self._live[n].newest_transfer, -1) <= instant]
 
@@ -97,10 +83,7 @@ class Transfers:
 
     def finish(self, inputs: Sequence[str]) -> Iterator[Violation]:
         self._stop.set()
-        self._java.kill()
-        self._java.wait()
-        for thread in self._threads:
-            thread.join()
+        self._auditor.join()
         for name in CLIENTS:
             live, final = self._live[name], self._open_ledger(name)
             for ledger in (live, final):
@@ -109,6 +92,13 @@ class Transfers:
             self._rig.effects[f"{name} transactions"] = len(committed)
             for problem in check_ledger(inputs, final.entries, live.entries):
                 yield Violation(problem.kind, f"ledger-{name}: {problem.detail}")
+        for processor in self._processors.values():
+            processor.kill()
+            processor.wait()
+
+    def _launch(self, name: str, command: list[str]) -> subprocess.Popen[bytes]:
+        with (self._rig.cluster.directory / f"{name}.log").open("wb") as log:
+            return subprocess.Popen(command, stdout=log, stderr=log)
 
     def _open_ledger(self, name: str) -> Ledger:
         return Ledger(self._topics[name], {**IMPATIENT, **self._reach})
@@ -125,57 +115,3 @@ class Transfers:
         while not self._stop.is_set():
             for ledger in self._live.values():
                 ledger.read()
-
-    def _process(self) -> None:
-        """With the default time-outs. In the older protocol, an EndTxn that a client has given up
-        on can arrive late and end the next transaction, and no broker can tell."""
-        settings = {**QUICK_RETRIES, **self._reach}
-        group = {"group.id": "librdkafka", "auto.offset.reset": "earliest"}
-        consumer = Consumer({**settings, **_READING, **group})
-        consumer.subscribe([self._source])
-        attempts, rng = itertools.count(), random.Random(1)
-        while not self._stop.is_set():
-            producer = Producer({**settings, "transactional.id": "librdkafka", "linger.ms": 0})
-            try:
-                producer.init_transactions(CALL_TIMEOUT_S)
-                _rewind(consumer)
-                while not self._stop.is_set():
-                    aborts = rng.random() < ABORT_SHARE
-                    _transact(consumer, producer, f"{next(attempts)}{'!' * aborts}")
-            except KafkaException as error:
-                self._logger.warning("transfers start again after %s", error)
-                self._rig.effects["librdkafka producers replaced"] += 1
-                producer.purge()
-        with suppress(KafkaException):
-            consumer.close()
-
-
-def _rewind(consumer: Consumer) -> None:
-    if assigned := consumer.assignment():
-        for place in consumer.committed(assigned, CALL_TIMEOUT_S):
-            if place.error is not None:
-                raise KafkaException(place.error)
-            offset = place.offset if place.offset >= 0 else OFFSET_BEGINNING
-            consumer.seek(TopicPartition(place.topic, place.partition, offset))
-
-
-def _transact(consumer: Consumer, producer: Producer, transaction: str) -> None:
-    inputs = [message for message in consumer.consume(BATCH_MAX, POLL_S) if not message.error()]
-    if not inputs:
-        return
-    producer.begin_transaction()
-    ends = {}
-    for message in inputs:
-        topic, index, offset = message.topic(), message.partition(), message.offset()
-        assert topic is not None and index is not None and offset is not None
-        ends[index] = TopicPartition(topic, index, offset + 1)
-        for entry in entries((message.value() or b"").decode(), transaction):
-            producer.produce("ledger-librdkafka", str(entry), partition=entry.account % 3)
-    group = consumer.consumer_group_metadata()
-    producer.send_offsets_to_transaction(list(ends.values()), group, CALL_TIMEOUT_S)
-    if transaction.endswith("!"):
-        producer.flush(CALL_TIMEOUT_S)
-        producer.abort_transaction(CALL_TIMEOUT_S)
-        _rewind(consumer)
-    else:
-        producer.commit_transaction(CALL_TIMEOUT_S)

@@ -18,7 +18,7 @@ from harness.admin import Admin
 from harness.batches import parse_batches, segment_files, stored_bytes
 from harness.waiting import NotYetError, wait_for
 
-RECOVERY_TIMEOUT_S = 45
+RECOVERY_TIMEOUT_S, START_TIMEOUT_S = 45, 180
 MOVING, TRANSFER_SOURCE = "moving", "all"
 _IDEMPOTENT = {"acks": "all", "enable.idempotence": True}
 # Mending these waits for the node to stop, which other faults may hold up for 30 s.
@@ -65,6 +65,7 @@ class Trial:
         workload.add_consumer("tail", self._plain)
         if transfers:
             self._transfers = Transfers(rig, TRANSFER_SOURCE, workload, self._logger)
+            _wait_for_no("processors yet to start", lambda: self._stalled_since(0), START_TIMEOUT_S)
         self._mover = Mover(rig, moving, self._seed)
         self._settle()
 

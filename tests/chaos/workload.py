@@ -29,6 +29,12 @@ QUICK_RETRIES = {
 }
 # Clients that leave an unreachable broker soon, so that most faults meet records in flight.
 IMPATIENT = {**QUICK_RETRIES, "socket.timeout.ms": 1000, "api.version.request.timeout.ms": 1000}
+READ_COMMITTED = {
+    "enable.auto.commit": False,
+    "isolation.level": "read_committed",
+    "fetch.wait.max.ms": 100,
+    "fetch.error.backoff.ms": 20,
+}
 _PRODUCER = {"linger.ms": 0, "request.timeout.ms": 900, "message.timeout.ms": 0}
 _CONSUMER = {
     "group.id": "chaos",
