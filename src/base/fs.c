@@ -58,11 +58,9 @@ tm_rc tm_fs_make_directories(tm_fs *fs, const char *path, tm_error *err) {
         if (rc == TM_OK) rc = tm_fs_make_directory(fs, path, err);
     }
     if (rc != TM_EXISTS) return rc == TM_OK ? sync_parent(fs, path, err) : rc;
-    /* Its maker may have died before the sync. The parent may also be one that we cannot open or
-     * sync, and then the directory is not our doing. */
-    tm_error ignored;
-    (void)!sync_parent(fs, path, &ignored);
-    return TM_OK;
+    /* Its maker may have died before the sync. The parent may also be one that we cannot open,
+     * and then the directory is not our doing. */
+    return sync_parent(fs, path, err) == TM_SYNC_FAILED ? TM_SYNC_FAILED : TM_OK;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree; links are not followed. */

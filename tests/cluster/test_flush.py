@@ -193,3 +193,13 @@ def test_failed_sync_of_the_metadata_log_is_not_blamed_on_an_old_error(probed_si
     assert cluster[1].wait_exit() == 1
     (last_words,) = [line for line in cluster[1].log().splitlines() if "cannot go on" in line]
     assert "the metadata log" in last_words and "open segment" not in last_words
+
+
+@pytest.mark.parametrize("synced", ["*/node1", "*/data", "*/__cluster_metadata"])
+def test_failed_sync_of_a_directory_ends_a_start(probed_single, synced):
+    cluster, probe = probed_single()
+    cluster.stop()
+    probe.fail_once(synced)
+    cluster.launch()
+    assert cluster[1].wait_exit() == 1
+    assert "Input/output error" in cluster[1].log(this_run=True)
