@@ -24,7 +24,7 @@ class Options:
     patience_s: float = 2  # How long clients are awaited once the brokers have recovered.
     steady_s: float = 600
     soak_s: float = 1200
-    kafka_session_ms: int = 1500
+    kafka_session_ms: int = 2000
     limit_s: float = 1800  # Rows that the run has no time for are reported as failed.
     row_limit_s: float = 240
 

@@ -93,6 +93,7 @@ ROWS = [
         measure,
         warm=False,
         kafka=False,
+        default=False,
         fixed_s=lambda _: REMOVAL_S,
     )
 ]
