@@ -74,7 +74,7 @@ typedef struct {
     int64_t process; /* In which it was last read in full. */
     int role;
     bool may_delete; /* It has been unassigned, and has been no witness since. */
-    int32_t proposed_epoch;
+    int32_t led_epoch, proposed_epoch;
     struct {
         int32_t leader_epoch;
         int64_t broker_epoch;

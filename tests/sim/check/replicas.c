@@ -140,17 +140,25 @@ static void check_high_watermark(sim_partition *p, int id, const node_partition 
         promise_visible(p, id, end, &replica->leader->state);
 }
 
-/* A leader may move its HW and resign in one step. */
+/* A leader may move its HW and end its epoch in one step. */
 static void check_resigned(sim_partition *p, int id, const node_partition *replica) {
     const sim_replica *seen = &p->replicas[id];
-    if (seen->role == PARTITION_LEADER && replica->role != PARTITION_LEADER &&
-        replica->high_watermark > seen->high_watermark)
-        promise_visible(p, id, (meta_log_end){seen->end.epoch, replica->high_watermark}, &p->state);
+    if (seen->role != PARTITION_LEADER || replica->high_watermark <= seen->high_watermark) return;
+    bool leads = replica->role == PARTITION_LEADER;
+    if (leads && replica->leader_epoch == seen->led_epoch) return;
+    int64_t end = tm_min(replica->high_watermark, p->epochs.items[seen->led_epoch].end);
+    /* Alone in the ISR, it may have moved it in the new epoch. */
+    const replica_leader *leader = replica->leader;
+    if (leads && meta_slots_count(leader->state.isr) == 1 &&
+        leader->members[leader->self].position >= end)
+        return;
+    promise_visible(p, id, (meta_log_end){seen->led_epoch, end}, &p->state);
 }
 
 static void check_leader(sim_partition *p, int id, const node_partition *replica) {
     sim_replica *seen = &p->replicas[id];
     const replica_leader *leader = replica->leader;
+    seen->led_epoch = replica->leader_epoch;
     const sim_epoch *epoch = sim_epoch_of(p, replica->leader_epoch);
     if (epoch->leader != id || epoch->process != history.nodes[id].process ||
         epoch->broker_epoch != replica->broker_epoch)
