@@ -61,6 +61,7 @@ lint() {
     pick '^src/.*\.js$' && run tsc
     pick '\.go$' && run gofmt_check "${picked[@]}"
     pick '\.go$' && run go_vet
+    pick '^src/' && run $venv/python tools/check_layers.py
     pick '\.c$' && run clang_tidy "${picked[@]}"
 }
 

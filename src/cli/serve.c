@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "config/describe.h"
 #include "config/properties.h"
-#include "server/server.h"
+#include "process/process.h"
 
 static const cli_option override_option = {"override", .value = "NAME=VALUE", .repeats = true,
                                            .help = "A setting that wins over the file."};
@@ -45,7 +45,7 @@ static tm_rc run(cli_args *args, tm_error *err) {
         print_settings(config, &args->arena);
     } else {
         tm_log_set_level((tm_log_level)config->logger_level);
-        args->exit_status = server_run(config);
+        args->exit_status = process_run(config);
     }
     config_server_free(config);
     return TM_OK;

@@ -1,4 +1,4 @@
-#include "server/server.h"
+#include "process/process.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -22,22 +22,22 @@ enum {
     URGENT_WORKERS = 16, /* Syncs that run together share the file system's commit. */
 };
 
-typedef struct server server;
+typedef struct process process;
 
 typedef struct {
-    server *server;
+    process *owner;
     const config_listener *config;
     net_listener *socket;
-} server_listener;
+} process_listener;
 
-struct server {
+struct process {
     const config_server *config;
     tm_fs *fs;
     net_workers *workers;
     net_loop *control, *keeper;
     TM_VEC(net_loop *) data;
     TM_VEC(tm_loop *) data_bases;
-    server_listener listeners[CONFIG_LISTENERS_MAX];
+    process_listener listeners[CONFIG_LISTENERS_MAX];
     uint16_t ports[CONFIG_LISTENERS_MAX];
     server_core *core;
     quorum_engine *engine;
@@ -61,12 +61,12 @@ static void on_fatal(void *context TM_UNUSED, const tm_error *err) {
     _exit(EXIT_FAILURE);
 }
 
-static bool is_stuck(const server *s, net_loop *loop, int64_t now_ms, int64_t limit_ms) {
+static bool is_stuck(const process *s, net_loop *loop, int64_t now_ms, int64_t limit_ms) {
     return tm_max(net_loop_busy_since_ms(loop), s->awake_since_ms) <= now_ms - limit_ms;
 }
 
 static bool is_healthy(void *context) {
-    server *s = context;
+    process *s = context;
     int64_t now_ms = tm_loop_now_ms(net_loop_base(s->control));
     /* A pause of the whole process is no loop's fault (R33). */
     if (now_ms - s->health_asked_ms > s->config->broker_heartbeat_interval_ms + PAUSE_MS)
@@ -81,22 +81,22 @@ static bool is_healthy(void *context) {
 }
 
 static http_phase phase_for_http(void *context) {
-    const server *s = context;
+    const process *s = context;
     if (s->stuck) return HTTP_NODE_STUCK;
     if (s->stopping) return HTTP_NODE_STOPPING;
     return s->ready ? HTTP_NODE_SERVING : HTTP_NODE_STARTING;
 }
 
 static void on_image(void *context, const meta_image *image) {
-    server *s = context;
+    process *s = context;
     /* What a starting node replays happened at times that it cannot know. */
     if (s->http != NULL && s->ready)
         http_server_note(s->http, image, tm_loop_wall_ms(net_loop_base(s->control)));
 }
 
 static void on_accept(void *context, size_t loop, tm_link *link) {
-    const server_listener *listener = context;
-    server *s = listener->server;
+    const process_listener *listener = context;
+    process *s = listener->owner;
     if (listener->config->is_controller) {
         server_core_accept_peer(s->core, link);
     } else if (s->ready) {
@@ -107,7 +107,7 @@ static void on_accept(void *context, size_t loop, tm_link *link) {
 }
 
 static void accept_clients(void *context) {
-    server *s = context;
+    process *s = context;
     if (s->accepting) return;
     s->accepting = true;
     TM_EACH (listener, s->listeners, s->config->listener_count) {
@@ -118,7 +118,7 @@ static void accept_clients(void *context) {
 }
 
 static void on_ready(void *context) {
-    server *s = context;
+    process *s = context;
     s->ready = true;
     on_image(s, node_image(server_core_node(s->core)));
     accept_clients(s);
@@ -137,18 +137,18 @@ static void on_ready(void *context) {
 }
 
 static void on_stopped(void *context) {
-    net_loop_stop(((server *)context)->control);
+    net_loop_stop(((process *)context)->control);
 }
 
 static void on_signal(void *context) {
-    server *s = context;
+    process *s = context;
     if (!s->stopping) TM_LOG_INFO("stopping");
     s->stopping = true;
     server_core_stop(s->core);
 }
 
 static bool claim_for_quorum(void *context, tm_link *link, tm_bytes frame) {
-    server *s = context;
+    process *s = context;
     if (!quorum_engine_claims(frame.data, frame.size)) return false;
     quorum_engine_accept(s->engine, link, frame.data, frame.size);
     return true;
@@ -164,7 +164,7 @@ static int raise_descriptor_limit(void) {
     return limit.rlim_cur < DESCRIPTORS_MAX ? (int)limit.rlim_cur : DESCRIPTORS_MAX;
 }
 
-static tm_rc open_loops(server *s, tm_error *err) {
+static tm_rc open_loops(process *s, tm_error *err) {
     s->workers = net_workers_new(s->config->num_io_threads, URGENT_WORKERS);
     TM_TRY(net_loop_new("control", s->workers, &s->control, err));
     TM_TRY(net_loop_new("keeper", s->workers, &s->keeper, err));
@@ -179,11 +179,11 @@ static tm_rc open_loops(server *s, tm_error *err) {
     return TM_OK;
 }
 
-static tm_rc bind_listeners(server *s, tm_error *err) {
+static tm_rc bind_listeners(process *s, tm_error *err) {
     for (size_t i = 0; i < s->config->listener_count; i++) {
         const config_listener *config = &s->config->listeners[i];
-        server_listener *listener = &s->listeners[i];
-        *listener = (server_listener){.server = s, .config = config};
+        process_listener *listener = &s->listeners[i];
+        *listener = (process_listener){.owner = s, .config = config};
         if (net_listener_open(config->host, config->port, &listener->socket, err) != TM_OK)
             return tm_wrap(err, "listener %s", config->name);
         s->ports[i] = net_listener_port(listener->socket);
@@ -191,7 +191,7 @@ static tm_rc bind_listeners(server *s, tm_error *err) {
     return s->config->http.host != NULL ? http_server_open(s->config, &s->http, err) : TM_OK;
 }
 
-static tm_rc open_quorum(server *s, tm_error *err) {
+static tm_rc open_quorum(process *s, tm_error *err) {
     const config_server *config = s->config;
     quorum_voter voters[CONFIG_VOTERS_MAX];
     for (size_t i = 0; i < config->voter_count; i++) {
@@ -216,7 +216,7 @@ static tm_rc open_quorum(server *s, tm_error *err) {
     return rc;
 }
 
-static void watch_signals(server *s) {
+static void watch_signals(process *s) {
     struct sigaction hang_up = {0};
     net_loop_on_signal(s->control, SIGTERM, on_signal, s);
     net_loop_on_signal(s->control, SIGINT, on_signal, s);
@@ -226,7 +226,7 @@ static void watch_signals(server *s) {
     (void)signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like a full disk. */
 }
 
-static tm_rc start(server *s, tm_error *err) {
+static tm_rc start(process *s, tm_error *err) {
     static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy, on_image};
     s->fs = tm_fs_posix_new(raise_descriptor_limit() / 2);
     TM_TRY(open_loops(s, err));
@@ -269,7 +269,7 @@ static void halt(net_loop *loop) {
     net_loop_join(loop);
 }
 
-static void end(server *s) {
+static void end(process *s) {
     halt(s->keeper);
     TM_EACH (loop, s->data.items, s->data.count) halt(*loop);
     net_workers_free(s->workers);
@@ -286,8 +286,8 @@ static void end(server *s) {
     TM_VEC_FREE(&s->data_bases);
 }
 
-int server_run(const config_server *config) {
-    server s = {.config = config};
+int process_run(const config_server *config) {
+    process s = {.config = config};
     tm_error err;
     tm_log_set_level((tm_log_level)config->logger_level);
     tm_log_set_json(config->logger_format == CONFIG_LOG_JSON);

@@ -5,4 +5,4 @@
 
 /* Runs the node until SIGTERM or SIGINT has stopped it, and returns the exit status. A failure that
  * leaves the node unable to go on is logged, and ends the process at once with status 1. */
-int server_run(const config_server *config);
+int process_run(const config_server *config);
