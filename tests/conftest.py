@@ -102,7 +102,9 @@ def new_trio(new_cluster):
 @pytest.fixture(scope="session")
 def session_cluster(request, tmp_path_factory):
     cluster = build_cluster(
-        request.config, tmp_path_factory.mktemp("shared"), STEADY | QUICK_GROUPS | QUICK_TRANSACTIONS
+        request.config,
+        tmp_path_factory.mktemp("shared"),
+        STEADY | QUICK_GROUPS | QUICK_TRANSACTIONS,
     )
     with cluster:
         yield cluster

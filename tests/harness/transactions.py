@@ -152,7 +152,9 @@ class Producer:
         wait_until_equal(lambda: self.describe().transaction_state, state, "the transaction")
 
 
-def new_producer(client: Client, name: str, version: int = 1, timeout_ms: int = 600_000) -> Producer:
+def new_producer(
+    client: Client, name: str, version: int = 1, timeout_ms: int = 600_000
+) -> Producer:
     producer = Producer(client, name, version)
     assert producer.init(timeout_ms) == Error.NONE
     return producer
