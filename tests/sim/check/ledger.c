@@ -58,6 +58,8 @@ static void check_sequence(const sim_partition *p, const wire_batch *header, con
     const sim_batch *previous = previous_of_producer(p, header->leader_epoch, batch);
     /* A partition may forget a producer whose batches are all gone. */
     if (previous != NULL && previous->end <= log_start) return;
+    /* A loss may take the batches for whose sake compaction dropped the earlier ones. */
+    if (p->compacted && p->losses > 0) return;
     /* It takes any sequence from one that it does not know, whose first batches are lost or with
      * this leader's successor. */
     if (previous == NULL && (p->losses > 0 || header->leader_epoch < p->state.leader_epoch)) return;
