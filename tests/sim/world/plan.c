@@ -111,7 +111,7 @@ void sim_plan_draw(sim_plan *plan, uint64_t seed) {
     plan->snapshot_entries = (int)PICK(&r, 2, 10, 1024);
     /* The longest outlast the timers that count in minutes. */
     int64_t length = rng_range(&r, 0, 999);
-    int64_t seconds = length == 0 ? 330 : length < 15 ? 70 : rng_range(&r, 4, 10);
+    int64_t seconds = length == 0 ? 330 : length < 15 ? 70 : rng_range(&r, 3, 8);
     plan->faults_us = seconds * SIM_SECOND;
 }
 
