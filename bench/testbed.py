@@ -40,7 +40,11 @@ class Testbed:
     def cluster(self) -> Cluster:
         """Started on first use."""
         if self._cluster is None:
-            self.replace_cluster().start()
+            try:
+                self.replace_cluster().start()
+            except BaseException:
+                self.close()  # Or the next row would take it for a ready one.
+                raise
         assert self._cluster is not None
         return self._cluster
 
