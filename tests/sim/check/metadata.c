@@ -158,11 +158,13 @@ static void note_new_leader(sim_partition *p, const meta_image *old_image,
     sim_promises_check_election(p, after->leader_epoch);
 }
 
-/* One entry may hand a partition over, and then fence its new leader or add a replica. */
+/* One entry may hand a partition over, and then fence its new leader or add a replica, which
+ * a further change may take away again. */
 static void note_skipped_epochs(sim_partition *p, const meta_partition *before) {
     if (before != NULL && p->state.leader_epoch > before->leader_epoch + 1)
-        SIM_REQUIRE(p->state.leader == META_NO_BROKER || p->state.move.adding != 0, "I1",
-                    "%s: a leader was chosen in the entry that opened its election", p->name);
+        SIM_REQUIRE(p->state.leader == META_NO_BROKER || p->state.move.adding != 0 ||
+                        p->state.partition_epoch > before->partition_epoch + 2,
+                    "I1", "%s: a leader was chosen in the entry that opened its election", p->name);
 }
 
 static void note_assignment(sim_partition *p, const meta_partition *before) {
