@@ -111,7 +111,11 @@ def try_bug(bug: Bug, toolchain: Toolchain, seeds: int) -> tuple[bool, str]:
         program = build(bug, toolchain)
         results = {name: finding(program, "scenarios", name) for name in bug.scenarios}
         if not bug.rare:
-            results[f"{seeds} seeds"] = finding(program, "search", "--jobs=1", f"--count={seeds}")
+            search = ["search", "--jobs=1", f"--count={seeds}"]
+            # The first seeds to fail may only crash.
+            results[f"{seeds} seeds"] = finding(program, *search) or finding(
+                program, *search, "--failures=20"
+            )
     except PlantingError as error:
         return False, f"ERROR: {error}"
     text = ", ".join(found or f"MISSED by {name}" for name, found in results.items())
