@@ -14,7 +14,8 @@ static void print_settings(const config_server *config, tm_arena *arena) {
     config_entries entries = config_describe_server(&(config_layers){config}, arena);
     tm_buf text = {0};
     TM_EACH (entry, entries.items, entries.count) {
-        if (entry->value.data != NULL) config_properties_format(&text, entry->name, entry->value);
+        if (entry->value.data != NULL && entry->setting->scope != CONFIG_ONE_BROKER)
+            config_properties_format(&text, entry->name, entry->value);
     }
     (void)fwrite(text.data, 1, text.size, stdout);
     tm_buf_free(&text);
