@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/describe.h"
+#include "config/live.h"
 #include "config/properties.h"
 #include "process/process.h"
 
@@ -14,7 +15,8 @@ static void print_settings(const config_server *config, tm_arena *arena) {
     config_entries entries = config_describe_server(&(config_layers){config}, arena);
     tm_buf text = {0};
     TM_EACH (entry, entries.items, entries.count) {
-        if (entry->value.data != NULL && entry->setting->scope != CONFIG_ONE_BROKER)
+        if (entry->value.data != NULL &&
+            config_broker_setting(entry->name)->scope != CONFIG_ONE_BROKER)
             config_properties_format(&text, entry->name, entry->value);
     }
     (void)fwrite(text.data, 1, text.size, stdout);
