@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -35,16 +36,25 @@ func (c saramaClient) produce(topic, codec string) error {
 	if err := config.Producer.Compression.UnmarshalText([]byte(codec)); err != nil {
 		return err
 	}
+	config.Producer.Return.Successes = true
 	producer, err := sarama.NewAsyncProducer(c.brokers, config)
 	if err != nil {
 		return err
 	}
+	var unanswered sync.WaitGroup
+	go func() {
+		for range producer.Successes() {
+			unanswered.Done()
+		}
+	}()
 	go func() {
 		for key, value := range input() {
+			unanswered.Add(1)
 			producer.Input() <- &sarama.ProducerMessage{
 				Topic: topic, Key: sarama.ByteEncoder(key), Value: sarama.ByteEncoder(value),
 			}
 		}
+		unanswered.Wait() // A producer that is closing fails some of its own retries.
 		producer.AsyncClose()
 	}()
 	for failure := range producer.Errors() {
