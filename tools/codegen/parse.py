@@ -94,7 +94,9 @@ class Parser:
         if keyword == "api":
             self.api(line, name)
         elif keyword in ("message", "peer"):
-            self.body(line, Struct(line.where, name, keyword, parse_envelope(line, keyword == "peer")))
+            self.body(
+                line, Struct(line.where, name, keyword, parse_envelope(line, keyword == "peer"))
+            )
         else:
             line.options(line.words[2:], ())
             if keyword == "use":
