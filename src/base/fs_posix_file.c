@@ -76,6 +76,7 @@ static void join_clock(posix_file *file) {
 
 static void leave_clock(posix_file *file) {
     if (file->clock_prev == NULL) return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a head that is not alone has a next. */
     DL_DELETE2(file->files->clock, file, clock_prev, clock_next);
     file->clock_prev = NULL;
     file->files->descriptors--;

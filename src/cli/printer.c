@@ -28,7 +28,11 @@ static json_t *base64_json(tm_str text) {
 }
 
 void cli_json_set_bytes(json_t *object, const char *name, const char *encoded_name, tm_str bytes) {
-    json_t *text = bytes.data == NULL ? json_null() : json_stringn(bytes.data, bytes.size);
+    if (bytes.data == NULL) {
+        json_object_set_new(object, name, json_null());
+        return;
+    }
+    json_t *text = json_stringn(bytes.data, bytes.size);
     json_object_set_new(object, text != NULL ? name : encoded_name,
                         text != NULL ? text : base64_json(bytes));
 }

@@ -65,6 +65,7 @@ void controller_probe_start(controller_probes *probes, int32_t node, const char 
                                 .host = tm_strdup(host),
                                 .port = port,
                                 .retry = {.run = try_once, .context = probe}};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the cancelled one has left the list. */
     DL_APPEND(probes->running, probe);
     try_once(probe);
 }

@@ -83,6 +83,7 @@ void group_pending_add(group *g, int64_t producer_id, tm_str topic, int32_t part
 }
 
 static void discard_up_to(group_pending *last) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
     while (last->set->offsets != last) discard(last->set->offsets);
     discard(last);
 }

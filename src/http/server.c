@@ -86,7 +86,6 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, http_reques
     return result;
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): the library's signatures. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method,
                                   const char *version TM_UNUSED, const char *upload TM_UNUSED,
@@ -111,7 +110,6 @@ static size_t leave_escaped(void *context TM_UNUSED, struct MHD_Connection *conn
                             char *text) {
     return strlen(text);
 }
-/* NOLINTEND(readability-non-const-parameter) */
 
 tm_rc http_server_open(const config_server *config, http_server **out, tm_error *err) {
     net_listener *listener = NULL;
