@@ -131,7 +131,6 @@ static int best_of(const tally *t, meta_slots candidates) {
 /* Ends the election, and with it the tally. */
 static void elect(controller *c, const tally *t, int slot, controller_note_kind kind,
                   const char *why) {
-    TM_ASSERT(slot >= 0);
     const controller_answer *answer = &t->election->answers[slot];
     meta_partition next = *t->partition;
     next.leader = next.replicas[slot].broker;

@@ -51,6 +51,7 @@ typedef struct {
 } meta_log_end;
 
 static inline meta_slots meta_slot_bit(int slot) {
+    TM_ASSERT(slot >= 0);
     return (meta_slots)1 << slot;
 }
 static inline bool meta_slots_have(meta_slots slots, int slot) {

@@ -72,6 +72,7 @@ static void on_poll_closed(uv_handle_t *handle) {
 
 static void leave_unsent(net_link *link) {
     if (link->unsent_prev == NULL) return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a head that is not alone has a next. */
     DL_DELETE2(link->loop->unsent, link, unsent_prev, unsent_next);
     link->unsent_prev = NULL;
 }

@@ -80,6 +80,7 @@ void server_core_accept_peer(server_core *core, tm_link *link) {
     if (core->stranger_count == STRANGERS_MAX) dismiss(core->strangers);
     stranger *s = TM_NEW(stranger);
     *s = (stranger){.core = core, .link = link, .timeout = {.run = dismiss, .context = s}};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
     DL_APPEND(core->strangers, s);
     core->stranger_count++;
     link->handler = &handler;
@@ -222,6 +223,7 @@ void server_core_free(server_core *core) {
     }
     txn_service_free(core->shared.txn);
     coord_service_free(core->shared.groups);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
     while (core->strangers != NULL) dismiss(core->strangers);
     tm_loop_schedule(core->options.control, &core->linger, TM_NEVER);
     if (core->controller != NULL) controller_service_free(core->controller);

@@ -10,6 +10,6 @@ typedef struct {
 } txn_partitions;
 
 bool txn_partitions_has(const txn_partitions *set, tm_str topic, int32_t partition);
-void txn_partitions_add(txn_partitions *set, tm_str topic, int32_t partition);    /* If missing. */
-void txn_partitions_remove(txn_partitions *set, tm_str topic, int32_t partition); /* It is there. */
+void txn_partitions_add(txn_partitions *set, tm_str name, int32_t partition);    /* If missing. */
+void txn_partitions_remove(txn_partitions *set, tm_str name, int32_t partition); /* It is there. */
 void txn_partitions_free(txn_partitions *set);

@@ -90,7 +90,12 @@ static void value_from_json(const wire_field *field, const json_t *json, tm_aren
     case WIRE_KIND_INT64:
     case WIRE_KIND_UINT64: *(uint64_t *)out = (uint64_t)number; break;
     case WIRE_KIND_FLOAT64: *(double *)out = json_number_value(json); break;
-    case WIRE_KIND_UUID: memcpy(out, bytes_of(json, arena).data, sizeof(tm_uuid)); break;
+    case WIRE_KIND_UUID: {
+        tm_bytes id = bytes_of(json, arena);
+        TM_ASSERT(id.data != NULL && id.size == sizeof(tm_uuid));
+        memcpy(out, id.data, id.size);
+        break;
+    }
     case WIRE_KIND_STRING: *(tm_str *)out = tm_str_of(json_string_value(json)); break;
     case WIRE_KIND_BYTES: *(tm_bytes *)out = bytes_of(json, arena); break;
     case WIRE_KIND_RECORDS: ((wire_records *)out)->bytes = bytes_of(json, arena); break;

@@ -53,6 +53,7 @@ memory_node *memory_node_child(const memory_node *directory, tm_str name) {
 
 static void drop_entry(memory_state *state, memory_entry *entry) {
     free(entry->name);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the entry holds a reference of its own. */
     memory_node_unref(entry->node);
     *entry = state->entries.items[--state->entries.count];
 }

@@ -93,6 +93,7 @@ static tm_rc take(txn_desk *desk, tm_bytes frame, tm_arena *arena, tm_error *err
 static void receive(txn_desk *desk, tm_bytes frame) {
     tm_arena arena = {0};
     tm_error err;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a head that is not alone has a next. */
     DL_DELETE(desk->all->open, desk);
     DL_APPEND(desk->all->open, desk);
     if (take(desk, frame, &arena, &err) != TM_OK) {

@@ -17,12 +17,12 @@ bool sim_transactions_are_intact(void);
 /* For producers. `id` numbers the transactional id, and the group that it commits for. */
 int64_t sim_transaction_begin(int id);
 /* Returns the write's number, which is the key of its record. */
-int64_t sim_transaction_new_write(int64_t transaction, int32_t partition);
+int64_t sim_transaction_new_write(int64_t number, int32_t partition);
 void sim_transaction_written(int64_t write, int64_t offset);
 /* The offset that a transaction commits is its own number. */
-void sim_transaction_offsets_written(int64_t transaction);
-void sim_transaction_asks_to_commit(int64_t transaction);
-void sim_transaction_ended(int64_t transaction, bool committed);
+void sim_transaction_offsets_written(int64_t number);
+void sim_transaction_asks_to_commit(int64_t number);
+void sim_transaction_ended(int64_t number, bool committed);
 
 /* For readers. Returns the offset after the last batch. */
 int64_t sim_transactions_read(int32_t partition, int64_t offset,
