@@ -111,6 +111,8 @@ static void on_snapshot_loaded(struct raft_io_snapshot_get *get, struct raft_sna
                                int status) {
     relay *done = TM_CONTAINER_OF(get, relay, get);
     struct raft_io_snapshot_get *request = done->request;
+    /* It reports success if it found no snapshot, as it may while one replaces another. */
+    if (status == 0 && snapshot->bufs == NULL) status = RAFT_NOTFOUND;
     if (status != 0) {
         TM_LOG_WARN("could not read the metadata snapshot", TM_STR("cause", raft_strerror(status)));
         *snapshot = (struct raft_snapshot){.bufs = quorum_library_alloc(sizeof(struct raft_buffer)),

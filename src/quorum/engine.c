@@ -221,6 +221,7 @@ static tm_rc open_library(quorum_engine *engine, net_loop *loop, tm_error *err) 
 
 tm_rc quorum_engine_open(net_loop *loop, const quorum_engine_options *options, quorum_engine **out,
                          tm_error *err) {
+    quorum_library_zero_allocations();
     if (options->voter_count > QUORUM_VOTERS_MAX) {
         return tm_fail(err, TM_LIMIT, "controller.quorum.voters lists %zu voters; the limit is %d",
                        options->voter_count, QUORUM_VOTERS_MAX);

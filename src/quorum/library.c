@@ -2,6 +2,17 @@
 
 #include "base/memory.h"
 
+static void *allocate_zeroed(TM_UNUSED void *data, size_t size) {
+    return calloc(1, size);
+}
+
+void quorum_library_zero_allocations(void) {
+    static struct raft_heap heap;
+    heap = *raft_heap_get();
+    heap.malloc = allocate_zeroed;
+    raft_heap_set(&heap);
+}
+
 char *quorum_member_label(raft_id member, const quorum_address *address) {
     if (address == NULL || address->port == 0) return tm_format("%llx", member);
     return tm_format("%llx %u %s", member, address->port, address->host);

@@ -29,4 +29,6 @@ quorum_address quorum_server_address(const struct raft_server *server);
 /* Returns the library's status. */
 int quorum_configuration_add(struct raft_configuration *configuration, raft_id member,
                              const quorum_address *address, int role);
+/* Before any other call, so that a result which the library forgets to fill in can be told. */
+void quorum_library_zero_allocations(void);
 void *quorum_library_alloc(size_t size); /* For the library to free. Zeroed. Never NULL. */

@@ -102,6 +102,25 @@ def test_each_voter_in_turn_rejoins_after_a_wipe(new_quorum, entries):
     assert quorum[0].status().cluster_id == cluster_id
 
 
+def test_a_leader_that_finds_no_snapshot_to_send_lives_to_send_the_next(new_quorum):
+    quorum = new_quorum(snapshot_entries=64)
+    behind = quorum.followers()[0]
+    behind.kill()
+    behind.wipe()
+    quorum.write(100)
+    running = [voter for voter in quorum.voters if voter is not behind]
+    for voter in running:
+        for pattern in ("snapshot-*.meta", "snapshot-*[0-9]"):
+            wait_for(lambda v=voter, p=pattern: list(v.data_dir.rglob(p)), "a whole snapshot")
+        for path in list(voter.data_dir.rglob("snapshot-*")):
+            path.unlink()
+    behind.launch()
+    wait_for(lambda: any("could not read the metadata" in v.log() for v in running), "a warning")
+    quorum.write(100)
+    wait_for(lambda: behind.status().votes, "it to vote")
+    quorum.check()
+
+
 def test_wiped_voter_does_not_help_a_stale_one_to_lead(new_quorum):
     quorum = new_quorum()
     keeper = quorum.leader()
