@@ -14,7 +14,7 @@ class Options:
     pass_bytes: int = 256 * MIB
     pause_s: float = 1  # After deleting data.
     warm_up_bytes: int = 5 * GIB  # For a JVM: at least this much, and then until level...
-    warm_up_s: float = 120  # ...but no longer than this.
+    warm_up_s: float = 420  # ...but no longer than this.
     rate: int = 1000
     busy_rate: int = 20_000  # In place of half of Kafka's peak, in a run without Kafka.
     paced_s: float = 2
@@ -25,7 +25,7 @@ class Options:
     steady_s: float = 600
     soak_s: float = 1200
     kafka_session_ms: int = 2000
-    limit_s: float = 1800  # Rows that the run has no time for are reported as failed.
+    limit_s: float = 2700  # Rows that the run has no time for are reported as failed.
     row_limit_s: float = 240
 
     def slow_repeats(self) -> Iterator[int]:

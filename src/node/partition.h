@@ -143,7 +143,8 @@ typedef struct {
     int64_t log_start_offset, high_watermark, log_end_offset;
     int64_t stable_offset;
     int32_t open_transactions;
-    bool leads; /* Only then is the rest set. */
+    bool leads;   /* Only then is the rest set. */
+    bool settled; /* Its epoch is established, or too few replicas are in sync for that. */
     meta_partition state;
     int64_t positions[META_REPLICAS_MAX]; /* By slot; REPLICA_NO_POSITION if unknown. */
     replica_diagnosis diagnoses[META_REPLICAS_MAX];

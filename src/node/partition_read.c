@@ -154,6 +154,7 @@ bool node_partition_describe(node_partition *p, node_partition_status *out) {
         };
     }
     if (open && out->leads) {
+        out->settled = p->leader->established || replica_below_minimum(p->leader);
         out->state = p->leader->state;
         out->min_insync = p->leader->options.min_insync;
         out->required_acks = p->leader->options.required_acks;

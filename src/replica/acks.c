@@ -112,6 +112,8 @@ static void advance_high_watermark(replica_leader *leader, replica_effects *effe
     /* The controller may already have committed a pending proposal, so its members count too. */
     meta_slots maximal_isr = leader->state.isr | (leader->pending ? leader->proposal.isr : 0);
     int64_t end = held_by_all(leader, maximal_isr);
+    if (!leader->established && end >= leader->epoch_start)
+        leader->established = effects->high_watermark_moved = true;
     if (end <= leader->high_watermark) return;
     leader->high_watermark = end;
     leader->promised_end = tm_max(leader->promised_end, end);

@@ -74,6 +74,7 @@ typedef struct {
     replica_member members[META_REPLICAS_MAX];
 
     int64_t epoch_start, elected_ms;
+    bool established; /* The whole ISR has had this epoch's marker, so no older tail can return. */
     int64_t log_end, high_watermark;
     int64_t
         promised_end; /* What a replica must hold to join, or to stand in for one that leaves. */
@@ -94,11 +95,11 @@ typedef struct {
 } replica_leader;
 
 typedef struct {
-    replica_waiter *answered; /* Linked by `next`, each with its result. */
-    bool high_watermark_moved;
-    bool proposed;  /* Send `proposal`, now and to every new controller. */
-    bool resumed;   /* A hand-over was called off, so held writes may go on. */
-    int64_t due_ms; /* Settle again then, if nothing else happens. */
+    replica_waiter *answered;  /* Linked by `next`, each with its result. */
+    bool high_watermark_moved; /* If only into this epoch. */
+    bool proposed;             /* Send `proposal`, now and to every new controller. */
+    bool resumed;              /* A hand-over was called off, so held writes may go on. */
+    int64_t due_ms;            /* Settle again then, if nothing else happens. */
 } replica_effects;
 
 /* `brokers` is indexed by slot. The caller has written the marker (leader epoch, log_end). */

@@ -211,7 +211,8 @@ static void load(coord_seat *seat) {
     if (loader->busy) return;
     if (!seat->loading) {
         coord_loader_reset(loader);
-        if (now_ms < seat->retry_ms || !leads(seat, &status)) return;
+        /* Sooner, a record that this log lacks could still be committed, and belie our answers. */
+        if (now_ms < seat->retry_ms || !leads(seat, &status) || !status.settled) return;
         void *shard = seat->machine->open(seat->host, seat->leader_epoch, &seat->watcher.task);
         coord_loader_begin(loader, seat->loop, &seat->watcher.task, seat->machine, shard, &status);
         seat->loading = true;

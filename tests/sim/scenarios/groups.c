@@ -137,6 +137,25 @@ static void static_return_then_failover(void) {
     await_rest();
 }
 
+/* Until a follower has the new epoch, it could be elected with a record that this leader lacks. */
+static void successor_waits_for_its_epoch(void) {
+    STAGE(.has_group = true);
+    sim_member *m = join(SIM_CONSUMER);
+    await_rest();
+    int first = coordinator();
+    int64_t calm_us = sim.now_us + 200LL * SIM_MS; /* The followers learn the HW. */
+    UNTIL(sim.now_us >= calm_us);
+    hold((first + 1) % 3);
+    hold((first + 2) % 3);
+    kill_node(first);
+    UNTIL(coordinator() != first && coordinator() != NOBODY);
+    int64_t elected_us = sim.now_us;
+    STAYS(700, m->read_us < elected_us);
+    release((first + 1) % 3);
+    release((first + 2) % 3);
+    UNTIL(m->read_us > elected_us);
+}
+
 const sim_scenario sim_group_scenarios[] = {
     {"G1", "coordinator-dies", coordinator_dies},
     {"G2", "commit-waits-for-followers", commit_waits_for_followers},
@@ -144,5 +163,6 @@ const sim_scenario sim_group_scenarios[] = {
     {"G4", "static-member-returns", static_member_returns},
     {"G5", "downgrade-then-failover", downgrade_then_failover},
     {"G6", "static-return-then-failover", static_return_then_failover},
+    {"G7", "successor-waits-for-its-epoch", successor_waits_for_its_epoch},
     {0},
 };
