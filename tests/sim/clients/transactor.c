@@ -143,6 +143,9 @@ static void on_outcome(sim_transactor *self, int16_t code) {
         start_afresh(self);
     }
     if (!sim.calm && sim_percent(2)) start_afresh(self);
+    /* In a long seed it could otherwise sleep through the minute in which it must finish. */
+    int64_t latest_us = sim.plan->faults_us + 30LL * SIM_SECOND;
+    if (sim.now_us < latest_us) pause_us = tm_min(pause_us, latest_us - sim.now_us);
     sim_after(&self->tick, sim.calm && error == WIRE_NONE ? 1 : pause_us);
 }
 
