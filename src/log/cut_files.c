@@ -197,6 +197,21 @@ static tm_rc lower_offset(cutting *work, const char *name, int64_t offset, tm_er
     return log_folder_sync_file(work->folder, name, err);
 }
 
+/* With the snapshots gone, only this file tells deleted segments from ones that a crash has lost.
+ */
+static tm_rc keep_proof_of_deletion(cutting *work, tm_error *err) {
+    const log_partition *log = work->log;
+    int64_t first = log->segments.items[0]->base, stored = 0;
+    if (log->cut.resets || first == 0) return TM_OK;
+    if (tm_fs_listing_find(&work->listing, LOG_START_FILE) != NULL)
+        TM_TRY(log_read_offset(work->folder, LOG_START_FILE, &stored, err));
+    if (stored < first) {
+        TM_TRY(log_write_offset(work->folder, LOG_START_FILE, first, err));
+        TM_TRY(log_folder_sync_file(work->folder, LOG_START_FILE, err));
+    }
+    return log_folder_sync(work->folder, err);
+}
+
 static tm_rc run_steps(cutting *work, tm_error *err) {
     log_partition *log = work->log;
     /* After kill -9 the files may show a cut that is not yet synced. This tells the next start. */
@@ -211,6 +226,7 @@ static tm_rc run_steps(cutting *work, tm_error *err) {
     work->quarantine_number = next_quarantine_number(&work->listing);
     TM_TRY(lower_offset(work, LOG_START_FILE, log->start_offset, err));
     TM_TRY(lower_offset(work, LOG_COMPACTED_FILE, log->compacted_end, err));
+    TM_TRY(keep_proof_of_deletion(work, err));
     TM_TRY(remove_snapshots(work, err));
     if (log->cut.resets) TM_TRY(start_afresh(work, err));
     TM_TRY(cut_batches(work, err));

@@ -59,6 +59,24 @@ TEST(a_slice_outlives_its_segment) {
     log_rig_free(rig);
 }
 
+TEST(a_deletion_is_not_taken_for_a_loss_after_a_power_cut_and_a_truncation) {
+    log_rig *rig = with_segments((int64_t[]){5, 5, 5, 5}, 4);
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    RIG_OK(rig, delete_below(rig, 1, 0));
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    /* A power cut may keep the deletion, and lose the file of the log start. */
+    rig_crash_now(rig, RIG_KILL);
+    RIG_OK(rig,
+           tm_fs_remove(memory_fs_interface(rig->disk), RIG_PATH "/log-start-offset", &rig->err));
+    RIG_OK(rig, rig_try_open(rig));
+    RIG_OK(rig, log_truncate(rig->log, 3, 0, rig->now_ms, &rig->err));
+    assert_int_equal(rig_count_files(rig, ".snapshot"), 0);
+    rig_restart(rig, RIG_KILL);
+    assert_int_equal(log_start_offset(rig->log), 1);
+    assert_int_equal(rig_end(rig), 3);
+    log_rig_free(rig);
+}
+
 TEST(a_delayed_file_goes_when_it_is_due_or_at_the_next_start) {
     log_rig *rig = with_segments((int64_t[]){5, 5, 5}, 3);
     RIG_OK(rig, delete_below(rig, 1, 100));
@@ -135,6 +153,7 @@ int main(void) {
         cmocka_unit_test(records_with_no_timestamp_age_from_when_they_were_written),
         cmocka_unit_test(a_segment_goes_only_if_the_rest_hold_the_limit),
         cmocka_unit_test(a_slice_outlives_its_segment),
+        cmocka_unit_test(a_deletion_is_not_taken_for_a_loss_after_a_power_cut_and_a_truncation),
         cmocka_unit_test(a_delayed_file_goes_when_it_is_due_or_at_the_next_start),
         cmocka_unit_test(a_log_under_retention_leaves_nothing_behind),
         cmocka_unit_test(deletion_frees_a_disk_that_is_quite_full),
