@@ -43,6 +43,7 @@ static void release(server_connection *connection) {
     tm_loop_schedule(lane->node->loop, &connection->idle, TM_NEVER);
     lane->shared->connections--;
     DL_DELETE(lane->connections, connection);
+    auth_identity_free(&connection->identity);
     free(connection);
 }
 
@@ -139,6 +140,7 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
 
     server_request *request = TM_NEW(server_request);
     request->connection = connection;
+    request->identity = &connection->identity;
     request->lane = connection->lane->node;
     request->received_us = tm_loop_now_us(request->lane->loop);
     DL_APPEND(connection->requests, request);
@@ -202,6 +204,7 @@ void server_connection_accept(server_lane *lane, const config_listener *listener
         .lane = lane,
         .listener = listener,
         .link = link,
+        .identity = auth_identity_new(link->peer, listener->name),
         .on_trial = over_limit,
         .active_ms = tm_loop_now_ms(lane->node->loop),
         .advance = {.run = advance, .context = connection},

@@ -27,6 +27,7 @@ struct server_connection {
     server_lane *lane;
     const config_listener *listener;
     tm_link *link;
+    auth_identity identity;
 
     /* Kept between requests for their handlers. */
     struct fetch_session *fetch_session;

@@ -4,6 +4,7 @@
  * touch it afterwards. If the connection closes first, the request ends by itself. */
 #pragma once
 
+#include "auth/identity.h"
 #include "node/lane.h"
 #include "node/membership_call.h"
 #include "wire/wire.h"
@@ -16,6 +17,7 @@ typedef void server_call_done(server_request *request, tm_bytes response);
 
 struct server_request {
     server_connection *connection;
+    const auth_identity *identity; /* The connection's. */
     node_lane *lane;
     const struct api_spec *api;
     wire_request_header header;
