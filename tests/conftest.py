@@ -7,6 +7,7 @@ import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
 from harness.admin import Admin
+from harness.certificates import Authority
 from harness.groups import QUICK_GROUPS, Group
 from harness.scenes import STEADY, TIDY
 from harness.transactions import QUICK_TRANSACTIONS
@@ -132,6 +133,12 @@ def tidy(request, tidy_session_cluster):
     request.node.stash.setdefault(CLUSTERS, []).append(tidy_session_cluster)
     yield tidy_session_cluster
     assert not tidy_session_cluster.problems()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    """Issues certificates. Give each a name that no other test uses."""
+    return Authority(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture

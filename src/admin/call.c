@@ -74,7 +74,10 @@ static const char *why_unreached(const admin_call *call) {
 
 static void on_close(void *context, tm_link_end why) {
     admin_call *call = context;
-    if (why == TM_LINK_BAD_FRAME) {
+    if (call->link->distrust != NULL) {
+        settle(call, ADMIN_CALL_UNREACHED,
+               admin_printable(call->exchange->arena, tm_str_of(call->link->distrust)));
+    } else if (why == TM_LINK_BAD_FRAME) {
         settle(call, ADMIN_CALL_BROKEN, not_kafka);
     } else if (call->failure != still_connecting) {
         settle(call, ADMIN_CALL_BROKEN, "closed the connection without answering");
@@ -101,8 +104,8 @@ void admin_exchange_run(admin_exchange *exchange, net_loop *loop, tm_arena *aren
         call->state = ADMIN_CALL_WAITING;
         call->response = NULL;
         call->failure = still_connecting;
-        call->link = tm_loop_connect(net_loop_base(loop), call->to.host, call->to.port, &handler,
-                                     call, RESPONSE_BYTES_MAX);
+        call->link = tm_loop_dial(net_loop_base(loop), TM_TO_BROKER, call->to.host, call->to.port,
+                                  &handler, call, RESPONSE_BYTES_MAX);
         tm_frame frame = {0};
         wire_request_write_header(call->api, call->version, CORRELATION_ID, tm_str_of("tidemark"),
                                   &frame);

@@ -34,6 +34,12 @@ struct tm_link {
     size_t frame_bytes_max;
     size_t backlog;   /* Bytes queued and not yet taken by the kernel. */
     const char *peer; /* "host:port", for logs. */
+    /* From the first frame on: the subject of an accepted peer's verified certificate, after
+     * ssl.principal.mapping.rules, such as "CN=alice,O=Acme". NULL if it showed none. */
+    const char *certificate_name;
+    /* In on_close: why the peer could not be trusted, or did not trust us, as a clause such as "has
+     * a certificate that has expired". NULL for any other end. */
+    const char *distrust;
 };
 
 /* Queues the frame, even before the link opens, and leaves `frame` empty. Frames queued in one turn

@@ -12,13 +12,23 @@ void tm_loop_destroy(tm_loop *loop) {
     pthread_mutex_destroy(&loop->mutex);
 }
 
-tm_link *tm_loop_connect(tm_loop *loop, const char *host, uint16_t port,
-                         const tm_link_handler *handler, void *context, size_t frame_bytes_max) {
-    tm_link *link = loop->driver->connect(loop, host, port);
+static tm_link *own(tm_link *link, const tm_link_handler *handler, void *context,
+                    size_t frame_bytes_max) {
     link->handler = handler;
     link->context = context;
     link->frame_bytes_max = frame_bytes_max;
     return link;
+}
+
+tm_link *tm_loop_dial(tm_loop *loop, tm_target target, const char *host, uint16_t port,
+                      const tm_link_handler *handler, void *context, size_t frame_bytes_max) {
+    return own(tm_dialer_dial(loop->dialers[target], loop, host, port), handler, context,
+               frame_bytes_max);
+}
+
+tm_link *tm_loop_connect(tm_loop *loop, const char *host, uint16_t port,
+                         const tm_link_handler *handler, void *context, size_t frame_bytes_max) {
+    return own(loop->driver->connect(loop, host, port), handler, context, frame_bytes_max);
 }
 
 void tm_loop_post(tm_loop *loop, tm_task *task) {

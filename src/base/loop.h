@@ -46,9 +46,19 @@ typedef struct {
     int64_t (*now_us)(tm_loop *loop); /* Optional. */
 } tm_loop_driver;
 
+/* Makes links that are protected, as by TLS or a login. on_open comes once they are. A dialer may
+ * wrap another, and may be used on any loop. */
+typedef struct tm_dialer tm_dialer;
+struct tm_dialer {
+    tm_link *(*dial)(const tm_dialer *dialer, tm_loop *loop, const char *host, uint16_t port);
+};
+
+typedef enum { TM_TO_BROKER, TM_TO_CONTROLLER, TM_TARGET_COUNT } tm_target;
+
 struct tm_loop {
     const tm_loop_driver *driver;
-    pthread_mutex_t mutex; /* Guards the tasks. */
+    const tm_dialer *dialers[TM_TARGET_COUNT]; /* Set before it runs. NULL is bare TCP. */
+    pthread_mutex_t mutex;                     /* Guards the tasks. */
     tm_task *tasks;
     size_t task_count;
     TM_VEC(tm_timer *) timers; /* A binary heap. */
@@ -60,7 +70,11 @@ void tm_loop_post(tm_loop *loop, tm_task *task);
 void tm_loop_cancel(tm_loop *loop, tm_task *task);
 /* Sets or moves the timer. TM_NEVER stops it. */
 void tm_loop_schedule(tm_loop *loop, tm_timer *timer, int64_t due_ms);
-/* Never fails at once: the handler's on_close reports a failure. */
+/* Connects with the protection that this kind of listener asks for. Never fails at once: the
+ * handler's on_close reports a failure. */
+tm_link *tm_loop_dial(tm_loop *loop, tm_target target, const char *host, uint16_t port,
+                      const tm_link_handler *handler, void *context, size_t frame_bytes_max);
+/* The same with no protection, which is enough to learn whether anything listens. */
 tm_link *tm_loop_connect(tm_loop *loop, const char *host, uint16_t port,
                          const tm_link_handler *handler, void *context, size_t frame_bytes_max);
 
@@ -80,6 +94,13 @@ static inline int64_t tm_loop_wall_ms(tm_loop *loop) {
 }
 static inline uint64_t tm_loop_random(tm_loop *loop) {
     return loop->driver->random(loop);
+}
+
+/* For dialers: the link of the one that they wrap, which may be NULL. It has no handler yet. */
+static inline tm_link *tm_dialer_dial(const tm_dialer *dialer, tm_loop *loop, const char *host,
+                                      uint16_t port) {
+    return dialer != NULL ? dialer->dial(dialer, loop, host, port)
+                          : loop->driver->connect(loop, host, port);
 }
 
 /* For drivers. In each turn: deliver input, run the timers, then run the tasks. */

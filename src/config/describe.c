@@ -7,6 +7,7 @@
 static void add_synonym(config_entry *entry, const char *name, tm_str value, config_source source) {
     TM_ASSERT(entry->synonym_count < CONFIG_SYNONYMS_MAX);
     if (entry->synonym_count == 0) entry->source = source;
+    if (entry->type == CONFIG_PASSWORD) value = (tm_str){0};
     entry->synonyms[entry->synonym_count++] = (config_synonym){tm_str_of(name), value, source};
 }
 

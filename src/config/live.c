@@ -33,6 +33,8 @@ static tm_rc apply(config_server *config, config_pair change, audience whom, tm_
                    tm_error *err) {
     const config_setting *setting = config_broker_setting(change.name);
     const char *given = config_quote(arena, change.name);
+    tm_str prefix;
+    if (setting == NULL) setting = config_overridden_setting(change.name, &prefix);
     if (setting == NULL)
         return tm_fail(err, TM_INVALID, "%s %s", given, config_explain_unused(change.name, arena));
     const char *name = config_setting_broker_name(setting);

@@ -8,12 +8,6 @@
 
 static const char advertised_name[] = "advertised.listeners";
 
-static const char *upper_case(tm_arena *arena, tm_str text) {
-    char *copy = tm_arena_alloc(arena, text.size + 1, 1);
-    for (size_t i = 0; i < text.size; i++) copy[i] = (char)toupper((unsigned char)text.data[i]);
-    return copy;
-}
-
 static bool is_listener_name(tm_str name) {
     TM_EACH (letter, name.data, name.size) {
         if (!isalnum((unsigned char)*letter) && *letter != '_' && *letter != '-') return false;
@@ -53,7 +47,7 @@ static bool ports_clash(const config_listener *listener, config_address address)
 
 static tm_rc add_listener(config_loader *loader, tm_str name, config_address address) {
     config_server *config = loader->config;
-    const char *upper = upper_case(loader->arena, name);
+    const char *upper = config_upper_case(loader->arena, name);
     TM_EACH (other, config->listeners, config->listener_count) {
         if (strcmp(other->name, upper) == 0)
             return config_reject(loader, "listeners", "has the name %s twice", upper);
@@ -87,7 +81,7 @@ static tm_rc add_controller_listener(config_loader *loader, tm_str name) {
     config_server *config = loader->config;
     const config_voter *own = config_own_voter(config);
     if (config->voter_count > 1) {
-        const char *upper = upper_case(loader->arena, name);
+        const char *upper = config_upper_case(loader->arena, name);
         config_reject(loader, "listeners", "lacks %s, which controller.listener.names calls for",
                       upper);
         return tm_hint(loader->err, "Add %s://%s to listeners.", upper,
@@ -208,8 +202,9 @@ tm_rc config_load_listeners(config_loader *loader) {
         TM_ARENA_NEW(loader->arena, config_listener, CONFIG_LISTENERS_MAX);
     TM_TRY(parse_listeners(loader));
     TM_TRY(mark_controller_listeners(loader));
-    TM_TRY(config_check_protocols(loader));
+    TM_TRY(config_load_protocols(loader));
     TM_TRY(choose_inter_broker_listener(loader));
+    TM_TRY(config_load_targets(loader));
     tm_str list = tm_str_of(config->text.advertised_listeners);
     for (tm_str item; config_next_item(&list, &item);) TM_TRY(advertise(loader, item));
     TM_EACH (listener, loader->listeners, config->listener_count) {

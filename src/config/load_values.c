@@ -21,6 +21,17 @@ static const char *foreign_syntax(const config_property *property) {
     return NULL;
 }
 
+tm_rc config_store_given(config_loader *loader, const config_setting *setting,
+                         const config_property *given, int64_t scale, void *values) {
+    const char *habit = setting->type == CONFIG_PASSWORD ? NULL : foreign_syntax(given);
+    if (habit == NULL && config_setting_store(setting, given->value, scale, values)) return TM_OK;
+    config_reject(loader, given->name.data, "is %s, but must be %s%s",
+                  config_quote(loader->arena, given->value),
+                  config_setting_allowed(setting, scale, loader->arena),
+                  habit != NULL ? " and nothing else" : "");
+    return tm_hint(loader->err, "%s", habit != NULL ? habit : "");
+}
+
 static tm_rc store(config_loader *loader, const config_setting *setting, void *values) {
     const char *name = config_setting_broker_name(setting);
     const config_property *given = config_given(loader, name);
@@ -33,13 +44,7 @@ static tm_rc store(config_loader *loader, const config_setting *setting, void *v
     TM_EACH (alias, setting->aliases, CONFIG_ALIASES_MAX) {
         if (tm_str_is(given->name, alias->name)) scale = alias->scale;
     }
-    const char *habit = foreign_syntax(given);
-    if (habit == NULL && config_setting_store(setting, given->value, scale, values)) return TM_OK;
-    config_reject(loader, name, "is %s, but must be %s%s",
-                  config_quote(loader->arena, given->value),
-                  config_setting_allowed(setting, scale, loader->arena),
-                  habit != NULL ? " and nothing else" : "");
-    return tm_hint(loader->err, "%s", habit != NULL ? habit : "");
+    return config_store_given(loader, setting, given, scale, values);
 }
 
 static void warn_of_shadowed_alias(config_loader *loader, const config_setting *setting,
@@ -125,6 +130,8 @@ static tm_rc account_for(config_loader *loader, const config_property *property)
         return tm_hint(loader->err,
                        "Remove it only if everyone who can reach this node is trusted.");
     }
+    tm_str prefix;
+    if (config_overridden_setting(property->name, &prefix) != NULL) return TM_OK;
     const char *why = config_explain_unused(property->name, arena);
     if (why != NULL) {
         TM_VEC_PUSH(&loader->warnings,

@@ -34,8 +34,20 @@ TM_MUST_USE tm_rc config_load_http(config_loader *loader, bool has_file);
 
 /* This node's entry among the voters, or NULL. */
 const config_voter *config_own_voter(const config_server *config);
-/* Part of config_load_listeners. */
-TM_MUST_USE tm_rc config_check_protocols(config_loader *loader);
+/* Parts of config_load_listeners. */
+TM_MUST_USE tm_rc config_load_protocols(config_loader *loader);
+TM_MUST_USE tm_rc config_load_targets(config_loader *loader);
+
+/* Parses the property into the setting's field of `values`, or says what is wrong with it. */
+TM_MUST_USE tm_rc config_store_given(config_loader *loader, const config_setting *setting,
+                                     const config_property *given, int64_t scale, void *values);
+const char *config_listener_prefix(tm_arena *arena, const char *listener); /* "listener.name.x." */
+/* The property named `prefix` and then `name`, or NULL. */
+const config_property *config_given_with(const config_loader *loader, const char *prefix,
+                                         const char *name);
+/* Stores in `out` each security setting that is given with this prefix. */
+TM_MUST_USE tm_rc config_override_security(config_loader *loader, const char *prefix,
+                                           config_security *out);
 
 /* What to say after the name of a property that no field takes, or NULL if one does. */
 const char *config_explain_unused(tm_str name, tm_arena *arena);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "config/groups.h"
+#include "config/security.h"
 #include "config/topic.h"
 #include "config/transactions.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     /* What others are told. Never empty, and never a wildcard address. */
     const char *advertised_host;
     uint16_t advertised_port; /* Zero for the port that was bound. */
+    config_security security;
 } config_listener;
 
 typedef struct {
@@ -39,6 +41,11 @@ typedef struct {
     const config_listener *controller_listener; /* One of `listeners`; NULL unless a controller. */
     const config_voter *voters;                 /* At least one, in order of id. */
     size_t voter_count;
+
+    config_security security; /* What every listener starts from. Use a listener's own. */
+    /* How this node connects to other nodes' listeners. Never NULL, and a listener's own when this
+     * node has one of that name. */
+    const config_security *to_brokers, *to_controllers;
 
     const char *const *log_dirs; /* At least one. */
     size_t log_dir_count;

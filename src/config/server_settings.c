@@ -20,6 +20,16 @@ static const char *const migration_policies[] = {[CONFIG_MIGRATE_NEVER] = "disab
 static const char *const log_formats[] = {
     [CONFIG_LOG_TEXT] = "text", [CONFIG_LOG_JSON] = "json", NULL};
 
+static const char *const tls_versions[] = {"TLSv1.2", "TLSv1.3", NULL};
+
+static const char *const client_auths[] = {[CONFIG_CLIENT_AUTH_NONE] = "none",
+                                           [CONFIG_CLIENT_AUTH_REQUESTED] = "requested",
+                                           [CONFIG_CLIENT_AUTH_REQUIRED] = "required",
+                                           NULL};
+
+static const char *const identifications[] = {
+    [CONFIG_NAMES_VERIFIED] = "https", [CONFIG_NAMES_IGNORED] = "", NULL};
+
 /* clang-format off */
 static const config_setting settings[] = {
     {.section = "Identity and addresses",
@@ -52,6 +62,47 @@ static const config_setting settings[] = {
      .help = "Each listener's protocol, as NAME:PROTOCOL. Listeners in use must be PLAINTEXT."},
     {.name = "broker.rack", FIELD(STRING, broker_rack), .unset = "none",
      .help = "This broker's rack or zone. A partition's replicas are spread over racks."},
+
+    {.section = "TLS",
+     .name = "ssl.keystore.type", FIELD(STRING, security.tls.keystore.type),
+     .unset = "what the file holds",
+     .help = "PEM or PKCS12. JKS is taken for PKCS12, which keytool writes under either name."},
+    {.name = "ssl.keystore.location", FIELD(STRING, security.tls.keystore.location), .unset = "none",
+     .help = "The file with this node's private key and certificate chain. It is read again when "
+             "it changes."},
+    {.name = "ssl.keystore.password", FIELD(PASSWORD, security.tls.keystore.password),
+     .unset = "none", .help = "The password of a PKCS#12 key store."},
+    {.name = "ssl.key.password", FIELD(PASSWORD, security.tls.key_password),
+     .unset = "the key store's", .help = "The password of the private key, if it is encrypted."},
+    {.name = "ssl.keystore.key", FIELD(PASSWORD, security.tls.key), .unset = "none",
+     .help = "The private key as PEM text, in place of a file."},
+    {.name = "ssl.keystore.certificate.chain", FIELD(PASSWORD, security.tls.keystore.certificates),
+     .unset = "none", .help = "That key's certificate and then its issuers, as PEM text."},
+    {.name = "ssl.truststore.type", FIELD(STRING, security.tls.truststore.type),
+     .unset = "what the file holds", .help = "As ssl.keystore.type."},
+    {.name = "ssl.truststore.location", FIELD(STRING, security.tls.truststore.location),
+     .unset = "the system's authorities",
+     .help = "The file with the certificates to trust. It is read again when it changes."},
+    {.name = "ssl.truststore.password", FIELD(PASSWORD, security.tls.truststore.password),
+     .unset = "none", .help = "The password of a PKCS#12 trust store."},
+    {.name = "ssl.truststore.certificates", FIELD(PASSWORD, security.tls.truststore.certificates),
+     .unset = "none", .help = "The certificates to trust as PEM text, in place of a file."},
+    {.name = "ssl.enabled.protocols", FIELD(LIST, security.tls.versions),
+     .initial = "TLSv1.2,TLSv1.3", .choices = tls_versions,
+     .help = "The versions of TLS that are spoken."},
+    {.name = "ssl.cipher.suites", FIELD(LIST, security.tls.cipher_suites),
+     .unset = "those with forward secrecy and AES-GCM or ChaCha20",
+     .help = "The cipher suites in order of preference, by their standard names, as in Java."},
+    {.name = "ssl.client.auth", FIELD(STRING, security.tls.client_auth),
+     .initial = "none", .choices = client_auths,
+     .help = "Whether clients show a certificate. A SASL_SSL listener heeds only its own override."},
+    {.name = "ssl.principal.mapping.rules", FIELD(STRING, security.tls.principal_rules),
+     .initial = "DEFAULT",
+     .help = "How a certificate's subject becomes a user's name: RULE:pattern/replacement/[LU] or "
+             "DEFAULT, with commas between. The first that matches counts."},
+    {.name = "ssl.endpoint.identification.algorithm", FIELD(STRING, security.tls.identification),
+     .initial = "https", .choices = identifications,
+     .help = "With https, a node's certificate must name the host or address that was dialled."},
 
     {.section = "Storage",
      .name = "log.dirs", .aliases = {{"log.dir"}}, FIELD(LIST, text.log_dirs),

@@ -94,6 +94,7 @@ bool config_setting_store(const config_setting *setting, tm_str text, int64_t sc
     case CONFIG_INT:
     case CONFIG_LONG: return store_number(setting, trimmed, scale, field);
     case CONFIG_DOUBLE: return store_fraction(setting, trimmed, field);
+    case CONFIG_PASSWORD:
     case CONFIG_STRING:
     case CONFIG_LIST:
         if (setting->lists_replicas) return store_replicas(text, field);
@@ -126,6 +127,7 @@ tm_str config_setting_text(const config_setting *setting, const void *values, tm
         return tm_arena_format(arena, "%" PRId64, value);
     }
     case CONFIG_DOUBLE: return tm_arena_format(arena, "%.15g", *(const double *)field);
+    case CONFIG_PASSWORD: return (tm_str){0};
     case CONFIG_STRING:
     case CONFIG_LIST:
         if (setting->lists_replicas) return *(const tm_str *)field;
@@ -146,6 +148,7 @@ const char *config_setting_allowed(const config_setting *setting, int64_t scale,
         return tm_arena_format(arena, "%sa whole number from %" PRId64 " to %" PRId64,
                                setting->zero_is_off ? "0, or " : "", allowed.min, allowed.max)
             .data;
+    case CONFIG_PASSWORD: return "secret text";
     case CONFIG_STRING:
         return setting->choices != NULL ? config_list_choices(setting->choices, arena) : "text";
     case CONFIG_DOUBLE:

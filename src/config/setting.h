@@ -13,6 +13,7 @@ typedef enum {
     CONFIG_LONG = 5,    /* As int64_t. */
     CONFIG_DOUBLE = 6,  /* As double. */
     CONFIG_LIST = 7,    /* As const char *, or with `choices` as an int32_t with a bit for each. */
+    CONFIG_PASSWORD = 9, /* As const char *. No message, answer or page ever shows it. */
 } config_type;
 
 /* Another name for a setting, which counts only when the ones before it are not given. */
@@ -87,7 +88,7 @@ static inline const char *config_setting_broker_name(const config_setting *setti
 bool config_setting_store(const config_setting *setting, tm_str text, int64_t scale, void *values);
 void config_table_store_initial(config_table table, void *values);
 
-/* The setting's field of `values` as text, or null if it is unset. */
+/* The setting's field of `values` as text, or null if it is unset or secret. */
 tm_str config_setting_text(const config_setting *setting, const void *values, tm_arena *arena);
 /* What the setting allows, such as "a whole number from 1 to 8". */
 const char *config_setting_allowed(const config_setting *setting, int64_t scale, tm_arena *arena);

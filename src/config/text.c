@@ -39,6 +39,12 @@ bool config_starts_with(tm_str text, const char *prefix) {
     return text.size >= size && tm_str_is((tm_str){text.data, size}, prefix);
 }
 
+const char *config_upper_case(tm_arena *arena, tm_str text) {
+    char *copy = tm_arena_alloc(arena, text.size + 1, 1);
+    for (size_t i = 0; i < text.size; i++) copy[i] = (char)toupper((unsigned char)text.data[i]);
+    return copy;
+}
+
 bool config_split(tm_str text, char separator, tm_str *before, tm_str *after) {
     const char *at = text.size > 0 ? memchr(text.data, separator, text.size) : NULL;
     if (at == NULL) return false;
@@ -88,7 +94,8 @@ const char *config_list_choices(const char *const *choices, tm_arena *arena) {
     const char *text = choices[0];
     for (size_t i = 1; choices[i] != NULL; i++) {
         const char *joint = choices[i + 1] == NULL ? " or " : ", ";
-        text = tm_arena_format(arena, "%s%s%s", text, joint, choices[i]).data;
+        const char *choice = choices[i][0] != '\0' ? choices[i] : "empty";
+        text = tm_arena_format(arena, "%s%s%s", text, joint, choice).data;
     }
     return text;
 }

@@ -6,6 +6,7 @@
 tm_str config_trim(tm_str text);
 bool config_is_word(tm_str text, const char *word); /* Ignoring case. */
 bool config_starts_with(tm_str text, const char *prefix);
+const char *config_upper_case(tm_arena *arena, tm_str text);
 
 /* Cuts `text` at the first `separator`. False, with nothing set, if it has none. */
 bool config_split(tm_str text, char separator, tm_str *before, tm_str *after);

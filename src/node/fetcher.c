@@ -114,8 +114,8 @@ static void connect_to(node_fetcher *fetcher, const meta_broker *leader, int64_t
         .on_open = on_open, .on_frame = on_frame, .on_close = on_close};
     const meta_listener *address = &leader->listeners[leader->replication_listener];
     /* A reply may pass its limit by one batch, whose size only the leader's settings bound. */
-    fetcher->link = tm_loop_connect(fetcher->lane->loop, address->host, address->port, &handler,
-                                    fetcher, INT32_MAX);
+    fetcher->link = tm_loop_dial(fetcher->lane->loop, TM_TO_BROKER, address->host, address->port,
+                                 &handler, fetcher, INT32_MAX);
     fetcher->leader_broker_epoch = leader->epoch;
     fetcher->heard_ms = now_ms;
 }

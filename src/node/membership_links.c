@@ -116,8 +116,8 @@ static void dial(membership_voter *voter) {
     static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_close};
     membership *m = voter->m;
     const quorum_address *address = membership_voter_next_address(voter);
-    voter->link =
-        tm_loop_connect(m->loop, address->host, address->port, &handler, voter, FRAME_BYTES_MAX);
+    voter->link = tm_loop_dial(m->loop, TM_TO_CONTROLLER, address->host, address->port, &handler,
+                               voter, FRAME_BYTES_MAX);
     voter->heard_ms = voter->asked_ms = m->running_ms;
     send_to(voter, &wire_controller_hello_type,
             &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker});

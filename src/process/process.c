@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "admin/dialer.h"
 #include "base/logger.h"
 #include "http/server.h"
 #include "net/address.h"
@@ -39,6 +40,7 @@ struct process {
     TM_VEC(tm_loop *) data_bases;
     process_listener listeners[CONFIG_LISTENERS_MAX];
     uint16_t ports[CONFIG_LISTENERS_MAX];
+    admin_dialer dialers[TM_TARGET_COUNT];
     server_core *core;
     quorum_engine *engine;
     http_server *http; /* Or NULL. */
@@ -179,6 +181,19 @@ static tm_rc open_loops(process *s, tm_error *err) {
     return TM_OK;
 }
 
+static tm_rc open_dialers(process *s, tm_error *err) {
+    const config_security *targets[] = {
+        [TM_TO_BROKER] = s->config->to_brokers, [TM_TO_CONTROLLER] = s->config->to_controllers};
+    for (int to = 0; to < TM_TARGET_COUNT; to++) {
+        if (admin_dialer_open(&s->dialers[to], targets[to], NULL, err) != TM_OK)
+            return tm_wrap(err, "listener %s", targets[to]->name);
+        const tm_dialer *dialer = s->dialers[to].dialer;
+        net_loop_base(s->control)->dialers[to] = net_loop_base(s->keeper)->dialers[to] = dialer;
+        TM_EACH (loop, s->data_bases.items, s->data_bases.count) (*loop)->dialers[to] = dialer;
+    }
+    return TM_OK;
+}
+
 static tm_rc bind_listeners(process *s, tm_error *err) {
     for (size_t i = 0; i < s->config->listener_count; i++) {
         const config_listener *config = &s->config->listeners[i];
@@ -230,6 +245,7 @@ static tm_rc start(process *s, tm_error *err) {
     static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy, on_image};
     s->fs = tm_fs_posix_new(raise_descriptor_limit() / 2);
     TM_TRY(open_loops(s, err));
+    TM_TRY(open_dialers(s, err));
     watch_signals(s);
     TM_TRY(bind_listeners(s, err));
     tm_loop *control = net_loop_base(s->control);
@@ -281,6 +297,7 @@ static void end(process *s) {
     TM_EACH (loop, s->data.items, s->data.count) net_loop_free(*loop);
     net_loop_free(s->keeper);
     net_loop_free(s->control);
+    TM_EACH (dialer, s->dialers, TM_TARGET_COUNT) admin_dialer_close(dialer);
     tm_fs_posix_free(s->fs);
     TM_VEC_FREE(&s->data);
     TM_VEC_FREE(&s->data_bases);

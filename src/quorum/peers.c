@@ -90,8 +90,8 @@ static void dial(void *context) {
         forget_outgoing(peer);
         return;
     }
-    peer->outgoing = tm_loop_connect(engine->loop, peer->dialled.host, peer->dialled.port, &handler,
-                                     peer, QUORUM_HELLO_BYTES_MAX);
+    peer->outgoing = tm_loop_dial(engine->loop, TM_TO_CONTROLLER, peer->dialled.host,
+                                  peer->dialled.port, &handler, peer, QUORUM_HELLO_BYTES_MAX);
     quorum_send_hello(peer->outgoing, &engine->self);
 }
 

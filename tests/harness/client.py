@@ -4,6 +4,7 @@
 the leader and retry as a client would.
 """
 
+import ssl
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -74,6 +75,7 @@ class Client:
 
     def __init__(self, nodes: Mapping[int, Node]) -> None:
         self._nodes = nodes
+        self.tls: ssl.SSLContext | None = None
 
     def reachable(self) -> list[Node]:
         return [n for n in self._nodes.values() if n.is_broker and n.running and not n.frozen]
@@ -82,7 +84,7 @@ class Client:
         nodes = [node for node in self.reachable() if broker in (None, node.id)]
         if not nodes:
             raise ConnectionRefusedError(f"broker {broker} is stopped or frozen")
-        return Connection(nodes[0].host, nodes[0].port, timeout_s)
+        return Connection(nodes[0].host, nodes[0].port, timeout_s, self.tls)
 
     def call(self, broker: int | None, api: str, version: int, /, **fields: Any) -> Message:
         with self.connect(broker) as connection:

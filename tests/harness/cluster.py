@@ -47,6 +47,7 @@ class Cluster(ABC):
         for node in self.nodes.values():
             node.settings = self._settings(node)
         self.client = Client(self.nodes)
+        self.command_config: Path | None = None  # Kafka's client properties, once it is secured.
 
     def __getitem__(self, node_id: int) -> Node:
         return self.nodes[node_id]
@@ -74,6 +75,11 @@ class Cluster(ABC):
     @property
     def bootstrap(self) -> str:
         return ",".join(node.address for node in self.brokers)
+
+    @property
+    def security_options(self) -> list[str]:
+        """What a command needs besides an address."""
+        return ["--command-config", str(self.command_config)] if self.command_config else []
 
     @abstractmethod
     def command(self, node: Node) -> list[str]:

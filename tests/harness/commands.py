@@ -98,6 +98,7 @@ class Commands:
 
     def line(self, *arguments: object) -> list[str]:
         bootstrap = ["--bootstrap-server", self._cluster.bootstrap] if self._cluster else []
+        bootstrap += self._cluster.security_options if self._cluster else []
         return [*self._prefix, str(tidemark_binary()), *map(str, arguments), *bootstrap]
 
     def run(self, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:

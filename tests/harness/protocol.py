@@ -5,6 +5,7 @@ Fields have Kafka's names in snake case; a nested structure is given as a dict.
 
 import select
 import socket
+import ssl
 import struct
 from collections import deque
 from collections.abc import Mapping
@@ -133,9 +134,13 @@ def frame(payload: bytes) -> bytes:
 class Connection:
     """Requests may be pipelined: each `receive` decodes the answer to the oldest `send`."""
 
-    def __init__(self, host: str, port: int, timeout_s: float = TIMEOUT_S) -> None:
+    def __init__(
+        self, host: str, port: int, timeout_s: float = TIMEOUT_S, tls: ssl.SSLContext | None = None
+    ) -> None:
         self.socket = socket.create_connection((host, port), timeout_s)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._correlation_id = 0
         self._awaited: deque[tuple[str, int, int]] = deque()
 
@@ -167,6 +172,8 @@ class Connection:
         return self._read(size)
 
     def has_answer(self, within_s: float = 0) -> bool:
+        if isinstance(self.socket, ssl.SSLSocket) and self.socket.pending():
+            return True
         poll = select.poll()
         poll.register(self.socket, select.POLLIN)
         return bool(poll.poll(within_s * 1000))

@@ -33,6 +33,7 @@ class TidemarkCluster(Cluster):
         """Runs a `tidemark` command against the brokers that can answer."""
         bootstrap = ",".join(node.address for node in self.client.reachable())
         command = [str(tidemark_binary()), *arguments, "--bootstrap-server", bootstrap]
+        command += self.security_options
         return subprocess.run(
             command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT_S, check=False
         )

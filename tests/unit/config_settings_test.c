@@ -132,7 +132,7 @@ TEST(a_setting_with_no_effect_is_warned_of) {
 }
 
 TEST(a_warning_never_shows_a_value) {
-    config_server *config = load(GIVEN("ssl.key.password=hunter2", "my.secret=hunter2"));
+    config_server *config = load(GIVEN("ssl.key.pasword=hunter2", "my.secret=hunter2"));
     assert_int_equal(config->warning_count, 2);
     TM_EACH (warning, config->warnings, 2) assert_null(strstr(*warning, "hunter2"));
     config_server_free(config);

@@ -18,6 +18,7 @@ static void describe_entry(server_request *request, const config_entry *entry,
     const wire_describe_configs_request *body = request->body;
     out->name = entry->name;
     out->value = entry->value;
+    out->is_sensitive = entry->type == CONFIG_PASSWORD;
     out->read_only = entry->read_only;
     out->config_source = (int8_t)entry->source;
     out->config_type = (int8_t)entry->type;

@@ -148,8 +148,8 @@ static bool send_to(txn_courier *courier, const meta_broker *broker,
         const meta_listener *address = &broker->listeners[broker->replication_listener];
         r = TM_NEW(route);
         *r = (route){courier, broker->id};
-        r->link = tm_loop_connect(courier->lane->loop, address->host, address->port, &handler, r,
-                                  RESULT_BYTES_MAX);
+        r->link = tm_loop_dial(courier->lane->loop, TM_TO_BROKER, address->host, address->port,
+                               &handler, r, RESULT_BYTES_MAX);
         HASH_ADD(hh, courier->routes, broker, sizeof r->broker, r);
     }
     if (r->link->backlog > BACKLOG_BYTES_MAX) return false;

@@ -1,0 +1,16 @@
+/* The one place where security settings become a way to connect, for nodes and commands alike. */
+#pragma once
+
+#include "base/error.h"
+#include "base/loop.h"
+#include "config/security.h"
+
+typedef struct {
+    const tm_dialer *dialer; /* For a loop's `dialers`. NULL is bare TCP. */
+} admin_dialer;
+
+/* `transport` is NULL unless the protocol has TLS. Borrows it and `security`. Close it even after a
+ * failure, and only once the loops that use it are freed. */
+TM_MUST_USE tm_rc admin_dialer_open(admin_dialer *out, const config_security *security,
+                                    const tm_dialer *transport, tm_error *err);
+void admin_dialer_close(admin_dialer *dialer);
