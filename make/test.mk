@@ -40,6 +40,6 @@ test-asan: build-asan sync-probe venv
 	cd build/asan && $(CTEST)
 	TIDEMARK_BIN=build/asan/tidemark $(PYTEST) tests/cluster $(PYTEST_ARGS)
 
-test-tsan: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/tsan.supp
+test-tsan: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/tsan/suppressions.txt
 test-tsan: build-tsan sync-probe venv
 	TIDEMARK_BIN=build/tsan/tidemark $(PYTEST) tests/cluster -m threads $(PYTEST_ARGS)
