@@ -11,6 +11,7 @@
 #include "wire/gen/list_partition_reassignments.h"
 #include "wire/gen/producer_ids.h"
 #include "wire/gen/unregister_broker.h"
+#include "wire/gen/users.h"
 #include "wire/wire.h"
 
 enum { PRODUCER_ID_BLOCK = 1000, REWRITTEN_BYTES_MAX = 2 << 20 };
@@ -56,6 +57,9 @@ static const controller_call_row rows[] = {
     {CONTROLLER_LIST_REASSIGNMENTS, &wire_list_partition_reassignments_request_type,
      &wire_list_partition_reassignments_response_type, controller_list_reassignments_run,
      controller_list_reassignments_refuse},
+    {CONTROLLER_ALTER_USERS, &wire_alter_user_scram_credentials_request_type,
+     &wire_alter_user_scram_credentials_response_type, controller_alter_users_run,
+     controller_alter_users_refuse},
     {CONTROLLER_UNREGISTER_BROKER, &wire_unregister_broker_request_type,
      &wire_unregister_broker_response_type, controller_unregister_broker_run,
      controller_unregister_broker_refuse},

@@ -7,6 +7,7 @@
 
 static void release_image(void *block) {
     meta_image *image = block;
+    meta_shared_unref(image->users);
     meta_shared_unref(image->brokers);
     meta_shared_unref(image->dedicated_controllers);
     meta_shared_unref(image->settings);
@@ -21,6 +22,7 @@ const meta_image *meta_image_empty(void) {
 meta_image *meta_image_edit(const meta_image *image) {
     meta_image *draft = meta_shared_new(sizeof *draft, release_image);
     *draft = *image;
+    meta_shared_ref(draft->users);
     meta_shared_ref(draft->brokers);
     meta_shared_ref(draft->dedicated_controllers);
     meta_shared_ref(draft->settings);

@@ -73,6 +73,9 @@ typedef struct {
     int32_t settings_count;
     int32_t topic_count, partition_count, replica_count;
     int64_t topic_config_bytes;
+    struct meta_node *users; /* See meta/users.h. */
+    int32_t user_count;
+    tm_uuid users_secret; /* Salts are invented from it, so that nobody can tell who is a user. */
 
     /* The rest is this module's. */
     struct meta_node *by_name, *by_id;

@@ -5,6 +5,7 @@
 #include "meta/edit.h"
 #include "meta/record.h"
 #include "meta/topic_name.h"
+#include "meta/users.h"
 #include "wire/wire.h"
 
 enum { IDENTITY_TEXT_BYTES_MAX = 255 };
@@ -141,6 +142,7 @@ static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena
     draft->next_producer_id = record->next_producer_id;
     meta_image_set_dedicated_controllers(draft, record->dedicated_controllers,
                                          record->dedicated_controllers_count);
+    TM_TRY(meta_users_read(draft, &record->users, err));
     TM_EACH (id, record->removed_brokers, record->removed_brokers_count)
         meta_image_remove_broker(draft, *id);
     TM_EACH (item, record->settings, record->settings_count) {

@@ -1,5 +1,6 @@
 #include "meta/diff.h"
 #include "meta/record.h"
+#include "meta/users.h"
 #include "wire/wire.h"
 
 _Static_assert(META_REPLICAS_MAX <= 16, "sets of slots are stored in 16 bits");
@@ -132,6 +133,7 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
         first += (size_t)topic->partitions_count;
     }
     record.cluster_id = after->cluster_id;
+    meta_users_write(before, after, &w.arena, &record.users);
     record.next_producer_id = after->next_producer_id;
     record.dedicated_controllers = (int32_t *)after->dedicated_controllers;
     record.dedicated_controllers_count = after->dedicated_controller_count;
@@ -160,7 +162,8 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     TM_VEC_FREE(&w.partitions);
     tm_arena_free(&w.arena);
     return record.brokers_count > 0 || record.removed_brokers_count > 0 ||
-           record.settings_count > 0 || record.removed_topics_count > 0 || record.topics_count > 0;
+           record.settings_count > 0 || record.removed_topics_count > 0 || record.topics_count > 0 ||
+           record.users.changed_count > 0;
 }
 
 bool meta_entry_write(const meta_image *before, const meta_image *after, tm_buf *out) {
