@@ -148,6 +148,7 @@ static tm_rc run(cli_args *args, tm_error *err) {
                            .overrides = cli_all(args, &override_option),
                            .count = (size_t)cli_number(args, &nodes_option, 0)};
     TM_TRY(cli_local_plan_write(&plan, arena, err));
+    unsetenv("NOTIFY_SOCKET"); /* No one node speaks for the cluster. */
     cli_interrupts_catch();
     tm_rc rc = start_nodes(args, &plan, err);
     bool is_ready = rc == TM_OK && cli_interrupts() == 0;

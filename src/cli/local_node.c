@@ -34,7 +34,9 @@ tm_rc cli_local_node_write(const cli_local_node *node, cli_texts settings, tm_ar
         if (config_split(tm_str_of(*setting), '=', &name, &value))
             config_properties_format(&text, config_trim(name), config_trim(value));
     }
-    bool written = fwrite(text.data, 1, text.size, file) == text.size;
+    /* Settings may be passwords. */
+    bool written =
+        fchmod(fileno(file), 0600) == 0 && fwrite(text.data, 1, text.size, file) == text.size;
     tm_buf_free(&text);
     if (fclose(file) != 0 || !written) return fail_on(err, "write", node->settings_path, arena);
     return TM_OK;

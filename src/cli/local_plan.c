@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "config/environment.h"
+#include "config/properties.h"
 #include "config/server.h"
 #include "config/text.h"
 
@@ -16,6 +18,22 @@ enum { OWN_SETTINGS_MAX = 6 };
 
 static tm_str name_of(const char *override) {
     return config_trim((tm_str){override, strcspn(override, "=")});
+}
+
+/* Each node's file gets what the variables say, and no node inherits them, since they would win
+ * over that file. */
+static void move_variables_to_overrides(cli_local_plan *plan, const config_server *config,
+                                        tm_arena *arena) {
+    const char **items = TM_ARENA_NEW(arena, const char *, config->property_count);
+    plan->overrides = (cli_texts){items, 0};
+    TM_EACH (given, config->properties, config->property_count) {
+        if (given->is_variable) unsetenv(given->where);
+        if (given !=
+            config_properties_find(config->properties, config->property_count, given->name.data))
+            continue;
+        items[plan->overrides.count++] =
+            tm_arena_format(arena, "%s=%s", given->name.data, given->value.data).data;
+    }
 }
 
 static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *err) {
@@ -39,8 +57,16 @@ static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *er
                 err, "Use --nodes, --port and --dir, or run each node with `tidemark serve`.");
         }
     }
+    TM_EACH (reserved, own, TM_COUNT(own)) {
+        const char *variable = config_variable_name(*reserved, arena);
+        if (getenv(variable) == NULL) continue;
+        cli_warn("%s has no effect: this command sets %s for each node", variable, *reserved);
+        unsetenv(variable);
+    }
     config_server *config = NULL;
-    TM_TRY(config_server_load(NULL, plan->overrides.items, plan->overrides.count, &config, err));
+    TM_TRY(config_server_load_with_environment(NULL, environ, plan->overrides.items,
+                                               plan->overrides.count, &config, err));
+    move_variables_to_overrides(plan, config, arena);
     TM_EACH (warning, config->warnings, config->warning_count) cli_warn("%s", *warning);
     plan->http =
         (config_address){tm_arena_str(arena, tm_str_of(config->http.host)).data, config->http.port};

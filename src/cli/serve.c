@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/logger.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -6,8 +8,9 @@
 #include "config/properties.h"
 #include "process/process.h"
 
-static const cli_option override_option = {"override", .value = "NAME=VALUE", .repeats = true,
-                                           .help = "A setting that wins over the file."};
+static const cli_option override_option = {
+    "override", .value = "NAME=VALUE", .repeats = true,
+    .help = "A setting that wins over the file and the environment."};
 static const cli_option check_option = {
     "check", .help = "Prints every setting in effect, and does not start the node."};
 
@@ -37,7 +40,8 @@ static tm_rc run(cli_args *args, tm_error *err) {
     const char *path = args->operands.count > 0 ? args->operands.items[0] : NULL;
     cli_texts overrides = cli_all(args, &override_option);
     config_server *config = NULL;
-    if (config_server_load(path, overrides.items, overrides.count, &config, err) != TM_OK) {
+    if (config_server_load_with_environment(path, environ, overrides.items, overrides.count,
+                                            &config, err) != TM_OK) {
         args->exit_status = CLI_EXIT_USAGE;
         return err->code;
     }
@@ -60,8 +64,9 @@ const cli_command cli_serve = {
     .operand_max = 1,
     .summary = "Runs one node.",
     .details = "FILE is a Kafka server.properties. With none, the node is a cluster of its own on "
-               "127.0.0.1:9092, with its data in ./tidemark-data. Ctrl-C or SIGTERM hands its "
-               "partitions over and stops it.",
+               "127.0.0.1:9092, with its data in ./tidemark-data. A variable such as "
+               "TIDEMARK_NODE_ID wins over the file. Ctrl-C or SIGTERM hands its partitions over "
+               "and stops it.",
     .examples = CLI_TEXTS("tidemark serve", "tidemark serve server.properties --override node.id=2",
                           "tidemark serve server.properties --check"),
     .options = CLI_OPTIONS(&override_option, &check_option),

@@ -24,6 +24,7 @@ tm_rc config_reject(config_loader *loader, const char *name, const char *format,
 void config_warn(config_loader *loader, const char *name, const char *format, ...) TM_PRINTF(3, 4);
 
 /* The steps, in order. */
+TM_MUST_USE tm_rc config_load_environment(config_loader *loader, char *const *environment);
 TM_MUST_USE tm_rc config_load_values(config_loader *loader);
 TM_MUST_USE tm_rc config_load_voters_and_roles(config_loader *loader);
 TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);

@@ -107,7 +107,7 @@ static bool unescape(tm_str text, tm_arena *arena, tm_str *out) {
     return valid;
 }
 
-static tm_rc add(config_properties *out, config_property property, tm_error *err) {
+tm_rc config_properties_add(config_properties *out, config_property property, tm_error *err) {
     if (out->count == CONFIG_PROPERTIES_MAX) {
         return tm_fail(err, TM_INVALID, "%s: more than %d settings", property.where,
                        CONFIG_PROPERTIES_MAX);
@@ -126,7 +126,7 @@ static tm_rc add_line(tm_str line, const char *where, tm_arena *arena, config_pr
         return tm_hint(err, "Write a backslash as \\\\.");
     }
     if (property.name.size == 0 && property.value.size == 0) return TM_OK;
-    return add(out, property, err);
+    return config_properties_add(out, property, err);
 }
 
 static const char *printable(tm_arena *arena, const char *path) {
@@ -191,7 +191,7 @@ tm_rc config_properties_add_override(const char *override, tm_arena *arena, conf
     }
     property.name = tm_arena_str(arena, config_trim(property.name));
     property.value = tm_arena_str(arena, config_trim(property.value));
-    return add(out, property, err);
+    return config_properties_add(out, property, err);
 }
 
 const config_property *config_properties_find(const config_property *properties, size_t count,

@@ -11,13 +11,16 @@ enum { CONFIG_FILE_BYTES_MAX = 1 << 20, CONFIG_PROPERTIES_MAX = 4096 };
 
 typedef struct config_property {
     tm_str name, value; /* Trimmed, and NUL-terminated. */
-    const char *where;  /* "FILE:LINE" or "--override". Safe to print. */
-    bool is_override;
+    const char *where;  /* "FILE:LINE", a variable's name or "--override". Safe to print. */
+    bool is_override;   /* Not from the file. */
+    bool is_variable;
 } config_property;
 
 typedef TM_VEC(config_property) config_properties;
 
 /* Each appends to `out`, in the order given. The text lives in `arena`. */
+TM_MUST_USE tm_rc config_properties_add(config_properties *out, config_property property,
+                                        tm_error *err);
 TM_MUST_USE tm_rc config_properties_parse(tm_bytes content, const char *path, tm_arena *arena,
                                           config_properties *out, tm_error *err);
 TM_MUST_USE tm_rc config_properties_read(const char *path, tm_arena *arena, config_properties *out,

@@ -42,8 +42,8 @@ static void warn_of_too_few_replicas(config_loader *loader, const char *name, in
         "is above default.replication.factor, so topics with both defaults refuse acks=all");
 }
 
-static tm_rc load(config_loader *loader, const char *path, const char *const *overrides,
-                  size_t override_count) {
+static tm_rc load(config_loader *loader, const char *path, char *const *environment,
+                  const char *const *overrides, size_t override_count) {
     config_server *config = loader->config;
     if (path != NULL)
         TM_TRY(config_properties_read(path, loader->arena, &loader->properties, loader->err));
@@ -52,6 +52,7 @@ static tm_rc load(config_loader *loader, const char *path, const char *const *ov
         TM_VEC_PUSH(&loader->warnings,
                     tm_arena_format(loader->arena, "%s has no settings", file).data);
     }
+    TM_TRY(config_load_environment(loader, environment));
     for (size_t i = 0; i < override_count; i++) {
         TM_TRY(config_properties_add_override(overrides[i], loader->arena, &loader->properties,
                                               loader->err));
@@ -77,9 +78,15 @@ static tm_rc load(config_loader *loader, const char *path, const char *const *ov
 
 tm_rc config_server_load(const char *path, const char *const *overrides, size_t override_count,
                          config_server **out, tm_error *err) {
+    return config_server_load_with_environment(path, NULL, overrides, override_count, out, err);
+}
+
+tm_rc config_server_load_with_environment(const char *path, char *const *environment,
+                                          const char *const *overrides, size_t override_count,
+                                          config_server **out, tm_error *err) {
     config_server *config = TM_NEW(config_server);
     config_loader loader = {.config = config, .arena = &config->arena, .err = err};
-    tm_rc rc = load(&loader, path, overrides, override_count);
+    tm_rc rc = load(&loader, path, environment, overrides, override_count);
     config->property_count = loader.properties.count;
     config->properties = tm_arena_copy(loader.arena, loader.properties.items,
                                        config->property_count * sizeof(config_property));

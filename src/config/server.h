@@ -119,4 +119,9 @@ typedef struct {
  * system only for the number of cores and, for a listener with no host, the host's name. */
 TM_MUST_USE tm_rc config_server_load(const char *path, const char *const *overrides,
                                      size_t override_count, config_server **out, tm_error *err);
+/* The same, with the TIDEMARK_* variables of an array like `environ` between the two. */
+TM_MUST_USE tm_rc config_server_load_with_environment(const char *path, char *const *environment,
+                                                      const char *const *overrides,
+                                                      size_t override_count, config_server **out,
+                                                      tm_error *err);
 void config_server_free(config_server *config);

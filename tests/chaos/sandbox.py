@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 TOOLS = {"unshare": "util-linux", "ip": "iproute2", "nft": "nftables"}
-_INSIDE = "TIDEMARK_CHAOS_SANDBOX"
+_INSIDE = "TIDEMARK_TEST_CHAOS_SANDBOX"
 _UNSHARE = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 _UNSHARE += [] if os.geteuid() == 0 else ["--map-root-user"]
 

@@ -148,7 +148,7 @@ static void take_random_step(log_rig *rig) {
 }
 
 TEST(random_histories_agree_with_the_model) {
-    const char *wanted = getenv("TIDEMARK_LOG_SEEDS");
+    const char *wanted = getenv("TIDEMARK_TEST_LOG_SEEDS");
     uint64_t seeds = wanted != NULL ? strtoull(wanted, NULL, 10) : 60;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         log_rig *rig = new_rig(seed);

@@ -161,7 +161,7 @@ static void expect_all_well(log_rig *rig) {
 }
 
 TEST(random_histories_keep_aborted_records_from_readers) {
-    const char *wanted = getenv("TIDEMARK_LOG_SEEDS");
+    const char *wanted = getenv("TIDEMARK_TEST_LOG_SEEDS");
     uint64_t seeds = wanted != NULL ? strtoull(wanted, NULL, 10) : 100;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         log_rig *rig = with_transactions(seed, 10);
