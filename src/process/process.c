@@ -10,6 +10,7 @@
 #include "http/server.h"
 #include "net/address.h"
 #include "net/listener.h"
+#include "process/notify.h"
 #include "quorum/engine.h"
 #include "server/core.h"
 
@@ -135,6 +136,7 @@ static void on_ready(void *context) {
     }
     TM_LOG_INFO("ready", TM_I64("node", s->config->node_id),
                 TM_STR("listeners", (const char *)addresses.data));
+    if (!s->stopping) process_notify("READY=1\nSTATUS=Serving");
     tm_buf_free(&addresses);
 }
 
@@ -144,7 +146,10 @@ static void on_stopped(void *context) {
 
 static void on_signal(void *context) {
     process *s = context;
-    if (!s->stopping) TM_LOG_INFO("stopping");
+    if (!s->stopping) {
+        TM_LOG_INFO("stopping");
+        process_notify("STOPPING=1\nSTATUS=Handing over and syncing");
+    }
     s->stopping = true;
     server_core_stop(s->core);
 }
@@ -312,6 +317,7 @@ int process_run(const config_server *config) {
                 TM_I64("pid", getpid()));
     tm_rc rc = start(&s, &err);
     if (rc == TM_OK) {
+        process_notify("STATUS=Recovering, and waiting for a majority of the voters");
         net_loop_run(s.control);
     } else {
         log_failure("could not start", &err);
