@@ -113,7 +113,7 @@ static tm_rc check_operands(cli_args *args, tm_error *err) {
 }
 
 tm_rc cli_parse(const cli_command *root, cli_texts words, cli_args *out, tm_error *err) {
-    *out = (cli_args){.command = root, .path = root->name};
+    *out = (cli_args){.root = root, .command = root, .path = root->name};
     while (out->command->subcommands != NULL && words.count > 0) {
         const char *word = take(&words);
         if (is_help(word) || strcmp(word, "help") == 0) {

@@ -32,7 +32,7 @@ typedef struct {
 
 /* One run of a command. */
 typedef struct {
-    const cli_command *command;
+    const cli_command *root, *command;
     const char *path; /* Such as "tidemark topic create". */
     cli_texts operands;
     TM_VEC(cli_given) given;
@@ -63,6 +63,9 @@ struct cli_command {
 TM_MUST_USE tm_rc cli_parse(const cli_command *root, cli_texts words, cli_args *out, tm_error *err);
 void cli_args_free(cli_args *args);
 void cli_print_help(const cli_args *args, FILE *to);
+extern const cli_option cli_help_option;
+/* Its help, with its choices and its default. */
+const char *cli_option_meaning(const cli_option *option, tm_arena *arena);
 
 bool cli_has(const cli_args *args, const cli_option *option); /* Whether the user gave it. */
 const char *cli_text(const cli_args *args, const cli_option *option); /* Or its default. */

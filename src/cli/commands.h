@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-extern const cli_command cli_serve, cli_cluster, cli_produce, cli_consume, cli_dump;
+extern const cli_command cli_serve, cli_cluster, cli_produce, cli_consume, cli_dump, cli_generate;
 extern const cli_command cli_topic_create, cli_topic_list, cli_topic_describe, cli_topic_delete;
 extern const cli_command cli_voter_list, cli_voter_add, cli_voter_remove, cli_voter_replace;
 extern const cli_command cli_topic_alter, cli_config_get, cli_config_set, cli_status, cli_watch;

@@ -29,26 +29,32 @@ static void print_row(FILE *to, const char *term, const char *meaning, int colum
     print_wrapped(to, meaning, column);
 }
 
+const cli_option cli_help_option = {"help", 'h', .help = "Shows this help."};
+
+const char *cli_option_meaning(const cli_option *option, tm_arena *arena) {
+    tm_buf meaning = {0};
+    tm_buf_format(&meaning, "%s", option->help);
+    if (option->choices != NULL)
+        tm_buf_format(&meaning, " Takes %s.", config_list_choices(option->choices, arena));
+    if (option->repeats) tm_buf_format(&meaning, " May be repeated.");
+    if (option->initial != NULL) tm_buf_format(&meaning, " (default: %s)", option->initial);
+    const char *kept = tm_arena_copy(arena, meaning.data, meaning.size + 1);
+    tm_buf_free(&meaning);
+    return kept;
+}
+
 static void print_option(FILE *to, const cli_option *option) {
     tm_arena arena = {0};
     tm_buf term = {0};
-    tm_buf meaning = {0};
     if (option->letter != 0) tm_buf_format(&term, "-%c, ", option->letter);
     tm_buf_format(&term, "%s--%s", option->letter != 0 ? "" : "    ", option->name);
     if (option->value != NULL) tm_buf_format(&term, " %s", option->value);
-    tm_buf_format(&meaning, "%s", option->help);
-    if (option->choices != NULL)
-        tm_buf_format(&meaning, " Takes %s.", config_list_choices(option->choices, &arena));
-    if (option->repeats) tm_buf_format(&meaning, " May be repeated.");
-    if (option->initial != NULL) tm_buf_format(&meaning, " (default: %s)", option->initial);
-    print_row(to, (const char *)term.data, (const char *)meaning.data, OPTION_COLUMN);
-    tm_buf_free(&meaning);
+    print_row(to, (const char *)term.data, cli_option_meaning(option, &arena), OPTION_COLUMN);
     tm_buf_free(&term);
     tm_arena_free(&arena);
 }
 
 void cli_print_help(const cli_args *args, FILE *to) {
-    static const cli_option help_option = {"help", 'h', .help = "Shows this help."};
     const cli_command *command = args->command;
     fprintf(to, "Usage: %s%s", args->path, command->subcommands != NULL ? " COMMAND" : "");
     if (command->operands != NULL) fprintf(to, " %s", command->operands);
@@ -66,7 +72,7 @@ void cli_print_help(const cli_args *args, FILE *to) {
         fprintf(to, "\nOptions:\n");
         for (const cli_option *const *row = command->options; row != NULL && *row != NULL; row++)
             print_option(to, *row);
-        print_option(to, &help_option);
+        print_option(to, &cli_help_option);
     }
     if (command->examples != NULL) fprintf(to, "\nExamples:\n");
     for (const char *const *line = command->examples; line != NULL && *line != NULL; line++)
