@@ -41,5 +41,8 @@ dpkg-deb --extract "$work"/libraft-dev_*.deb "$work/package"
 mkdir -p "$work/raft/lib"
 mv "$work/package/usr/include" "$work/raft/include"
 mv "$work"/package/usr/lib/*/libraft.a "$work/raft/lib/"
+# A package that links it must carry its licence, and name its source.
+mv "$work/package/usr/share/doc/libraft-dev/copyright" "$work/raft/"
+dpkg-deb --field "$work"/libraft-dev_*.deb Version >"$work/raft/version"
 rm -rf "$1"
 mv "$work/raft" "$1"
