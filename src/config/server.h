@@ -31,6 +31,13 @@ typedef struct {
 } config_voter;
 
 typedef struct {
+    bool enabled, allow_everyone;
+    const tm_str *super_users;
+    size_t super_user_count;
+    const char *class_name, *super_users_text;
+} config_acls;
+
+typedef struct {
     int32_t node_id;
     bool is_broker, is_controller; /* A controller is always among the voters. */
     const char *broker_rack;       /* NULL for none. */
@@ -95,6 +102,7 @@ typedef struct {
     int32_t logger_level; /* A tm_log_level. */
     int32_t logger_format;
 
+    config_acls acls;
     config_groups groups;
     config_transactions transactions;
     config_topic topic_defaults;

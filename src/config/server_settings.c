@@ -104,6 +104,16 @@ static const config_setting settings[] = {
      .initial = "https", .choices = identifications,
      .help = "With https, a node's certificate must name the host or address that was dialled."},
 
+    {.section = "ACLs",
+     .name = "authorizer.class.name", FIELD(STRING, acls.class_name),
+     .unset = "everyone may do everything",
+     .help = "org.apache.kafka.metadata.authorizer.StandardAuthorizer switches ACLs on. Set it on "
+             "every node."},
+    {.name = "super.users", FIELD(STRING, acls.super_users_text), .unset = "none",
+     .help = "Principals whom no ACL restricts, separated by semicolons: User:admin;User:CN=node1."},
+    {.name = "allow.everyone.if.no.acl.found", FIELD(BOOLEAN, acls.allow_everyone),
+     .initial = "false", .help = "Opens a resource to everyone while no ACL applies to it."},
+
     {.section = "Storage",
      .name = "log.dirs", .aliases = {{"log.dir"}}, FIELD(LIST, text.log_dirs),
      .initial = "./tidemark-data",

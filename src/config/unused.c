@@ -32,8 +32,7 @@ static const config_unused_family server_families[] = {
      NAMES("zookeeper.", "broker.id.generation.enable", "reserved.broker.max.id",
         "control.plane.listener.name")},
     {"every listener is PLAINTEXT, with no authentication or ACLs", NAMES("ssl.", "sasl.",
-        "listener.name.", "security.inter.broker.protocol", "security.providers", "super.users",
-        "authorizer.class.name", "allow.everyone.if.no.acl.found", "principal.builder.class",
+        "listener.name.", "security.inter.broker.protocol", "security.providers", "principal.builder.class",
         "delegation.token.", "password.encoder.", "connections.max.reauth.ms",
         "connection.failed.authentication.delay.ms", "early.start.listeners")},
     {"addresses are set in listeners and advertised.listeners", NAMES("port", "host.name",
@@ -125,8 +124,6 @@ const char *config_missing_security(tm_str name, tm_str value) {
     static const struct {
         const char *name, *harmless, *protection;
     } demands[] = {
-        {"authorizer.class.name", "", "authorization"},
-        {"allow.everyone.if.no.acl.found", "true", "authorization"},
         {"security.inter.broker.protocol", "PLAINTEXT", "TLS or SASL between brokers"},
         {"ssl.client.auth", "none", "client certificates"},
     };

@@ -1,4 +1,5 @@
 #include "controller/open_call.h"
+#include "wire/gen/acls.h"
 #include "wire/gen/alter_configs.h"
 #include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
@@ -41,6 +42,10 @@ static const controller_call_row rows[] = {
      controller_create_topics_run, controller_create_topics_refuse},
     {CONTROLLER_DELETE_TOPICS, &wire_delete_topics_request_type, &wire_delete_topics_response_type,
      controller_delete_topics_run, controller_delete_topics_refuse},
+    {CONTROLLER_CREATE_ACLS, &wire_create_acls_request_type, &wire_create_acls_response_type,
+     controller_create_acls_run, controller_create_acls_refuse},
+    {CONTROLLER_DELETE_ACLS, &wire_delete_acls_request_type, &wire_delete_acls_response_type,
+     controller_delete_acls_run, controller_delete_acls_refuse},
     {CONTROLLER_ELECT_LEADERS, &wire_elect_leaders_request_type, &wire_elect_leaders_response_type,
      controller_elect_leaders_run, controller_elect_leaders_refuse},
     {CONTROLLER_ALTER_CONFIGS, &wire_alter_configs_request_type, &wire_alter_configs_response_type,

@@ -18,6 +18,8 @@ static const struct {
     [NOTE_TOPIC_CREATED] = {"created topic", OF_TOPIC, TM_LEVEL_INFO},
     [NOTE_UNREGISTERED] = {"unregistered broker", OF_BROKER, TM_LEVEL_INFO},
     [NOTE_SETTINGS_CHANGED] = {"changed broker settings", OF_CLUSTER, TM_LEVEL_INFO},
+    [NOTE_ACL_CREATED] = {"created ACL", OF_CLUSTER, TM_LEVEL_INFO},
+    [NOTE_ACL_DELETED] = {"deleted ACL", OF_CLUSTER, TM_LEVEL_INFO},
     [NOTE_TOPIC_CHANGED] = {"changed topic", OF_TOPIC, TM_LEVEL_INFO},
     [NOTE_MOVE_STARTED] = {"started reassignment", OF_PARTITION, TM_LEVEL_INFO},
     [NOTE_MOVE_CANCELLED] = {"cancelled reassignment", OF_PARTITION, TM_LEVEL_INFO},

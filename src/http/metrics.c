@@ -178,6 +178,10 @@ static void write_requests(page *p, const server_core *core) {
     for (size_t loop = 0; (stats = server_core_stats(core, loop)) != NULL; loop++)
         failed += stats->failed_writes;
     single(p, "failed_writes_total", failed, "Writes to a partition that ended in an error.");
+    int64_t denials = 0;
+    for (size_t loop = 0; (stats = server_core_stats(core, loop)) != NULL; loop++)
+        denials += stats->denials;
+    single(p, "acl_denials_total", denials, "Operations on a resource that the ACLs refused.");
     single(p, "connections", server_core_connections(core), "Open connections of clients.");
 }
 

@@ -13,6 +13,7 @@ static void release_image(void *block) {
     meta_shared_unref(image->settings);
     meta_shared_unref(image->by_name);
     meta_shared_unref(image->by_id);
+    meta_shared_unref(image->acls);
 }
 
 const meta_image *meta_image_empty(void) {
@@ -28,6 +29,7 @@ meta_image *meta_image_edit(const meta_image *image) {
     meta_shared_ref(draft->settings);
     meta_shared_ref(draft->by_name);
     meta_shared_ref(draft->by_id);
+    meta_shared_ref(draft->acls);
     return draft;
 }
 

@@ -73,12 +73,16 @@ typedef struct {
     int32_t settings_count;
     int32_t topic_count, partition_count, replica_count;
     int64_t topic_config_bytes;
-    struct meta_node *users; /* See meta/users.h. */
+    int32_t acl_count; /* See meta/acl_index.h. */
+    int64_t acl_bytes;
+    int64_t acls_changed_index; /* Differs in a later image if its ACLs do. Not stored. */
+    struct meta_node *users;    /* See meta/users.h. */
     int32_t user_count;
     tm_uuid users_secret; /* Salts are invented from it, so that nobody can tell who is a user. */
 
     /* The rest is this module's. */
     struct meta_node *by_name, *by_id;
+    struct meta_node *acls;
 } meta_image;
 
 const meta_image *meta_image_empty(void); /* A new reference, at index zero. */

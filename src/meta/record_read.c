@@ -2,6 +2,7 @@
 #include <isa-l/crc64.h>
 
 #include "config/server.h"
+#include "meta/acl_index.h"
 #include "meta/edit.h"
 #include "meta/record.h"
 #include "meta/topic_name.h"
@@ -135,6 +136,18 @@ static tm_rc put_topic(meta_image *draft, const wire_meta_record_topic *from, tm
     return TM_OK;
 }
 
+static tm_rc put_acls(meta_image *draft, const wire_meta_record_acl *from, tm_error *err) {
+    acl_binding acl = {
+        {from->resource_type, from->pattern_type, from->name, from->principal, from->host},
+        ACL_ALL,
+        ACL_ALLOW};
+    if (acl_check_binding(&acl, err) != TM_OK ||
+        ((from->allowed | from->denied) & (ACL_BIT(ACL_ALL) - 1)) != 0)
+        return tm_fail(err, TM_CORRUPT, "an ACL is impossible");
+    meta_acls_put(draft, &acl.scope, from->allowed, from->denied);
+    return TM_OK;
+}
+
 static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena *arena,
                      tm_error *err) {
     draft->index = record->index;
@@ -149,6 +162,7 @@ static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena
         meta_image_put_settings(draft, item->broker,
                                 read_pairs(item->configs, item->configs_count, arena));
     }
+    TM_EACH (acl, record->acls, record->acls_count) TM_TRY(put_acls(draft, acl, err));
     TM_EACH (broker, record->brokers, record->brokers_count)
         TM_TRY(put_broker(draft, broker, arena, err));
     TM_EACH (id, record->removed_topics, record->removed_topics_count) {

@@ -1,3 +1,4 @@
+#include "meta/acl_index.h"
 #include "meta/diff.h"
 #include "meta/record.h"
 #include "meta/users.h"
@@ -10,6 +11,7 @@ typedef struct {
     TM_VEC(wire_meta_record_broker) brokers;
     TM_VEC(int32_t) removed_brokers;
     TM_VEC(wire_meta_record_settings) settings;
+    TM_VEC(wire_meta_record_acl) acls;
     TM_VEC(tm_uuid) removed;
     TM_VEC(wire_meta_record_topic) topics;
     TM_VEC(wire_meta_record_partition) partitions; /* Of each of `topics` in turn. */
@@ -53,6 +55,15 @@ static void add_settings(writer *w, const meta_image *before, const meta_image *
         TM_VEC_PUSH(&w->settings, (wire_meta_record_settings){is->broker, write_pairs(w, is->pairs),
                                                               (int32_t)is->pairs.count});
     }
+}
+
+static bool add_acls(void *context, const meta_acl_entry *entry) {
+    writer *w = context;
+    const acl_scope *scope = &entry->scope;
+    TM_VEC_PUSH(&w->acls, (wire_meta_record_acl){(int8_t)scope->resource, (int8_t)scope->pattern,
+                                                 scope->name, scope->principal, scope->host,
+                                                 entry->allowed, entry->denied});
+    return true;
 }
 
 static void add_broker(void *context, const meta_broker *before, const meta_broker *after) {
@@ -127,6 +138,9 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     writer w = {0};
     meta_diff(before, after, &(meta_visitor){add_broker, add_topic, add_partition}, &w);
     add_settings(&w, before != NULL ? before : &(meta_image){0}, after);
+    meta_acls_diff(before, after, add_acls, &w);
+    record.acls = w.acls.items;
+    record.acls_count = (int32_t)w.acls.count;
     size_t first = 0;
     TM_EACH (topic, w.topics.items, w.topics.count) {
         if (topic->partitions_count > 0) topic->partitions = &w.partitions.items[first];
@@ -157,13 +171,14 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     TM_VEC_FREE(&w.brokers);
     TM_VEC_FREE(&w.removed_brokers);
     TM_VEC_FREE(&w.settings);
+    TM_VEC_FREE(&w.acls);
     TM_VEC_FREE(&w.removed);
     TM_VEC_FREE(&w.topics);
     TM_VEC_FREE(&w.partitions);
     tm_arena_free(&w.arena);
-    return record.brokers_count > 0 || record.removed_brokers_count > 0 ||
-           record.settings_count > 0 || record.removed_topics_count > 0 || record.topics_count > 0 ||
-           record.users.changed_count > 0;
+    return record.brokers_count > 0 || record.removed_brokers_count > 0 || record.acls_count > 0 ||
+           record.settings_count > 0 || record.removed_topics_count > 0 ||
+           record.topics_count > 0 || record.users.changed_count > 0;
 }
 
 bool meta_entry_write(const meta_image *before, const meta_image *after, tm_buf *out) {

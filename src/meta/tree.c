@@ -67,6 +67,28 @@ const void *meta_tree_next(const meta_node *tree, meta_order *order, const void 
     return least;
 }
 
+const void *meta_tree_floor(const meta_node *tree, meta_order *order, const void *key) {
+    const void *greatest = NULL;
+    while (tree != NULL) {
+        bool fits = order(key, tree->item) >= 0;
+        if (fits) greatest = tree->item;
+        tree = tree->child[fits];
+    }
+    return greatest;
+}
+
+bool meta_tree_walk(const meta_node *tree, meta_order *order, const void *key,
+                    bool (*visit)(void *context, const void *item), void *context) {
+    while (tree != NULL) {
+        int sign = order(key, tree->item);
+        if (sign == 0 && !(meta_tree_walk(tree->child[0], order, key, visit, context) &&
+                           visit(context, tree->item)))
+            return false;
+        tree = tree->child[sign >= 0];
+    }
+    return true;
+}
+
 void meta_tree_put(meta_node **tree, meta_order *order, const void *item, uint64_t seed) {
     if (*tree == NULL) {
         *tree = new_node(item, scramble(seed));

@@ -11,6 +11,12 @@ typedef void meta_pair_visit(void *context, const void *before, const void *afte
 const void *meta_tree_find(const meta_node *tree, meta_order *order, const void *key);
 /* The least item above `key`, or the least of all for NULL. */
 const void *meta_tree_next(const meta_node *tree, meta_order *order, const void *key);
+/* The greatest item that is not above `key`. */
+const void *meta_tree_floor(const meta_node *tree, meta_order *order, const void *key);
+/* Visits, in order, the items that equal `key`, until `visit` returns false; then so does this.
+ * `order` is given the key first, and may be coarser than the tree's. */
+bool meta_tree_walk(const meta_node *tree, meta_order *order, const void *key,
+                    bool (*visit)(void *context, const void *item), void *context);
 
 /* Adds the item or replaces its equal, taking a reference of its own. The tree's balance comes from
  * `seed`, which must differ between items and be out of a client's control. */

@@ -43,6 +43,7 @@ struct server_request {
     membership_call *call;
     server_call_done *call_done;
     int64_t call_index; /* Of the metadata in which the controller's answer holds. */
+    struct api_sifting *sifting;
     struct coord_visit *visit;
     void (*visit_done)(server_request *request, wire_error error, tm_bytes response);
     server_request *prev, *next;

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     server_latency apis[SERVER_APIS_MAX]; /* In the order of api_all. */
     _Atomic int64_t failed_writes;
+    _Atomic int64_t denials;
 } server_stats;
 
 void server_latency_note(server_latency *latency, int64_t us);

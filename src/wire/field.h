@@ -58,6 +58,14 @@ static inline size_t wire_field_value_size(const wire_field *field) {
     TM_UNREACHABLE();
 }
 
+/* NULL if the type has none of that name. */
+static inline const wire_field *wire_find_field(const wire_type *type, const char *name) {
+    for (size_t at = 0; at < type->field_count; at++) {
+        if (strcmp(type->fields[at].name, name) == 0) return &type->fields[at];
+    }
+    return NULL;
+}
+
 /* The version of a message, and what follows from it for all of its fields. */
 typedef struct {
     int16_t version;

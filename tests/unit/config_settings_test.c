@@ -113,8 +113,6 @@ TEST(a_demand_for_security_stops_the_node) {
         "listeners=PLAINTEXT://h:1,SASL_PLAINTEXT://h:2",
         "listener.security.protocol.map=PLAINTEXT:SASL_SSL",
         "listener.security.protocol.map=CONTROLLER:SSL",
-        "authorizer.class.name=Authorizer",
-        "allow.everyone.if.no.acl.found=false",
         "security.inter.broker.protocol=SSL",
         "listener.name.plaintext.ssl.client.auth=required",
     };

@@ -59,13 +59,17 @@ void api_delete_records(server_request *request) {
     TM_EACH (topic, body->topics, body->topics_count) {
         wire_delete_records_topic_result *answers =
             &state->response.topics[state->response.topics_count++];
+        wire_error first = api_may(request, ACL_TOPIC, topic->name)
+                               ? WIRE_REQUEST_TIMED_OUT
+                               : WIRE_TOPIC_AUTHORIZATION_FAILED;
         answers->name = topic->name;
         answers->partitions =
             WIRE_NEW(arena, wire_delete_records_partition_result, topic->partitions_count);
         TM_EACH (wanted, topic->partitions, topic->partitions_count) {
             answers->partitions[answers->partitions_count++] =
                 (wire_delete_records_partition_result){.partition_index = wanted->partition_index,
-                                                       .error_code = WIRE_REQUEST_TIMED_OUT};
+                                                       .low_watermark = -1,
+                                                       .error_code = (int16_t)first};
         }
     }
     request->state = state;

@@ -24,7 +24,7 @@ void api_describe_cluster(server_request *request) {
     response.cluster_id = api_cluster_id(request);
     response.controller_id = api_controller_id(request);
     if (body->include_cluster_authorized_operations)
-        response.cluster_authorized_operations = API_ALL_CLUSTER_OPERATIONS;
+        response.cluster_authorized_operations = server_allowed_on_cluster(request);
     response.brokers =
         WIRE_NEW(&request->arena, wire_describe_cluster_response_broker, image->broker_count);
     TM_EACH (entry, image->brokers, image->broker_count) {

@@ -2,6 +2,7 @@
 
 #include "config/describe.h"
 #include "meta/topic_name.h"
+#include "server/api/forwarded_sieves.h"
 #include "server/api/table.h"
 
 enum { TOPIC_RESOURCE = 2, BROKER_RESOURCE = 4, ANSWER_MEMORY_MAX = 256 << 20 };
@@ -39,6 +40,11 @@ static wire_error find_entries(server_request *request,
     config_layers layers = meta_image_layers(request->lane->image, config);
     tm_arena *arena = &request->arena;
     tm_str name = resource->resource_name;
+    acl_resource guard = api_config_resource(resource->resource_type);
+    if (!api_may(request, guard, name)) {
+        tm_fail(err, TM_INVALID, API_DENIAL_MESSAGE);
+        return server_denial_error(guard);
+    }
     if (arena->allocated > ANSWER_MEMORY_MAX) {
         tm_fail(err, TM_LIMIT, "The request names too many resources.");
         return WIRE_INVALID_REQUEST;

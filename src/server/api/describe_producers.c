@@ -49,6 +49,7 @@ void api_describe_producers(server_request *request) {
     size_t listed = 0;
     TM_EACH (topic, body->topics, body->topics_count) {
         wire_describe_producers_topic_result *answers = &response.topics[response.topics_count++];
+        bool may = api_may(request, ACL_TOPIC, topic->name);
         answers->name = topic->name;
         answers->partitions =
             WIRE_NEW(arena, wire_describe_producers_partition, topic->partition_indexes_count);
@@ -56,7 +57,8 @@ void api_describe_producers(server_request *request) {
             wire_describe_producers_partition *answer =
                 &answers->partitions[answers->partitions_count++];
             answer->partition_index = *index;
-            answer->error_code = (int16_t)describe(request, topic->name, listed, answer);
+            answer->error_code = (int16_t)(may ? describe(request, topic->name, listed, answer)
+                                               : WIRE_TOPIC_AUTHORIZATION_FAILED);
             listed += (size_t)answer->active_producers_count;
         }
     }

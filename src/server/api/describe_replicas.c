@@ -53,6 +53,7 @@ void api_describe_replicas(server_request *request) {
     TM_EACH (topic, body->topics, body->topics_count) {
         const meta_topic *known = meta_image_topic(request->lane->image, topic->name);
         wire_describe_replicas_response_topic *answers = &response.topics[response.topics_count++];
+        bool may = api_may(request, ACL_TOPIC, topic->name);
         answers->name = topic->name;
         answers->partitions = WIRE_NEW(&request->arena, wire_describe_replicas_response_partition,
                                        topic->partitions_count);
@@ -60,7 +61,8 @@ void api_describe_replicas(server_request *request) {
             wire_describe_replicas_response_partition *answer =
                 &answers->partitions[answers->partitions_count++];
             answer->partition = *index;
-            describe(request, known, answer);
+            answer->error = WIRE_TOPIC_AUTHORIZATION_FAILED;
+            if (may) describe(request, known, answer);
         }
     }
     server_respond(request, &response);

@@ -55,7 +55,9 @@ static wire_describe_topic_partitions_topic *add_entry(topic_page *page, tm_str 
         &page->response.topics[page->response.topics_count++];
     out->name = name;
     out->error_code = (int16_t)error;
-    if (error != WIRE_INVALID_REQUEST) out->topic_authorized_operations = API_ALL_TOPIC_OPERATIONS;
+    if (error != WIRE_INVALID_REQUEST && error != WIRE_TOPIC_AUTHORIZATION_FAILED)
+        out->topic_authorized_operations =
+            server_allowed_operations(page->request, ACL_TOPIC, name);
     return out;
 }
 
@@ -104,16 +106,23 @@ static void fill(topic_page *page, wire_describe_topic_partitions_request *body)
     const meta_image *image = page->request->lane->image;
     if (body->cursor != NULL) page->from = *body->cursor;
     if (body->topics_count == 0) {
-        for (const meta_topic *topic = NULL; page->response.next_cursor == NULL &&
-                                             (topic = meta_image_next_topic(image, topic)) != NULL;)
-            add_topic(page, topic->name, topic);
+        for (const meta_topic *topic = NULL;
+             page->response.next_cursor == NULL &&
+             (topic = meta_image_next_topic(image, topic)) != NULL;) {
+            if (api_may_see(page->request, ACL_TOPIC, topic->name))
+                add_topic(page, topic->name, topic);
+        }
         return;
     }
     qsort(body->topics, (size_t)body->topics_count, sizeof *body->topics, compare_wanted);
     TM_EACH (wanted, body->topics, body->topics_count) {
         if (page->response.next_cursor != NULL) return;
-        if (wanted == body->topics || compare_wanted(wanted - 1, wanted) != 0)
+        if (wanted != body->topics && compare_wanted(wanted - 1, wanted) == 0) continue;
+        if (api_may(page->request, ACL_TOPIC, wanted->name)) {
             add_topic(page, wanted->name, meta_image_topic(image, wanted->name));
+        } else if (compare_names(wanted->name, page->from.topic_name) >= 0) {
+            add_entry(page, wanted->name, WIRE_TOPIC_AUTHORIZATION_FAILED);
+        }
     }
 }
 

@@ -26,12 +26,22 @@ static const meta_topic *topic_of(const server_request *request, const fetch_ses
                                    : meta_image_topic(image, entry->topic_name);
 }
 
+/* An unknown id has no name to decide by. */
+static bool is_denied(const server_request *request, const fetch_session *session,
+                      fetch_entry *entry, const meta_topic *topic) {
+    if (entry->may_read || (topic == NULL && session->uses_topic_ids)) return false;
+    entry->may_read = api_may(request, ACL_TOPIC, topic != NULL ? topic->name : entry->topic_name);
+    return !entry->may_read;
+}
+
 static void look(server_request *request, fetch_session *session, fetch_entry *entry,
                  fetch_tally *tally) {
     const meta_topic *topic = topic_of(request, session, entry);
-    api_target target;
+    api_target target = {0};
     node_read_release(&entry->read);
-    wire_error error = api_find_target(request, topic, entry->partition, &target);
+    wire_error error = is_denied(request, session, entry, topic)
+                           ? WIRE_TOPIC_AUTHORIZATION_FAILED
+                           : api_find_target(request, topic, entry->partition, &target);
     if (topic == NULL && session->uses_topic_ids) error = WIRE_UNKNOWN_TOPIC_ID;
     if (entry->watch.partition != target.replica) { /* Watch first, so that no change is missed. */
         node_watch_detach(&entry->watch);
@@ -92,8 +102,9 @@ static void describe(server_request *request, const fetch_session *session, fetc
     answer->last_stable_offset = entry->sent_stable_offset = ok ? entry->read.stable_offset : -1;
     answer->high_watermark = entry->sent_high_watermark = ok ? entry->read.high_watermark : -1;
     answer->log_start_offset = entry->sent_log_start = ok ? entry->read.log_start_offset : -1;
-    bool is_unknown =
-        entry->error == WIRE_UNKNOWN_TOPIC_OR_PARTITION || entry->error == WIRE_UNKNOWN_TOPIC_ID;
+    bool is_unknown = entry->error == WIRE_UNKNOWN_TOPIC_OR_PARTITION ||
+                      entry->error == WIRE_UNKNOWN_TOPIC_ID ||
+                      entry->error == WIRE_TOPIC_AUTHORIZATION_FAILED;
     answer->aborted_transactions_count = is_unknown || (ok && session->committed_only) ? 0 : -1;
     if (ok) {
         answer->records.region = entry->read.region;
@@ -151,6 +162,7 @@ static void attempt(server_request *request) {
     fetch_tally tally = {.room = (size_t)tm_max(0, limit)};
     fetch_entry *entry = NULL;
     fetch_entry *following = NULL;
+    fetch_session_follow_acls(session, request->lane->image);
     fetch_session_collect_changes(session);
     DL_FOREACH_SAFE (session->due, entry, following) {
         look(request, session, entry, &tally);

@@ -22,6 +22,15 @@ void fetch_session_collect_changes(fetch_session *session) {
     }
 }
 
+void fetch_session_follow_acls(fetch_session *session, const meta_image *image) {
+    if (session->acls_changed_index == image->acls_changed_index) return;
+    session->acls_changed_index = image->acls_changed_index;
+    for (fetch_entry *entry = session->entries; entry != NULL; entry = entry->hh.next) {
+        entry->may_read = false;
+        fetch_session_make_due(session, entry);
+    }
+}
+
 static void drop(fetch_session *session, fetch_entry *entry) {
     fetch_session_make_idle(session, entry);
     node_watch_detach(&entry->watch);

@@ -18,6 +18,7 @@ typedef struct fetch_entry {
 
     /* What the latest look at it found. */
     wire_error error;
+    bool may_read; /* By the session's ACLs. Otherwise it is checked at each look. */
     bool starting; /* Its leader is here, but cannot answer yet. */
     node_read read;
 
@@ -33,6 +34,7 @@ typedef struct fetch_session {
     int32_t next_epoch;
     bool uses_topic_ids;
     bool committed_only;
+    int64_t acls_changed_index;
     fetch_entry *entries;
     fetch_entry *due;
     node_watcher watcher;
@@ -45,6 +47,8 @@ typedef struct fetch_session {
 TM_MUST_USE wire_error fetch_session_open(server_request *request, fetch_session **out, bool *full);
 void fetch_session_free(fetch_session *session); /* NULL is allowed. */
 
+/* If the ACLs have changed, every entry is due and has to be authorised again. */
+void fetch_session_follow_acls(fetch_session *session, const meta_image *image);
 void fetch_session_collect_changes(fetch_session *session); /* Makes changed entries due. */
 void fetch_session_make_due(fetch_session *session, fetch_entry *entry); /* Last, unless it is. */
 void fetch_session_make_idle(fetch_session *session, fetch_entry *entry);

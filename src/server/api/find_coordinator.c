@@ -20,6 +20,19 @@ typedef struct {
     tm_str creation_failure;
 } search;
 
+static acl_resource resource_of(const server_request *request) {
+    const wire_find_coordinator_request *body = request->body;
+    return body->key_type == GROUP_KEY ? ACL_GROUP : ACL_TRANSACTIONAL_ID;
+}
+
+static bool may_find_any(const server_request *request) {
+    const wire_find_coordinator_request *body = request->body;
+    TM_EACH (key, body->coordinator_keys, body->coordinator_keys_count) {
+        if (api_may_see(request, resource_of(request), *key)) return true;
+    }
+    return false;
+}
+
 static const meta_partition *partition_of(const server_request *request, tm_str key) {
     const search *s = request->state;
     const meta_topic *topic = coord_topic(s->machine, request->lane->image);
@@ -34,6 +47,11 @@ static wire_find_coordinator_response_coordinator find(const server_request *req
         /* Not retriable, so that the client says why at once. */
         found.error_code = WIRE_INVALID_REQUEST;
         found.error_message = tm_str_of("This broker has no share groups.");
+        return found;
+    }
+    if (!api_may(request, resource_of(request), key)) {
+        found.error_code = (int16_t)server_denial_error(resource_of(request));
+        found.error_message = tm_str_of(API_DENIAL_MESSAGE);
         return found;
     }
     const meta_partition *state = partition_of(request, key);
@@ -75,7 +93,8 @@ static void respond_once_led(server_request *request) {
     bool is_pending = false;
     TM_EACH (key, body->coordinator_keys, body->coordinator_keys_count) {
         const meta_partition *state = partition_of(request, *key);
-        is_pending |= state == NULL || state->leader == META_NO_BROKER;
+        is_pending |= (state == NULL || state->leader == META_NO_BROKER) &&
+                      api_may_see(request, resource_of(request), *key);
     }
     if (is_pending && server_now_ms(request) < s->deadline_ms) {
         server_wait_for_node(request, s->deadline_ms, respond_once_led);
@@ -112,7 +131,7 @@ void api_find_coordinator(server_request *request) {
         body->coordinator_keys = &body->key;
         body->coordinator_keys_count = 1;
     }
-    if (machine == NULL || body->coordinator_keys_count == 0) {
+    if (machine == NULL || !may_find_any(request)) {
         start_search(request, (tm_str){0});
     } else {
         coord_create_topic(request, machine, on_topic);

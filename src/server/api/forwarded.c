@@ -1,4 +1,5 @@
 /* The admin requests that the controller decides. Any broker takes them, and passes them on. */
+#include "server/api/forwarded_sieves.h"
 #include "server/api/table.h"
 #include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
@@ -11,6 +12,7 @@
 enum {
     USUAL_TIMEOUT_MS = 30000, /* For requests that name none. */
     APPLY_WAIT_MS = 2000,
+    DELETION_BY_ID_VERSION = 6,
 };
 
 typedef struct {
@@ -25,7 +27,7 @@ static void respond_once_applied(server_request *request) {
         server_now_ms(request) < held->deadline_ms) {
         server_wait_for_node(request, held->deadline_ms, respond_once_applied);
     } else {
-        server_respond_encoded(request, held->response);
+        api_sift_respond_encoded(request, held->response);
     }
 }
 
@@ -46,6 +48,37 @@ static void forward(server_request *request, controller_call_kind kind, int32_t 
         on_answer);
 }
 
+static void refuse(server_request *request, wire_error error, const char *message) {
+    controller_request call = {request->header.key, request->header.version, request->encoded};
+    tm_frame response = {0};
+    if (controller_request_refuse(&call, (int16_t)error, message, &response)) {
+        server_respond_encoded(request, tm_buf_bytes(&response.bytes));
+    } else {
+        server_hang_up(request);
+    }
+    tm_frame_free(&response);
+}
+
+void api_refuse_forwarded(server_request *request, wire_error error) {
+    refuse(request, error, API_DENIAL_MESSAGE);
+}
+
+static void change_acls(server_request *request, controller_call_kind kind) {
+    if (server_has_acls(request)) {
+        forward(request, kind, USUAL_TIMEOUT_MS);
+    } else {
+        refuse(request, WIRE_SECURITY_DISABLED, API_NO_AUTHORIZER_MESSAGE);
+    }
+}
+
+void api_create_acls(server_request *request) {
+    change_acls(request, CONTROLLER_CREATE_ACLS);
+}
+
+void api_delete_acls(server_request *request) {
+    change_acls(request, CONTROLLER_DELETE_ACLS);
+}
+
 void api_describe_quorum(server_request *request) {
     forward(request, CONTROLLER_DESCRIBE_QUORUM, 0);
 }
@@ -56,11 +89,15 @@ void api_alter_voters(server_request *request) {
 }
 
 void api_create_topics(server_request *request) {
+    if (!api_sift(request, &api_create_topics_sieve)) return;
     forward(request, CONTROLLER_CREATE_TOPICS,
             ((wire_create_topics_request *)request->body)->timeout_ms);
 }
 
 void api_delete_topics(server_request *request) {
+    bool has_ids = request->header.version >= DELETION_BY_ID_VERSION;
+    if (!api_sift(request, has_ids ? &api_delete_topics_sieve : &api_delete_topic_names_sieve))
+        return;
     forward(request, CONTROLLER_DELETE_TOPICS,
             ((wire_delete_topics_request *)request->body)->timeout_ms);
 }
@@ -71,15 +108,18 @@ void api_elect_leaders(server_request *request) {
 }
 
 void api_alter_configs(server_request *request) {
+    if (!api_sift(request, &api_alter_configs_sieve)) return;
     forward(request, CONTROLLER_ALTER_CONFIGS, USUAL_TIMEOUT_MS);
 }
 
 void api_create_partitions(server_request *request) {
+    if (!api_sift(request, &api_create_partitions_sieve)) return;
     forward(request, CONTROLLER_CREATE_PARTITIONS,
             ((wire_create_partitions_request *)request->body)->timeout_ms);
 }
 
 void api_incremental_alter_configs(server_request *request) {
+    if (!api_sift(request, &api_incremental_alter_configs_sieve)) return;
     forward(request, CONTROLLER_INCREMENTAL_ALTER_CONFIGS, USUAL_TIMEOUT_MS);
 }
 

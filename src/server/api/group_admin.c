@@ -3,8 +3,6 @@
 #include "server/api/table.h"
 #include "server/coord/tour.h"
 
-enum { ALL_GROUP_OPERATIONS = 0xd48 }; /* As Kafka's bit set of ACL operations. */
-
 static tm_str described_at(const void *body, int32_t index) {
     return ((const wire_describe_groups_request *)body)->groups[index];
 }
@@ -27,7 +25,7 @@ static void gather_described(server_request *request, void *whole, int32_t index
     out->error_code = (int16_t)error;
     if (part != NULL) *out = ((const wire_describe_groups_response *)part)->groups[0];
     if (body->include_authorized_operations && out->error_code == WIRE_NONE) {
-        out->authorized_operations = ALL_GROUP_OPERATIONS;
+        out->authorized_operations = server_allowed_operations(request, ACL_GROUP, out->group_id);
     }
 }
 
@@ -54,6 +52,28 @@ static const void *describe_consumers(const coord_turn *turn) {
     return part;
 }
 
+static bool may_see_topics(const server_request *request, const wire_described_assignment *given) {
+    TM_EACH (topic, given->topic_partitions, given->topic_partitions_count) {
+        if (!api_may(request, ACL_TOPIC, topic->topic_name)) return false;
+    }
+    return true;
+}
+
+static void hide_unless_topics_are_visible(const server_request *request,
+                                           wire_described_consumer_group *group) {
+    TM_EACH (member, group->members, group->members_count) {
+        if (may_see_topics(request, &member->assignment) &&
+            may_see_topics(request, &member->target_assignment))
+            continue;
+        tm_str id = group->group_id;
+        *group = wire_described_consumer_group_defaults;
+        group->group_id = id;
+        group->error_code = WIRE_TOPIC_AUTHORIZATION_FAILED;
+        group->error_message = tm_str_of("The group has topics that you may not describe.");
+        return;
+    }
+}
+
 static void gather_consumers(server_request *request, void *whole, int32_t index, const void *part,
                              wire_error error) {
     const wire_consumer_group_describe_request *body = request->body;
@@ -62,8 +82,9 @@ static void gather_consumers(server_request *request, void *whole, int32_t index
     out->group_id = body->group_ids[index];
     out->error_code = (int16_t)error;
     if (part != NULL) *out = ((const wire_consumer_group_describe_response *)part)->groups[0];
+    hide_unless_topics_are_visible(request, out);
     if (body->include_authorized_operations && out->error_code == WIRE_NONE) {
-        out->authorized_operations = ALL_GROUP_OPERATIONS;
+        out->authorized_operations = server_allowed_operations(request, ACL_GROUP, out->group_id);
     }
 }
 
@@ -137,7 +158,8 @@ static void gather_listed(server_request *request, void *whole, int32_t index TM
         response->groups = grown;
     }
     TM_EACH (entry, more->groups, more->groups_count) {
-        response->groups[response->groups_count++] = *entry;
+        if (api_may_see(request, ACL_GROUP, entry->group_id))
+            response->groups[response->groups_count++] = *entry;
     }
 }
 

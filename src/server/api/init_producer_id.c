@@ -52,10 +52,26 @@ static void on_producer_id(server_request *request, int64_t producer_id) {
     }
 }
 
+/* As in Kafka since 2.8, whoever may write to some topic may do so idempotently. */
+static wire_error find_denial(const server_request *request, tm_str transactional_id) {
+    if (transactional_id.data != NULL) {
+        return api_may(request, ACL_TRANSACTIONAL_ID, transactional_id)
+                   ? WIRE_NONE
+                   : WIRE_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+    }
+    return server_may_some(request, ACL_WRITE, ACL_TOPIC) ||
+                   api_may(request, ACL_CLUSTER, (tm_str){0})
+               ? WIRE_NONE
+               : WIRE_CLUSTER_AUTHORIZATION_FAILED;
+}
+
 void api_init_producer_id(server_request *request) {
     const wire_init_producer_id_request *body = request->body;
-    if ((body->transactional_id.data != NULL && body->transactional_id.size == 0) ||
-        (body->producer_id == -1) != (body->producer_epoch == -1)) {
+    wire_error denial = find_denial(request, body->transactional_id);
+    if (denial != WIRE_NONE) {
+        on_initialized(request, denial, (tm_bytes){0});
+    } else if ((body->transactional_id.data != NULL && body->transactional_id.size == 0) ||
+               (body->producer_id == -1) != (body->producer_epoch == -1)) {
         on_initialized(request, WIRE_INVALID_REQUEST, (tm_bytes){0});
     } else {
         api_take_producer_id(request, on_producer_id);

@@ -65,6 +65,14 @@ static const meta_topic *find(const meta_image *image, const wanted_topic *wante
                                      : meta_image_topic_by_id(image, wanted->id);
 }
 
+/* The next, in order of name, that the caller may describe. */
+static const meta_topic *next_visible(const server_request *request, const meta_topic *topic) {
+    do {
+        topic = meta_image_next_topic(request->lane->image, topic);
+    } while (topic != NULL && !api_may_see(request, ACL_TOPIC, topic->name));
+    return topic;
+}
+
 static void describe_partition(server_request *request, const meta_partition *state,
                                wire_metadata_response_partition *out) {
     const meta_image *image = request->lane->image;
@@ -98,7 +106,8 @@ static void describe_topic(server_request *request, const meta_topic *topic,
     out->topic_id = topic->id;
     out->is_internal = meta_topic_is_internal(topic->name);
     if (body->include_topic_authorized_operations)
-        out->topic_authorized_operations = API_ALL_TOPIC_OPERATIONS;
+        out->topic_authorized_operations =
+            server_allowed_operations(request, ACL_TOPIC, topic->name);
     out->partitions =
         WIRE_NEW(&request->arena, wire_metadata_response_partition, topic->partition_count);
     out->partitions_count = topic->partition_count;
@@ -131,7 +140,7 @@ static void respond(server_request *request) {
     response.cluster_id = api_cluster_id(request);
     response.controller_id = api_controller_id(request);
     if (body->include_cluster_authorized_operations)
-        response.cluster_authorized_operations = API_ALL_CLUSTER_OPERATIONS;
+        response.cluster_authorized_operations = server_allowed_on_cluster(request);
     response.brokers =
         WIRE_NEW(&request->arena, wire_metadata_response_broker, image->broker_count);
     TM_EACH (broker, image->brokers, image->broker_count) {
@@ -143,13 +152,18 @@ static void respond(server_request *request) {
     response.topics = WIRE_NEW(&request->arena, wire_metadata_response_topic,
                                state->all ? (size_t)image->topic_count : state->count);
     for (const meta_topic *topic = NULL;
-         state->all && (topic = meta_image_next_topic(image, topic)) != NULL;) {
+         state->all && (topic = next_visible(request, topic)) != NULL;) {
         describe_topic(request, topic, &response.topics[response.topics_count++]);
     }
     TM_EACH (wanted, state->topics, state->count) {
         const meta_topic *topic = find(image, wanted);
         wire_metadata_response_topic *out = &response.topics[response.topics_count++];
-        if (topic != NULL) {
+        tm_str name = topic != NULL ? topic->name : wanted->name;
+        if (name.data != NULL && !api_may(request, ACL_TOPIC, name)) {
+            out->name = wanted->name;
+            out->topic_id = wanted->id;
+            out->error_code = WIRE_TOPIC_AUTHORIZATION_FAILED;
+        } else if (topic != NULL) {
             describe_topic(request, topic, out);
         } else {
             describe_missing(wanted, out);
@@ -160,7 +174,7 @@ static void respond(server_request *request) {
 
 static bool is_electing(const meta_image *image, const meta_topic *topic) {
     int32_t awaited[META_REPLICAS_MAX];
-    for (int32_t index = 0; topic != NULL && index < topic->partition_count; index++) {
+    for (int32_t index = 0; index < topic->partition_count; index++) {
         const meta_partition *state = meta_topic_partition(topic, index);
         if (state->leader == META_NO_BROKER && meta_awaited_brokers(image, state, awaited) == 0)
             return true;
@@ -173,10 +187,13 @@ static void respond_after_elections(server_request *request) {
     const meta_image *image = request->lane->image;
     bool electing = false;
     for (const meta_topic *topic = NULL;
-         state->all && !electing && (topic = meta_image_next_topic(image, topic)) != NULL;)
+         state->all && !electing && (topic = next_visible(request, topic)) != NULL;)
         electing = is_electing(image, topic);
-    TM_EACH (wanted, state->topics, state->count)
-        electing = electing || is_electing(image, find(image, wanted));
+    TM_EACH (wanted, state->topics, state->count) {
+        const meta_topic *topic = find(image, wanted);
+        electing = electing || (topic != NULL && is_electing(image, topic) &&
+                                api_may_see(request, ACL_TOPIC, topic->name));
+    }
     if (electing && server_now_ms(request) < state->deadline_ms) {
         server_wait_for_node(request, state->deadline_ms, respond_after_elections);
     } else {
@@ -203,6 +220,11 @@ static void on_created(server_request *request, tm_bytes encoded) {
     respond(request);
 }
 
+static bool may_create(const server_request *request, tm_str name) {
+    return server_may_quietly(request, ACL_CREATE, ACL_CLUSTER, (tm_str){0}) ||
+           server_may(request, ACL_CREATE, ACL_TOPIC, name);
+}
+
 /* Returns whether it has asked the controller. */
 static bool create_missing(server_request *request) {
     const metadata_state *state = request->state;
@@ -211,8 +233,12 @@ static bool create_missing(server_request *request) {
     TM_EACH (wanted, state->topics, state->count) {
         tm_error err;
         if (wanted->name.data == NULL || find(request->lane->image, wanted) != NULL ||
-            create.topics_count == CREATIONS_MAX)
+            create.topics_count == CREATIONS_MAX || !api_may_see(request, ACL_TOPIC, wanted->name))
             continue;
+        if (!may_create(request, wanted->name)) {
+            wanted->refusal = WIRE_TOPIC_AUTHORIZATION_FAILED;
+            continue;
+        }
         if (meta_topic_name_check(wanted->name, &err) != TM_OK ||
             meta_topic_is_internal(wanted->name))
             continue;

@@ -25,6 +25,24 @@ static const void *fetch(const coord_turn *turn) {
     return response;
 }
 
+static wire_offset_fetch_partition_result refused(int32_t index, wire_error error) {
+    return (wire_offset_fetch_partition_result){index, -1, -1, tm_str_of(""), (int16_t)error};
+}
+
+/* A topic that may not be described is refused if it was named, and otherwise left out. Returns
+ * how many remain. */
+static int32_t hide_topics(const server_request *request, bool were_named,
+                           wire_offset_fetch_topic_result *topics, int32_t count) {
+    int32_t kept = 0;
+    TM_EACH (topic, topics, count) {
+        bool may = (were_named ? api_may : api_may_see)(request, ACL_TOPIC, topic->name);
+        TM_EACH (p, topic->partitions, may ? 0 : topic->partitions_count)
+            *p = refused(p->partition_index, WIRE_TOPIC_AUTHORIZATION_FAILED);
+        if (may || were_named) topics[kept++] = *topic;
+    }
+    return kept;
+}
+
 /* Version 1 has no other place for an error. */
 static void refuse_each_partition(server_request *request, wire_offset_fetch_response *response,
                                   wire_error error) {
@@ -37,8 +55,7 @@ static void refuse_each_partition(server_request *request, wire_offset_fetch_res
         result->partitions = WIRE_NEW(&request->arena, wire_offset_fetch_partition_result,
                                       topic->partition_indexes_count);
         TM_EACH (index, topic->partition_indexes, topic->partition_indexes_count) {
-            result->partitions[result->partitions_count++] =
-                (wire_offset_fetch_partition_result){*index, -1, -1, tm_str_of(""), (int16_t)error};
+            result->partitions[result->partitions_count++] = refused(*index, error);
         }
     }
 }
@@ -47,13 +64,18 @@ static void gather(server_request *request, void *whole, int32_t index, const vo
                    wire_error error) {
     wire_offset_fetch_response *response = whole;
     const wire_offset_fetch_response *answer = part;
+    const wire_offset_fetch_request *body = request->body;
+    bool were_named = body->groups[index].topics_count >= 0;
     if (request->header.version >= MANY_GROUPS_VERSION) {
-        response->groups[response->groups_count++] =
-            answer != NULL ? answer->groups[0]
-                           : (wire_offset_fetch_group_result){group_at(request->body, index),
-                                                              .error_code = (int16_t)error};
+        wire_offset_fetch_group_result *out = &response->groups[response->groups_count++];
+        *out = answer != NULL ? answer->groups[0]
+                              : (wire_offset_fetch_group_result){group_at(request->body, index),
+                                                                 .error_code = (int16_t)error};
+        out->topics_count = hide_topics(request, were_named, out->topics, out->topics_count);
     } else if (answer != NULL) {
         *response = *answer;
+        response->topics_count =
+            hide_topics(request, were_named, answer->topics, answer->topics_count);
     } else if (request->header.version >= GROUP_ERROR_VERSION) {
         response->error_code = (int16_t)error;
     } else {

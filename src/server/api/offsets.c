@@ -67,6 +67,7 @@ void api_list_offsets(server_request *request) {
     TM_EACH (topic, body->topics, body->topics_count) {
         const meta_topic *known = meta_image_topic(request->lane->image, topic->name);
         wire_list_offsets_response_topic *answers = &response.topics[response.topics_count++];
+        bool may = api_may(request, ACL_TOPIC, topic->name);
         answers->name = topic->name;
         answers->partitions =
             WIRE_NEW(arena, wire_list_offsets_response_partition, topic->partitions_count);
@@ -74,10 +75,11 @@ void api_list_offsets(server_request *request) {
             wire_list_offsets_response_partition *answer =
                 &answers->partitions[answers->partitions_count++];
             answer->partition_index = wanted->partition_index;
-            *next++ = (offset_lookup){known, wanted, answer};
+            answer->error_code = WIRE_TOPIC_AUTHORIZATION_FAILED;
+            if (may) *next++ = (offset_lookup){known, wanted, answer};
         }
     }
-    look_up_all(request, lookups, count);
+    look_up_all(request, lookups, (size_t)(next - lookups));
     server_respond(request, &response);
 }
 
@@ -91,13 +93,15 @@ void api_offset_for_leader_epoch(server_request *request) {
         const meta_topic *known = meta_image_topic(request->lane->image, topic->topic);
         wire_offset_for_leader_epoch_response_topic *answers =
             &response.topics[response.topics_count++];
+        bool may = api_may(request, ACL_TOPIC, topic->topic);
         answers->topic = topic->topic;
         answers->partitions = WIRE_NEW(arena, wire_offset_for_leader_epoch_response_partition,
                                        topic->partitions_count);
         TM_EACH (wanted, topic->partitions, topic->partitions_count) {
             api_target target;
             meta_log_end end = {-1, -1};
-            wire_error error = api_find_target(request, known, wanted->partition, &target);
+            wire_error error = may ? api_find_target(request, known, wanted->partition, &target)
+                                   : WIRE_TOPIC_AUTHORIZATION_FAILED;
             if (error == WIRE_NONE)
                 error = node_partition_find_epoch_end(target.replica, wanted->current_leader_epoch,
                                                       wanted->leader_epoch, &end);

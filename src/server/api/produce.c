@@ -20,7 +20,7 @@ typedef struct {
     wire_produce_response_partition *answer;
     tm_bytes records;
     int64_t first_of_producer; /* Whose first batch it is, or -1. */
-    bool stamps_time;
+    bool stamps_time, is_denied;
     txn_permit *permit; /* NULL unless the request has a transactional id. */
     node_write write;
 } produce_item;
@@ -212,6 +212,7 @@ static wire_error check_batch(server_request *request, produce_item *item,
 /* False if the item must be tried again later. Otherwise its write may be waiting, and then only
  * the partition may touch the outcome. */
 static bool try_item(server_request *request, produce_item *item) {
+    if (item->is_denied) return true;
     const meta_topic *topic = meta_image_topic(request->lane->image, item->topic->name);
     node_write *write = &item->write;
     api_target target;
@@ -284,7 +285,8 @@ static bool ask_permits(server_request *request) {
         const meta_topic *topic = meta_image_topic(request->lane->image, item->topic->name);
         api_target target;
         wire_batch batch;
-        if (api_find_target(request, topic, item->answer->index, &target) != WIRE_NONE ||
+        if (item->is_denied ||
+            api_find_target(request, topic, item->answer->index, &target) != WIRE_NONE ||
             meta_topic_is_internal(topic->name) ||
             wire_batch_parse(item->records, &batch) != WIRE_BATCH_OK ||
             !wire_batch_is_transactional(&batch))
@@ -353,6 +355,31 @@ static void list_items(produce_state *state, const wire_produce_request *body) {
     }
 }
 
+static bool is_transactional(const produce_state *state) {
+    TM_EACH (item, state->items, state->transactional_id.data != NULL ? state->count : 0) {
+        wire_batch batch;
+        if (wire_batch_parse(item->records, &batch) == WIRE_BATCH_OK &&
+            wire_batch_is_transactional(&batch))
+            return true;
+    }
+    return false;
+}
+
+static void mark_denied(produce_state *state) {
+    const server_request *request = state->request;
+    bool id_is_denied =
+        is_transactional(state) && !api_may(request, ACL_TRANSACTIONAL_ID, state->transactional_id);
+    TM_EACH (item, state->items, state->count) {
+        bool same_topic = item > state->items && item[-1].topic == item->topic;
+        item->is_denied = same_topic
+                              ? item[-1].is_denied
+                              : id_is_denied || !api_may(request, ACL_TOPIC, item->topic->name);
+        if (item->is_denied)
+            item->write.error =
+                server_denial_error(id_is_denied ? ACL_TRANSACTIONAL_ID : ACL_TOPIC);
+    }
+}
+
 void api_produce(server_request *request) {
     const wire_produce_request *body = request->body;
     produce_state *state = TM_ARENA_NEW(&request->arena, produce_state, 1);
@@ -368,5 +395,6 @@ void api_produce(server_request *request) {
     request->state = state;
     request->release = end_writes;
     list_items(state, body);
+    if (server_has_acls(request)) mark_denied(state);
     try_items(request);
 }

@@ -1,11 +1,12 @@
-/* The APIs that clients may call. One row drives both dispatch and ApiVersions. */
+/* The APIs that clients may call. One row drives dispatch, ApiVersions and authorization. */
 #pragma once
 
-#include "server/request.h"
+#include "server/api/permission.h"
 
 typedef struct api_spec {
     const wire_api *wire;
     server_request_step *handle;
+    api_permission permission;
     bool pipelined;      /* It starts while earlier requests wait, and its bytes are not copied. */
     bool needs_replicas; /* It first gives the replicas a moment to catch up with the metadata. */
     bool any_version;    /* A version that is not served reaches the handler too, with no body. */
@@ -25,6 +26,7 @@ server_request_step api_create_partitions, api_alter_configs, api_incremental_al
 server_request_step api_alter_reassignments, api_list_reassignments, api_unregister_broker;
 server_request_step api_init_producer_id, api_find_coordinator, api_describe_replicas;
 server_request_step api_describe_usage, api_describe_producers;
+server_request_step api_describe_acls, api_create_acls, api_delete_acls;
 server_request_step api_describe_quorum, api_alter_voters;
 server_request_step api_describe_log_dirs, api_describe_topic_partitions;
 server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_group;

@@ -33,6 +33,3 @@ typedef struct {
 /* Fills `hint` if the error calls for one and another broker is known to lead. */
 void api_hint_leader(server_request *request, const meta_topic *topic, int32_t index,
                      wire_error error, wire_current_leader *hint, api_endpoints *endpoints);
-
-/* What a client may do where nothing is forbidden, as Kafka's bit sets of ACL operations. */
-enum { API_ALL_TOPIC_OPERATIONS = 0xdf8, API_ALL_CLUSTER_OPERATIONS = 0x1fa0 };

@@ -18,12 +18,21 @@ static const void *describe(const coord_turn *turn) {
          .transaction_states_count = 1});
 }
 
+static void hide_topics(const server_request *request, wire_described_transaction *described) {
+    int32_t kept = 0;
+    TM_EACH (topic, described->topics, described->topics_count) {
+        if (api_may_see(request, ACL_TOPIC, topic->topic)) described->topics[kept++] = *topic;
+    }
+    described->topics_count = kept;
+}
+
 static void gather_described(server_request *request, void *whole, int32_t index, const void *part,
                              wire_error error) {
     wire_describe_transactions_response *response = whole;
     const wire_describe_transactions_response *answer = part;
     tm_str id = described_at(request->body, index);
     if (id.size == 0) error = WIRE_INVALID_REQUEST;
+    if (answer != NULL) hide_topics(request, answer->transaction_states);
     response->transaction_states[response->transaction_states_count++] =
         answer != NULL ? answer->transaction_states[0]
                        : (wire_described_transaction){(int16_t)error, id};
@@ -90,7 +99,8 @@ static void gather_listed(server_request *request, void *whole, int32_t index TM
         response->transaction_states = grown;
     }
     TM_EACH (entry, more->transaction_states, more->transaction_states_count) {
-        response->transaction_states[response->transaction_states_count++] = *entry;
+        if (api_may_see(request, ACL_TRANSACTIONAL_ID, entry->transactional_id))
+            response->transaction_states[response->transaction_states_count++] = *entry;
     }
 }
 

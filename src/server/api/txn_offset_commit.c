@@ -1,6 +1,7 @@
 /* Offsets that count only if their transaction commits. Like any write of a transaction, they need
  * its coordinator's leave. */
 #include "group/shard.h"
+#include "server/api/sift.h"
 #include "server/api/table.h"
 #include "server/coord/call.h"
 #include "server/coord/seat.h"
@@ -31,27 +32,41 @@ static const void *commit(const coord_turn *turn) {
         group_commit_in_transaction(turn->shard, &turn->caller, body, refusal, turn->arena));
 }
 
+static wire_offset_commit_topic_result
+refused(server_request *request, const wire_txn_offset_commit_topic *topic, wire_error error) {
+    wire_offset_commit_topic_result result = {topic->name};
+    __auto_type outcome =
+        COORD_NEW_ARRAY(&request->arena, result.partitions, topic->partitions_count);
+    TM_EACH (p, topic->partitions, topic->partitions_count)
+        *outcome++ = (wire_offset_commit_partition_result){p->partition_index, (int16_t)error};
+    return result;
+}
+
+void api_refuse_txn_offset_commit(server_request *request, wire_error error) {
+    const wire_txn_offset_commit_request *body = request->body;
+    wire_txn_offset_commit_response refusal = {0};
+    __auto_type result = COORD_NEW_ARRAY(&request->arena, refusal.topics, body->topics_count);
+    TM_EACH (topic, body->topics, body->topics_count) *result++ = refused(request, topic, error);
+    api_sift_respond(request, &refusal);
+}
+
 static void on_committed(server_request *request, wire_error error, tm_bytes response) {
     if (error == WIRE_NONE) {
-        server_respond_encoded(request, response);
+        api_sift_respond_encoded(request, response);
         return;
     }
     if (error == WIRE_COORDINATOR_LOAD_IN_PROGRESS && request->header.version < LOADING_VERSION) {
         error = WIRE_COORDINATOR_NOT_AVAILABLE;
     }
-    const wire_txn_offset_commit_request *body = request->body;
-    wire_txn_offset_commit_response refusal = {0};
-    __auto_type result = COORD_NEW_ARRAY(&request->arena, refusal.topics, body->topics_count);
-    TM_EACH (topic, body->topics, body->topics_count) {
-        result->name = topic->name;
-        __auto_type outcome =
-            COORD_NEW_ARRAY(&request->arena, result->partitions, topic->partitions_count);
-        TM_EACH (p, topic->partitions, topic->partitions_count) {
-            *outcome++ = (wire_offset_commit_partition_result){p->partition_index, (int16_t)error};
-        }
-        result++;
-    }
-    server_respond(request, &refusal);
+    api_refuse_txn_offset_commit(request, error);
+}
+
+static bool refuses_topic(server_request *request, const void *item, void *answer) {
+    const wire_txn_offset_commit_topic *topic = item;
+    if (api_may(request, ACL_TOPIC, topic->name)) return false;
+    *(wire_offset_commit_topic_result *)answer =
+        refused(request, topic, WIRE_TOPIC_AUTHORIZATION_FAILED);
+    return true;
 }
 
 static void call_coordinator(server_request *request) {
@@ -64,6 +79,8 @@ static void cancel_permit(server_request *request) {
 }
 
 void api_txn_offset_commit(server_request *request) {
+    static const api_sieve sieve = {"topics", "topics", refuses_topic};
+    if (!api_sift(request, &sieve)) return;
     const wire_txn_offset_commit_request *body = request->body;
     const meta_image *image = request->lane->image;
     const meta_topic *topic = coord_topic(&coord_groups, image);

@@ -31,7 +31,7 @@ static bool all_exist(const meta_image *image, const wire_add_partitions_to_txn_
     return true;
 }
 
-/* `code` is for the partitions that exist. */
+/* `code` is for the partitions that exist, or with no image for all. */
 static const void *added(const wire_add_partitions_to_txn_request *body, const meta_image *image,
                          int16_t code, tm_arena *arena) {
     wire_add_partitions_to_txn_response *response =
@@ -43,7 +43,7 @@ static const void *added(const wire_add_partitions_to_txn_request *body, const m
         __auto_type outcome =
             COORD_NEW_ARRAY(arena, result->results_by_partition, topic->partitions_count);
         TM_EACH (index, topic->partitions, topic->partitions_count) {
-            bool exists = txn_partition_exists(image, topic->name, *index);
+            bool exists = image == NULL || txn_partition_exists(image, topic->name, *index);
             *outcome++ = (wire_added_txn_partition){
                 *index, (int16_t)(exists ? code : WIRE_UNKNOWN_TOPIC_OR_PARTITION)};
         }
@@ -75,8 +75,30 @@ static void on_partitions_added(server_request *request, wire_error error, tm_by
     server_respond(request, added(request->body, image, (int16_t)error, &request->arena));
 }
 
+void api_refuse_partitions_to_txn(server_request *request, wire_error error) {
+    server_respond(request, added(request->body, NULL, (int16_t)error, &request->arena));
+}
+
+/* A request adds all of its partitions or none. */
+static void refuse_for_denied_topics(server_request *request) {
+    const wire_add_partitions_to_txn_response *response =
+        added(request->body, request->lane->image, WIRE_OPERATION_NOT_ATTEMPTED, &request->arena);
+    TM_EACH (topic, response->results_by_topic_v3_and_below,
+             response->results_by_topic_v3_and_below_count) {
+        if (api_may(request, ACL_TOPIC, topic->name)) continue;
+        TM_EACH (p, topic->results_by_partition, topic->results_by_partition_count)
+            p->partition_error_code = WIRE_TOPIC_AUTHORIZATION_FAILED;
+    }
+    server_respond(request, response);
+}
+
 void api_add_partitions_to_txn(server_request *request) {
     const wire_add_partitions_to_txn_request *body = request->body;
+    TM_EACH (topic, body->v3_and_below_topics, body->v3_and_below_topics_count) {
+        if (api_may_see(request, ACL_TOPIC, topic->name)) continue;
+        refuse_for_denied_topics(request);
+        return;
+    }
     call_coordinator(request, body->v3_and_below_transactional_id, add_partitions, body,
                      on_partitions_added);
 }

@@ -66,7 +66,8 @@ static wire_error start(server_request *request, const wire_writable_txn_marker 
     return WIRE_NONE;
 }
 
-void api_write_txn_markers(server_request *request) {
+/* With a refusal, it starts nothing. */
+static void write_all(server_request *request, wire_error refusal) {
     const wire_write_txn_markers_request *body = request->body;
     tm_arena *arena = &request->arena;
     progress *p = request->state = TM_ARENA_NEW(arena, progress, 1);
@@ -81,7 +82,9 @@ void api_write_txn_markers(server_request *request) {
                 COORD_NEW_ARRAY(arena, result->partitions, topic->partition_indexes_count);
             TM_EACH (index, topic->partition_indexes, topic->partition_indexes_count) {
                 answer->partition_index = *index;
-                answer->error_code = (int16_t)start(request, wanted, topic->name, answer);
+                answer->error_code =
+                    (int16_t)(refusal != WIRE_NONE ? refusal
+                                                   : start(request, wanted, topic->name, answer));
                 answer++;
             }
             result++;
@@ -89,4 +92,12 @@ void api_write_txn_markers(server_request *request) {
         written++;
     }
     if (p->unanswered == 0) server_respond(request, &p->response);
+}
+
+void api_write_txn_markers(server_request *request) {
+    write_all(request, WIRE_NONE);
+}
+
+void api_refuse_txn_markers(server_request *request, wire_error error) {
+    write_all(request, error);
 }

@@ -49,6 +49,9 @@ static void go_on(server_request *request) {
         int32_t index = p->stop.index;
         if (tour->id_at == NULL && !is_led_here(tour->machine, request->lane, index)) continue;
         wire_error refusal = p->answer_bytes > ANSWER_BYTES_MAX ? WIRE_INVALID_REQUEST : p->delay;
+        acl_resource resource = tour->machine == &coord_groups ? ACL_GROUP : ACL_TRANSACTIONAL_ID;
+        if (tour->id_at != NULL && !api_may(request, resource, tour->id_at(request->body, index)))
+            refusal = server_denial_error(resource);
         if (refusal != WIRE_NONE) {
             tour->gather(request, p->whole, index, NULL, refusal);
             continue;

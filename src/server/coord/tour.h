@@ -1,5 +1,6 @@
 /* A request that names several ids, which may be on any shards. It visits them one after
- * another, so that its answer can stop growing at a limit. */
+ * another, so that its answer can stop growing at a limit. It skips, with the error of a denial, an
+ * id for which the caller lacks the API's permission. */
 #pragma once
 
 #include "server/coord/call.h"
