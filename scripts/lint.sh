@@ -55,7 +55,7 @@ lint() {
     pick '\.py$' && run $venv/ruff check --quiet "${picked[@]}"
     pick '\.py$' && run $venv/ruff format --quiet --check "${picked[@]}"
     pick '^(tools|bench|tests/harness|tests/chaos)/.*\.py$' && run mypy "${picked[@]}"
-    pick '\.sh$|^\.ci/run$' && run shellcheck "${picked[@]}"
+    pick '\.sh$|^\.ci/run$|^packaging/debian/(postinst|prerm|postrm)$' && run shellcheck "${picked[@]}"
     pick '\.[cm]?js$' && run eslint "${picked[@]}"
     pick '\.[cm]?js$' && run prettier --check "${picked[@]}"
     pick '^src/.*\.js$' && run tsc

@@ -1,0 +1,1 @@
+"""Proves the README, the package and the Dockerfile in Debian roots that have nothing else."""
