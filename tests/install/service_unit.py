@@ -36,7 +36,7 @@ def tracer(trace: Path) -> list[str]:
 def check_trace(unit: Path, trace: Path) -> None:
     text = trace.read_text()
     calls = set(re.findall(r"^\d+ +(\w+)\(", text, re.MULTILINE))
-    assert {"accept4", "pwrite64", "exit_group"} & calls and len(calls) > 30, calls
+    assert {"accept4", "fdatasync", "exit_group"} <= calls, "the trace covers a whole life"
     assert calls <= allowed_system_calls(unit), calls - allowed_system_calls(unit)
     families = set(re.findall(r"socket(?:pair)?\((AF_\w+)", text))
     assert families <= set(values(unit, "RestrictAddressFamilies")[0].split()), families

@@ -76,8 +76,9 @@ def test_the_package_depends_on_each_library_and_accounts_for_raft(built):
     depends = output("dpkg-deb", "--field", built.package, "Depends")
     needed = re.findall(r"NEEDED +(\S+)", output("objdump", "-p", built.binary))
     assert "libuv.so.1" in needed
+    owned = output("dpkg-query", "--search", *(f"*/{library}" for library in needed))
     for library in needed:
-        owners = re.findall(r"^([^:]+)", output("dpkg-query", "--search", f"*/{library}"), re.M)
+        owners = re.findall(rf"^([^:]+).*/{re.escape(library)}$", owned, re.M)
         assert set(owners) & set(re.split("[ ,]+", depends)), library
     if not any(library.startswith("libraft") for library in needed):
         assert output("dpkg-deb", "--field", built.package, "Built-Using").startswith("raft (= ")

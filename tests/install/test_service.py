@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 from machines import AS_USER, Machine, output, start
-from service_unit import allowed_system_calls, check_trace, system_calls, tracer, values
+from service_unit import allowed_system_calls, check_trace, tracer, values
 
 from harness.paths import ROOT
 from harness.service_manager import NotifySocket
@@ -35,7 +35,8 @@ def test_the_filter_allows_each_call_that_the_program_could_make(built):
     imported = set(re.findall(r" U (\w+)", output("nm", "--dynamic", built.binary)))
     sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.[ch]"))
     direct = set(re.findall(r"\b(?:SYS|__NR)_([a-z]\w+)", sources))
-    calls = (imported & system_calls("@known")) | direct
+    macros = output("cc", "-E", "-dM", "-", stdin="#include <sys/syscall.h>")
+    calls = (imported | direct) & set(re.findall(r"#define SYS_(\w+)", macros))
     assert "fdatasync" in calls
     assert calls <= allowed_system_calls(built.unit)
 

@@ -62,6 +62,14 @@ def test_a_variable_with_no_effect_is_named_without_its_value(given, variable, w
     assert "hunter2" not in warnings + str(settings)
 
 
+@pytest.mark.parametrize("secret", ["hunter2", '"hunter2"', "${hunter2}"])
+@pytest.mark.parametrize("name", ["SSL_KEY_PASSWORD", "LISTENER_NAME_A__B_SSL_KEY_PASSWORD"])
+def test_a_secret_is_never_shown(given, name, secret):
+    done = given(**{f"TIDEMARK_{name}": secret}).run("serve", "--check")
+    assert done.returncode == 0
+    assert b"hunter2" not in done.stdout + done.stderr
+
+
 def test_a_name_cannot_act_on_the_terminal(given):
     _, warnings = check(given(**{"TIDEMARK_\x1b[2J\nX": 1}))
     assert "\x1b" not in warnings and warnings.count("\n") == 1
