@@ -18,7 +18,7 @@ SETTINGS = ROOT / re.search(r"^COPY (\S+) /etc/tidemark/server.properties", DOCK
 
 
 class Containers:
-    """As in Docker, a name resolves only while its container runs, and to a new address each time."""
+    """As in Docker, a name resolves only while its container runs, each time to a new address."""
 
     def __init__(self, stack, built, home):
         self.stack, self.built, self.home = stack, built, home

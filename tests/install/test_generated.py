@@ -26,7 +26,9 @@ def complete(built, shell, line):
     share = built.unpacked / "usr/share"
     if shell == "zsh":
         (functions,) = share.glob("zsh/*")
-        return set(re.findall(r"^MATCH=(\S+)", output("zsh", "-fc", ZSH, "-", functions, line), re.M))
+        return set(
+            re.findall(r"^MATCH=(\S+)", output("zsh", "-fc", ZSH, "-", functions, line), re.M)
+        )
     if shell == "fish":
         script = "source $argv[1]; complete --do-complete $argv[2]"
         file = share / "fish/vendor_completions.d/tidemark.fish"
@@ -34,7 +36,9 @@ def complete(built, shell, line):
         return {row.split("\t")[0] for row in found.splitlines()}
     script = f"""source "$1"; COMP_WORDS=({shlex.join(line.split(" "))})
                  COMP_CWORD={line.count(" ")}; _tidemark; printf '%s\n' "${{COMPREPLY[@]}}" """
-    return set(output("bash", "-c", script, "-", share / "bash-completion/completions/tidemark").split())
+    return set(
+        output("bash", "-c", script, "-", share / "bash-completion/completions/tidemark").split()
+    )
 
 
 def helps(binary, path=("tidemark",)):
@@ -45,7 +49,9 @@ def helps(binary, path=("tidemark",)):
 
 
 def subcommands(text):
-    return set(re.findall(r"^  ([a-z]\S*)", text.partition("\nCommands:\n")[2].split("\n\n")[0], re.M))
+    return set(
+        re.findall(r"^  ([a-z]\S*)", text.partition("\nCommands:\n")[2].split("\n\n")[0], re.M)
+    )
 
 
 def options(text):
@@ -74,6 +80,12 @@ def test_a_shell_completes_commands_options_choices_and_paths(built, shell, tmp_
         assert complete(built, shell, f"{path} ") == subcommands(texts[path])
     for path in "tidemark produce", "tidemark topic create", "tidemark bench produce":
         assert complete(built, shell, f"{path} t --") == options(texts[path])
-    assert complete(built, shell, "tidemark produce t -z ") == {"none", "gzip", "snappy", "lz4", "zstd"}
+    assert complete(built, shell, "tidemark produce t -z ") == {
+        "none",
+        "gzip",
+        "snappy",
+        "lz4",
+        "zstd",
+    }
     assert complete(built, shell, "tidemark serve no") == {"node.properties"}
     assert complete(built, shell, "tidemark topic describe no") == set()

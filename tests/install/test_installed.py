@@ -40,7 +40,9 @@ def test_a_user_runs_three_nodes_and_their_console(built, home, way):
         for asset in assets.split():
             assert get(Path(asset).name).decode() == output("git", "-C", ROOT, "show", f"@:{asset}")
         for node in layout["nodes"]:
-            assert not re.search(r"^Uid:\s+0\s", Path(f"/proc/{node['pid']}/status").read_text(), re.M)
+            assert not re.search(
+                r"^Uid:\s+0\s", Path(f"/proc/{node['pid']}/status").read_text(), re.M
+            )
         assert cluster.interrupt() == 0
 
 

@@ -1,4 +1,4 @@
-"""The systemd unit. No systemd runs here, so its command is run by hand and its filters compared."""
+"""The systemd unit. With no systemd, its command is run by hand and its filters compared."""
 
 import re
 import shlex
