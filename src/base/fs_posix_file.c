@@ -12,6 +12,8 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "base/descriptors.h"
+
 enum { ANCHORS_MAX = 32768 }; /* Half of the kernel's default limit on mappings. */
 
 typedef struct posix_file {
@@ -127,10 +129,19 @@ static bool evict(posix_files *files, int keep) {
     return true;
 }
 
+/* The last numbers are for the metadata log, so a file there takes an idle one's place instead. */
+static int move_down(posix_files *files, int descriptor) {
+    if (descriptor < tm_descriptors()->first_kept || !evict(files, 0)) return descriptor;
+    int lower = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (lower < 0) return descriptor;
+    close(descriptor);
+    return lower;
+}
+
 int posix_files_open_descriptor(posix_files *files, const char *path, int flags) {
     for (;;) {
         int descriptor = open(path, flags | O_CLOEXEC, 0666);
-        if (descriptor >= 0) return descriptor;
+        if (descriptor >= 0) return move_down(files, descriptor);
         int number = errno;
         if (number == EINTR || ((number == EMFILE || number == ENFILE) && evict(files, 0)))
             continue;

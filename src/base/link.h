@@ -18,6 +18,7 @@ typedef struct {
     void (*on_frame)(void *context, uint8_t *frame, size_t size);
     void (*on_drain)(void *context);                  /* The backlog has reached zero. Optional. */
     void (*on_close)(void *context, tm_link_end why); /* The link is freed after this. */
+    void (*on_input)(void *context); /* After a round of frames, or part of one. Optional. */
 } tm_link_handler;
 
 typedef struct {
@@ -32,7 +33,9 @@ struct tm_link {
     const tm_link_handler *handler;
     void *context;
     size_t frame_bytes_max;
-    size_t backlog;   /* Bytes queued and not yet taken by the kernel. */
+    size_t backlog; /* Bytes queued and not yet taken by the kernel. */
+    /* The memory held for frames that are not yet delivered, and not yet sent. */
+    size_t input_bytes, output_bytes;
     const char *peer; /* "host:port", for logs. */
     /* From the first frame on: the subject of an accepted peer's verified certificate, after
      * ssl.principal.mapping.rules, such as "CN=alice,O=Acme". NULL if it showed none. */

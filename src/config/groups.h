@@ -14,6 +14,9 @@ typedef struct {
     int32_t min_session_timeout_ms, max_session_timeout_ms;
     int32_t initial_rebalance_delay_ms;
     int32_t max_size;
+    /* They refuse growth only: whatever is in the log is loaded. */
+    int32_t shard_groups_max;
+    int64_t shard_bytes_max; /* Groups, members, classic assignments and offsets. */
 
     int32_t consumer_session_timeout_ms;
     int32_t consumer_heartbeat_interval_ms;

@@ -31,6 +31,7 @@ TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);
 TM_MUST_USE tm_rc config_place_own_voter(config_loader *loader);
 TM_MUST_USE tm_rc config_load_directories(config_loader *loader);
 TM_MUST_USE tm_rc config_load_acls(config_loader *loader);
+TM_MUST_USE tm_rc config_load_limits(config_loader *loader);
 TM_MUST_USE tm_rc config_load_groups(config_loader *loader);
 TM_MUST_USE tm_rc config_load_http(config_loader *loader, bool has_file);
 

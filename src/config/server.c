@@ -69,6 +69,7 @@ static tm_rc load(config_loader *loader, const char *path, char *const *environm
     TM_TRY(config_place_own_voter(loader));
     TM_TRY(config_load_directories(loader));
     TM_TRY(config_load_acls(loader));
+    TM_TRY(config_load_limits(loader));
     TM_TRY(config_load_groups(loader));
     TM_TRY(config_load_http(loader, path != NULL));
     const config_topic *topic = &config->topic_defaults;

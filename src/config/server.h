@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "config/groups.h"
+#include "config/limits.h"
 #include "config/security.h"
 #include "config/topic.h"
 #include "config/transactions.h"
@@ -72,6 +73,7 @@ typedef struct {
     int64_t connections_max_idle_ms; /* Negative for no limit. */
     int32_t fetch_max_bytes;
     int32_t max_incremental_fetch_session_cache_slots;
+    config_limits limits;
 
     int32_t num_partitions;
     int32_t default_replication_factor; /* Zero if unset: 3, or the size of a smaller cluster. */
@@ -124,7 +126,8 @@ typedef struct {
 
 /* Reads the properties file, if `path` is not NULL, and then the overrides, each "name=value".
  * The caller owns *out, which is set only on TM_OK. With no path it touches no file; it asks the
- * system only for the number of cores and, for a listener with no host, the host's name. */
+ * system only for the number of cores, the host's name for a listener with no host, and the
+ * addresses in max.connections.per.ip.overrides. */
 TM_MUST_USE tm_rc config_server_load(const char *path, const char *const *overrides,
                                      size_t override_count, config_server **out, tm_error *err);
 /* The same, with the TIDEMARK_* variables of an array like `environ` between the two. */

@@ -6,7 +6,8 @@
 
 static const char one_level[] = "each codec runs at one level";
 static const char no_tiers[] = "tidemark has no tiered storage";
-static const char no_quotas[] = "tidemark limits no rate but that of replicas that are catching up";
+static const char no_quotas[] =
+    "tidemark limits only the byte rates of clients and of new replicas";
 static const char obsolete[] = "Kafka 4 no longer has it";
 static const char tunes_kafka[] = "it tunes a part of Kafka that tidemark does not have";
 
@@ -43,9 +44,9 @@ static const config_unused_family server_families[] = {
         "kafka.metrics.", "auto.include.jmx.reporter", "telemetry.")},
     {one_level, NAMES("compression.")},
     {no_tiers, NAMES("remote.", "log.local.", "log.remote.", "follower.fetch.")},
-    {no_quotas, NAMES("quota.", "replication.quota.", "replica.alter.log.dirs.io.max.bytes.per.second",
+    {no_quotas, NAMES("quota.producer.default", "quota.consumer.default",
+        "replication.quota.", "replica.alter.log.dirs.io.max.bytes.per.second",
         "controller.quota.", "alter.log.dirs.",
-        "max.connections.per.ip", "max.connections.per.ip.overrides",
         "max.connection.creation.rate")},
     {obsolete, NAMES("log.message.timestamp.difference.max.ms",
         "log.message.format.version", "log.message.downconversion.enable")},
@@ -65,7 +66,7 @@ static const config_unused_family server_families[] = {
         "metadata.log.max.record.bytes.between.snapshots", "metadata.log.max.snapshot.interval.ms",
         "metadata.log.segment.", "metadata.max.", "num.recovery.threads.per.data.dir",
         "num.replica.alter.log.dirs.threads", "num.replica.fetchers", "producer.purgatory.",
-        "producer.id.expiration.check.interval.ms", "queued.max.", "replica.fetch.backoff.ms",
+        "producer.id.expiration.check.interval.ms", "queued.max.requests", "replica.fetch.backoff.ms",
         "replica.fetch.min.bytes", "replica.fetch.wait.max.ms", "replica.socket.timeout.ms",
         "request.timeout.ms", "socket.connection.setup.", "socket.listen.backlog.size",
         "unstable.")},

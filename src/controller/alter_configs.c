@@ -113,7 +113,7 @@ static bool alter_topic(alteration *a) {
     if (config_topic_check(a->pairs.items, a->pairs.count, least_factor(a->topic), &err) != TM_OK)
         return REFUSE(a, WIRE_INVALID_CONFIG, "%s", err.message);
     int64_t growth = (int64_t)config_pairs_bytes(a->pairs) - (int64_t)config_pairs_bytes(present);
-    if (controller_check_room(c->image, 0, 0, growth, &err) != TM_OK ||
+    if (controller_check_room(c, 0, 0, growth, &err) != TM_OK ||
         controller_call_rewrite(a->call, a->pairs, &err) != TM_OK) {
         return REFUSE(a, WIRE_POLICY_VIOLATION, "%s", err.message);
     }

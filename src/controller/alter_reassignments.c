@@ -32,7 +32,7 @@ static bool move_to(change *m, const controller_replicas *target, controller_not
             META_REPLICAS_MAX);
     }
     int32_t added = next.replica_count - m->partition->replica_count;
-    if (controller_check_room(c->image, 0, added, 0, &err) != TM_OK)
+    if (controller_check_room(c, 0, added, 0, &err) != TM_OK)
         return REFUSE(m, WIRE_POLICY_VIOLATION, "%s", err.message);
     controller_slots_text was = controller_replicas_format(&from);
     controller_slots_text will_be = controller_replicas_format(target);

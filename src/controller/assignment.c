@@ -1,4 +1,5 @@
 #include "controller/assignment.h"
+#include "base/limit.h"
 
 tm_rc controller_check_replicas(const meta_image *image, int32_t index, const int32_t *ids,
                                 int32_t count, tm_error *err) {
@@ -32,19 +33,23 @@ tm_rc controller_check_first_replicas(const meta_image *image, int32_t index, co
                    index);
 }
 
-tm_rc controller_check_room(const meta_image *image, int32_t partitions, int32_t replicas,
+tm_rc controller_check_room(const controller *c, int32_t partitions, int32_t replicas,
                             int64_t config_bytes, tm_error *err) {
+    const meta_image *image = c->image;
+    int32_t partitions_max = c->config->limits.partitions;
+    TM_ASSERT(partitions_max <= META_PARTITIONS_MAX);
     if (image->topic_config_bytes + config_bytes > META_TOPIC_CONFIG_BYTES_MAX) {
         return tm_fail(err, TM_LIMIT, "The settings of all topics together may take %d MiB.",
                        META_TOPIC_CONFIG_BYTES_MAX >> 20);
     }
-    if (image->partition_count + partitions <= META_PARTITIONS_MAX &&
-        image->replica_count + replicas <= META_TOTAL_REPLICAS_MAX) {
-        return TM_OK;
+    if (partitions > 0 && image->partition_count + partitions > partitions_max) {
+        tm_limit_hit(LIMIT_PARTITIONS, partitions_max, (tm_str){0});
+        return tm_fail(err, TM_LIMIT, "The cluster has %d partitions, and max.partitions is %d.",
+                       image->partition_count, partitions_max);
     }
-    return tm_fail(
-        err, TM_LIMIT, "The cluster has %d partitions with %d replicas, and may have %d with %d.",
-        image->partition_count, image->replica_count, META_PARTITIONS_MAX, META_TOTAL_REPLICAS_MAX);
+    if (image->replica_count + replicas <= META_TOTAL_REPLICAS_MAX) return TM_OK;
+    return tm_fail(err, TM_LIMIT, "The cluster has %d replicas, and may have %d.",
+                   image->replica_count, META_TOTAL_REPLICAS_MAX);
 }
 
 bool controller_has_eligible_broker(const meta_image *image) {

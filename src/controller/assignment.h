@@ -11,8 +11,8 @@ TM_MUST_USE tm_rc controller_check_replicas(const meta_image *image, int32_t ind
 TM_MUST_USE tm_rc controller_check_first_replicas(const meta_image *image, int32_t index,
                                                   const int32_t *ids, int32_t count, tm_error *err);
 /* Whether the cluster may grow by this much. A failure is POLICY_VIOLATION. */
-TM_MUST_USE tm_rc controller_check_room(const meta_image *image, int32_t partitions,
-                                        int32_t replicas, int64_t config_bytes, tm_error *err);
+TM_MUST_USE tm_rc controller_check_room(const controller *c, int32_t partitions, int32_t replicas,
+                                        int64_t config_bytes, tm_error *err);
 bool controller_has_eligible_broker(const meta_image *image);
 int32_t controller_uncordoned_brokers(const meta_image *image);
 /* Whether the controller can place that many replicas of a partition. A failure is

@@ -3,6 +3,7 @@
 #include "wire/gen/alter_configs.h"
 #include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
+#include "wire/gen/client_quotas.h"
 #include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
@@ -65,6 +66,9 @@ static const controller_call_row rows[] = {
     {CONTROLLER_ALTER_USERS, &wire_alter_user_scram_credentials_request_type,
      &wire_alter_user_scram_credentials_response_type, controller_alter_users_run,
      controller_alter_users_refuse},
+    {CONTROLLER_ALTER_CLIENT_QUOTAS, &wire_alter_client_quotas_request_type,
+     &wire_alter_client_quotas_response_type, controller_alter_quotas_run,
+     controller_alter_quotas_refuse},
     {CONTROLLER_UNREGISTER_BROKER, &wire_unregister_broker_request_type,
      &wire_unregister_broker_response_type, controller_unregister_broker_run,
      controller_unregister_broker_refuse},

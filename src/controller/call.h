@@ -17,6 +17,7 @@ typedef enum {
     CONTROLLER_ALTER_REASSIGNMENTS = 45,
     CONTROLLER_LIST_REASSIGNMENTS = 46,
     CONTROLLER_ALTER_USERS = 51,
+    CONTROLLER_ALTER_CLIENT_QUOTAS = 49,
     CONTROLLER_UNREGISTER_BROKER = 64,
     CONTROLLER_DESCRIBE_QUORUM = 55,
     /* Version 0, with an empty body. The response is wire_producer_ids_response. */

@@ -71,7 +71,7 @@ static bool check_brokers(growth *g) {
 static bool check_room(growth *g) {
     config_pairs configs = {g->topic->configs, g->topic->config_count};
     tm_error err;
-    return (controller_check_room(g->c->image, g->added, g->added * g->factor, 0, &err) == TM_OK &&
+    return (controller_check_room(g->c, g->added, g->added * g->factor, 0, &err) == TM_OK &&
             controller_call_rewrite(g->call, configs, &err) == TM_OK) ||
            REFUSE(g, WIRE_POLICY_VIOLATION, "%s", err.message);
 }

@@ -164,7 +164,7 @@ static bool check_numbers(creation *t) {
 static bool check_room(creation *t) {
     size_t bytes = config_pairs_bytes((config_pairs){t->configs, (size_t)t->wish->configs_count});
     tm_error err;
-    return controller_check_room(t->c->image, t->partition_count, t->partition_count * t->factor,
+    return controller_check_room(t->c, t->partition_count, t->partition_count * t->factor,
                                  (int64_t)bytes, &err) == TM_OK ||
            REFUSE(t, WIRE_POLICY_VIOLATION, "%s", err.message);
 }

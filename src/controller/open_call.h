@@ -61,6 +61,8 @@ void controller_list_reassignments_refuse(controller_call *call, int16_t error_c
                                           tm_str message);
 bool controller_alter_users_run(controller *c, controller_call *call);
 void controller_alter_users_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_alter_quotas_run(controller *c, controller_call *call);
+void controller_alter_quotas_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_unregister_broker_run(controller *c, controller_call *call);
 void controller_unregister_broker_refuse(controller_call *call, int16_t error_code, tm_str message);
 

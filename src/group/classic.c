@@ -1,5 +1,6 @@
 #include "group/classic.h"
 
+#include "base/limit.h"
 #include "group/member.h"
 #include "group/migration.h"
 #include "group/records.h"
@@ -300,6 +301,7 @@ static wire_error admit(group *g, const coord_caller *caller,
     group_member *m = is_unknown ? group_member_find_static(g, instance_id)
                                  : group_member_find(g, request->member_id);
     if (!has_place_for(g, m)) {
+        tm_limit_hit(LIMIT_CLASSIC_MEMBERS, g->shard->options.max_size, g->id);
         if (m != NULL && !is_unknown) {
             group_classic_remove(m);
             group_classic_rebalance(g);

@@ -136,7 +136,7 @@ static bool find_place(exchange *x, const group *g, group_member **m) {
          (by_instance->epoch != GROUP_EPOCH_AWAY && !group_member_is_classic(by_instance)))) {
         return refuse(x, WIRE_UNRELEASED_INSTANCE_ID, "Another member still has the instance id.");
     }
-    return *m != NULL || group_size(g) < (size_t)x->shard->options.consumer_max_size ||
+    return *m != NULL || group_consumer_has_place(g) ||
            refuse(x, WIRE_GROUP_MAX_SIZE_REACHED, "The group has reached group.consumer.max.size.");
 }
 

@@ -8,7 +8,3 @@
 #define GROUP_COMMIT_BYTES_MAX (16 << 20)     /* The offsets of one request, with their keys. */
 
 #define GROUP_ANSWER_BYTES_MAX (100 << 20) /* To a request that names many partitions. */
-
-/* For each shard. They refuse growth only: whatever is in the log is loaded. */
-#define GROUP_SHARD_GROUPS_MAX 100000
-#define GROUP_SHARD_BYTES_MAX (256 << 20) /* Groups, members, classic assignments and offsets. */

@@ -19,7 +19,7 @@ static wire_error check_join(group *g, const coord_caller *caller,
         wire_error error = group_member_identify(g, request->member_id, instance_id, m);
         if (error != WIRE_NONE) return error;
     }
-    if (*m == NULL && group_size(g) >= (size_t)g->shard->options.consumer_max_size) {
+    if (*m == NULL && !group_consumer_has_place(g)) {
         return WIRE_GROUP_MAX_SIZE_REACHED;
     }
     if (!tm_str_is(request->protocol_type, GROUP_CONSUMER_PROTOCOL_TYPE) ||

@@ -1,3 +1,4 @@
+#include "base/limit.h"
 #include "group/classic.h"
 #include "group/cleanup.h"
 #include "group/consumer.h"
@@ -86,7 +87,8 @@ void group_shard_topics_changed(group_shard *shard) {
 }
 
 bool group_shard_has_room(const group_shard *shard, size_t more_bytes) {
-    return shard->state_bytes + more_bytes <= GROUP_SHARD_BYTES_MAX;
+    return tm_limit_allows(LIMIT_GROUP_BYTES, shard->options.shard_bytes_max,
+                           shard->state_bytes + more_bytes, (tm_str){0});
 }
 
 /* SplitMix64. The ids need only be unique. */

@@ -1,5 +1,6 @@
 #include "group/state.h"
 
+#include "base/limit.h"
 #include "group/member.h"
 #include "group/pending.h"
 
@@ -10,8 +11,14 @@ group *group_find(const group_shard *shard, tm_str id) {
 }
 
 bool group_may_create(const group_shard *shard, tm_str id) {
-    return HASH_COUNT(shard->groups) < GROUP_SHARD_GROUPS_MAX &&
+    return tm_limit_allows(LIMIT_GROUPS, shard->options.shard_groups_max,
+                           HASH_COUNT(shard->groups) + 1, id) &&
            group_shard_has_room(shard, sizeof(group) + id.size);
+}
+
+bool group_consumer_has_place(const group *g) {
+    return tm_limit_allows(LIMIT_CONSUMER_MEMBERS, g->shard->options.consumer_max_size,
+                           group_size(g) + 1, g->id);
 }
 
 group *group_create(group_shard *shard, tm_str id) {

@@ -132,6 +132,7 @@ static inline group_waiter group_waiter_of(const coord_caller *caller) {
 
 group *group_find(const group_shard *shard, tm_str id);
 bool group_may_create(const group_shard *shard, tm_str id);
+bool group_consumer_has_place(const group *g);      /* For one more member. */
 group *group_create(group_shard *shard, tm_str id); /* Classic and empty. */
 void group_free(group *g);
 /* Forgets all that belongs to the group's present protocol. Members and offsets stay. */

@@ -7,6 +7,7 @@
 #include "admin/groups.h"
 #include "admin/text.h"
 #include "admin/transactions.h"
+#include "base/limit.h"
 #include "http/site.h"
 #include "node/usage.h"
 #include "server/api/table.h"
@@ -185,6 +186,34 @@ static void write_requests(page *p, const server_core *core) {
     single(p, "connections", server_core_connections(core), "Open connections of clients.");
 }
 
+static void write_throttles(page *p, const server_core *core) {
+    static const char *const labels[] = {"quota=\"producer_byte_rate\"",
+                                         "quota=\"consumer_byte_rate\""};
+    int64_t counts[2] = {0}, total_ms[2] = {0};
+    const server_stats *stats = NULL;
+    for (size_t loop = 0; (stats = server_core_stats(core, loop)) != NULL; loop++) {
+        const server_throttles *kinds[] = {&stats->produces, &stats->fetches};
+        for (size_t i = 0; i < TM_COUNT(kinds); i++) {
+            counts[i] += kinds[i]->count;
+            total_ms[i] += kinds[i]->total_ms;
+        }
+    }
+    family(p, "throttled_requests_total", "Requests of clients that were over a quota.");
+    for (size_t i = 0; i < TM_COUNT(labels); i++) sample(p, labels[i], counts[i]);
+    family(p, "throttle_seconds_total", "Time that those clients were made to wait.");
+    for (size_t i = 0; i < TM_COUNT(labels); i++)
+        tm_buf_format(p->out, "tidemark_%s{%s} %.3f\n", p->name, labels[i],
+                      (double)total_ms[i] / 1e3);
+}
+
+static void write_limits(page *p, const server_core *core) {
+    single(p, "queued_bytes", server_core_held_bytes(core),
+           "Memory that counts towards queued.max.request.bytes.");
+    family(p, "limit_hits_total", "Times that a limit took effect.");
+    for (tm_limit limit = 0; limit < LIMIT_COUNT; limit++)
+        sample(p, label(p, "setting", tm_str_of(tm_limit_setting(limit))), tm_limit_hits(limit));
+}
+
 /* The shares are in order of topic. A topic is left out if any part of its lag is unknown. */
 static void write_group(page *p, const admin_group *group) {
     const char *name = label(p, "group", group->name);
@@ -256,6 +285,8 @@ void http_answer_metrics(http_request *request) {
     write_topics(&p, &usage);
     write_disks(&p, &usage);
     write_requests(&p, core);
+    write_throttles(&p, core);
+    write_limits(&p, core);
     write_transactions(&p, request);
     family(&p, "group_lag_records",
            "Readable records beyond the offsets of a group coordinated here.");

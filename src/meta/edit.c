@@ -11,6 +11,7 @@ static void release_image(void *block) {
     meta_shared_unref(image->brokers);
     meta_shared_unref(image->dedicated_controllers);
     meta_shared_unref(image->settings);
+    meta_shared_unref(image->quotas);
     meta_shared_unref(image->by_name);
     meta_shared_unref(image->by_id);
     meta_shared_unref(image->acls);
@@ -27,6 +28,7 @@ meta_image *meta_image_edit(const meta_image *image) {
     meta_shared_ref(draft->brokers);
     meta_shared_ref(draft->dedicated_controllers);
     meta_shared_ref(draft->settings);
+    meta_shared_ref(draft->quotas);
     meta_shared_ref(draft->by_name);
     meta_shared_ref(draft->by_id);
     meta_shared_ref(draft->acls);

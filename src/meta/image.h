@@ -73,6 +73,8 @@ typedef struct {
     int32_t settings_count;
     int32_t topic_count, partition_count, replica_count;
     int64_t topic_config_bytes;
+    struct meta_node *quotas; /* See meta/quota.h. NULL if there are none. */
+    int32_t quota_count;
     int32_t acl_count; /* See meta/acl_index.h. */
     int64_t acl_bytes;
     int64_t acls_changed_index; /* Differs in a later image if its ACLs do. Not stored. */

@@ -4,6 +4,7 @@
 #include "config/server.h"
 #include "meta/acl_index.h"
 #include "meta/edit.h"
+#include "meta/quota.h"
 #include "meta/record.h"
 #include "meta/topic_name.h"
 #include "meta/users.h"
@@ -163,6 +164,7 @@ static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena
                                 read_pairs(item->configs, item->configs_count, arena));
     }
     TM_EACH (acl, record->acls, record->acls_count) TM_TRY(put_acls(draft, acl, err));
+    TM_TRY(meta_quotas_read(draft, record, err));
     TM_EACH (broker, record->brokers, record->brokers_count)
         TM_TRY(put_broker(draft, broker, arena, err));
     TM_EACH (id, record->removed_topics, record->removed_topics_count) {

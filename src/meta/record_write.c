@@ -1,5 +1,6 @@
 #include "meta/acl_index.h"
 #include "meta/diff.h"
+#include "meta/quota.h"
 #include "meta/record.h"
 #include "meta/users.h"
 #include "wire/wire.h"
@@ -159,6 +160,7 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     record.settings_count = (int32_t)w.settings.count;
     record.removed_topics = w.removed.items;
     record.removed_topics_count = (int32_t)w.removed.count;
+    meta_quotas_write(before, after, &record);
     record.topics = w.topics.items;
     record.topics_count = (int32_t)w.topics.count;
 
@@ -173,12 +175,13 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     TM_VEC_FREE(&w.settings);
     TM_VEC_FREE(&w.acls);
     TM_VEC_FREE(&w.removed);
+    free(record.quotas);
     TM_VEC_FREE(&w.topics);
     TM_VEC_FREE(&w.partitions);
     tm_arena_free(&w.arena);
     return record.brokers_count > 0 || record.removed_brokers_count > 0 || record.acls_count > 0 ||
            record.settings_count > 0 || record.removed_topics_count > 0 ||
-           record.topics_count > 0 || record.users.changed_count > 0;
+           record.topics_count > 0 || record.quotas_count > 0 || record.users.changed_count > 0;
 }
 
 bool meta_entry_write(const meta_image *before, const meta_image *after, tm_buf *out) {

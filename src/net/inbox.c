@@ -9,6 +9,9 @@ enum {
     /* A remainder up to this size is copied out; with a larger one the link keeps the buffer. */
     COPIED_BYTES_MAX = 32 << 10,
     LENGTH_BYTES = 4,
+    /* A buffer may be this many times what it holds. Only a few on each loop may be roomier. */
+    ROOM_FACTOR_MAX = 4,
+    LENT_MAX = 8,
 };
 
 /* How much of a frame that has begun is still to come. */
@@ -28,7 +31,7 @@ static void move_to(net_inbox *inbox, tm_buf *buffer) {
 
 ssize_t net_inbox_read(net_inbox *inbox, net_read_pool *pool, int socket) {
     tm_buf *buffer = &inbox->buffer;
-    if (buffer->capacity < NET_READ_BUFFER_BYTES) {
+    if (buffer->capacity < NET_READ_BUFFER_BYTES && net_inbox_size(inbox) <= COPIED_BYTES_MAX) {
         tm_buf large = net_read_pool_take(pool);
         move_to(inbox, &large);
         free(buffer->data);
@@ -63,17 +66,36 @@ net_inbox_state net_inbox_next(net_inbox *inbox, size_t frame_bytes_max, uint8_t
     return NET_INBOX_FRAME;
 }
 
+static void end_loan(net_inbox *inbox) {
+    if (inbox->lender != NULL) inbox->lender->lent--;
+    inbox->lender = NULL;
+}
+
 void net_inbox_settle(net_inbox *inbox, net_read_pool *pool) {
     size_t held = net_inbox_size(inbox);
-    if (held > COPIED_BYTES_MAX) return;
-    if (held > 0 && inbox->buffer.capacity < NET_READ_BUFFER_BYTES) return;
+    end_loan(inbox);
+    if (held > 0 && inbox->buffer.capacity / ROOM_FACTOR_MAX <= held) return;
+    if (held > COPIED_BYTES_MAX && pool->lent < LENT_MAX) {
+        inbox->lender = pool;
+        pool->lent++;
+        return;
+    }
     tm_buf rest = {0};
-    if (held > 0) rest = (tm_buf){tm_copy(inbox->buffer.data + inbox->start, held), held, held};
+    if (held > 0) {
+        size_t capacity = held > COPIED_BYTES_MAX ? ROOM_FACTOR_MAX * held : held;
+        rest = (tm_buf){tm_realloc(NULL, capacity, 1), .capacity = capacity};
+        move_to(inbox, &rest);
+    }
     net_read_pool_give(pool, &inbox->buffer);
     *inbox = (net_inbox){.buffer = rest};
 }
 
+size_t net_inbox_memory(const net_inbox *inbox) {
+    return tm_min_size(inbox->buffer.capacity, ROOM_FACTOR_MAX * net_inbox_size(inbox));
+}
+
 void net_inbox_free(net_inbox *inbox) {
+    end_loan(inbox);
     tm_buf_free(&inbox->buffer);
     inbox->start = 0;
 }

@@ -8,7 +8,8 @@
 
 typedef struct {
     tm_buf buffer;
-    size_t start; /* Of the next frame's length. */
+    size_t start;          /* Of the next frame's length. */
+    net_read_pool *lender; /* Set while it counts among the pool's `lent`. */
 } net_inbox;
 
 typedef enum { NET_INBOX_FRAME, NET_INBOX_INCOMPLETE, NET_INBOX_BAD_LENGTH } net_inbox_state;
@@ -21,6 +22,8 @@ net_inbox_state net_inbox_next(net_inbox *inbox, size_t frame_bytes_max, uint8_t
 /* After a round of deliveries: returns the large buffer, unless much of it is still needed. */
 void net_inbox_settle(net_inbox *inbox, net_read_pool *pool);
 void net_inbox_free(net_inbox *inbox);
+/* Once settled: what it takes, apart from the unused room of a buffer that it was lent. */
+size_t net_inbox_memory(const net_inbox *inbox);
 
 static inline size_t net_inbox_size(const net_inbox *inbox) {
     return inbox->buffer.size - inbox->start;

@@ -32,7 +32,7 @@ struct net_link {
     int prefetches; /* Nothing is sent while any runs. */
     tm_task resume;
     tm_timer give_up;
-    bool paused, resuming;
+    bool paused, resuming, delivering;
     bool input_waits; /* Seen while paused. Until then a pause costs no system call. */
     bool hung_up;     /* Seen while paused. */
     bool blocked;
@@ -85,6 +85,8 @@ static void join_unsent(net_link *link) {
 /* Takes the link out of the loop. Its memory goes later, unless it never had a socket. */
 static void release(net_link *link) {
     link->closed = true;
+    net_outbox_free(&link->outbox); /* At once, since it may have been closed for its memory. */
+    if (!link->delivering) net_inbox_free(&link->inbox);
     leave_unsent(link);
     if (link->prefetches > 0) net_prefetches_forget(link->loop, link);
     DL_DELETE(link->loop->links, link);
@@ -124,6 +126,7 @@ static void flush(net_link *link) {
     tm_error err;
     leave_unsent(link);
     net_outbox_state state = write_out(link, &err);
+    link->base.output_bytes = link->outbox.memory;
     link->blocked = state == NET_OUTBOX_BLOCKED;
     watch(link);
     switch (state) {
@@ -145,6 +148,7 @@ static void flush(net_link *link) {
 }
 
 static void deliver(net_link *link) {
+    link->delivering = true;
     while (!link->paused && !link->closed) {
         uint8_t *frame;
         size_t size;
@@ -158,7 +162,12 @@ static void deliver(net_link *link) {
             end(link, TM_LINK_BAD_FRAME);
         }
     }
+    link->delivering = false;
+    if (link->closed) net_inbox_free(&link->inbox);
     net_inbox_settle(&link->inbox, &link->loop->read_pool);
+    link->base.input_bytes = net_inbox_memory(&link->inbox);
+    if (!link->closed && link->base.handler->on_input != NULL)
+        link->base.handler->on_input(link->base.context);
 }
 
 static void receive(net_link *link) {
@@ -228,6 +237,7 @@ static void link_send(tm_link *base, tm_frame *frame) {
         watch(link);
     }
     base->backlog += net_outbox_push(&link->outbox, frame);
+    base->output_bytes = link->outbox.memory;
     join_unsent(link);
 }
 

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
+#include "base/limit.h"
 #include "base/logger.h"
 #include "net/address.h"
 #include "net/driver.h"
@@ -177,7 +179,10 @@ static void on_connection(uv_poll_t *poll, int status, TM_UNUSED int events) {
         arrival one;
         socklen_t size = sizeof one.peer;
         one.socket = accept4(fd, (struct sockaddr *)&one.peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (one.socket >= 0) {
+        if (one.socket >= tm_descriptors()->first_kept) { /* So every lower number is in use. */
+            close(one.socket);
+            tm_limit_hit(LIMIT_DESCRIPTORS, tm_descriptors()->limit, (tm_str){0});
+        } else if (one.socket >= 0) {
             deal(listener, &one);
         } else if (errno != ECONNABORTED && errno != EINTR) {
             if (errno != EAGAIN) back_off(listener, errno);

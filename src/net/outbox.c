@@ -51,6 +51,11 @@ static void step(net_outbox *outbox, net_outbox_cursor *at) {
     } while (!at_end(outbox, *at) && piece_at(outbox, *at).size == 0);
 }
 
+static size_t memory_of(const tm_frame *frame) {
+    return sizeof(net_outgoing) + frame->bytes.capacity +
+           frame->splices.capacity * sizeof(tm_splice);
+}
+
 static void consume(net_outbox *outbox, size_t bytes) {
     size_t first = outbox->next.frame;
     while (bytes > 0) {
@@ -62,8 +67,10 @@ static void consume(net_outbox *outbox, size_t bytes) {
         bytes -= size;
         step(outbox, &outbox->next);
     }
-    for (size_t i = first; i < outbox->next.frame; i++)
+    for (size_t i = first; i < outbox->next.frame; i++) {
+        outbox->memory -= memory_of(&outbox->queue.items[i].frame);
         tm_frame_free(&outbox->queue.items[i].frame);
+    }
 }
 
 static void forget_sent_frames(net_outbox *outbox) {
@@ -150,6 +157,7 @@ size_t net_outbox_push(net_outbox *outbox, tm_frame *frame) {
     TM_ASSERT(size <= INT32_MAX);
     net_outgoing outgoing = {.frame = *frame};
     tm_store_be32(outgoing.length, (uint32_t)size);
+    outbox->memory += memory_of(frame);
     TM_VEC_PUSH(&outbox->queue, outgoing);
     *frame = (tm_frame){0};
     return sizeof outgoing.length + size;
@@ -160,4 +168,5 @@ void net_outbox_free(net_outbox *outbox) {
         tm_frame_free(&outbox->queue.items[i].frame);
     TM_VEC_FREE(&outbox->queue);
     outbox->next = (net_outbox_cursor){0};
+    outbox->memory = 0;
 }

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     TM_VEC(net_outgoing) queue;
     net_outbox_cursor next; /* The frames before it are sent and freed. */
+    size_t memory;          /* What the others take. Their regions of files take none. */
 } net_outbox;
 
 typedef enum {

@@ -10,6 +10,7 @@ typedef struct {
     tm_loop *loop;
     tm_buf spares[NET_READ_POOL_SPARES_MAX];
     size_t count;
+    size_t lent; /* Kept by inboxes between reads, though mostly empty. */
     tm_timer trim;
     size_t count_min; /* Since the last trim: so many spares were not needed. */
 } net_read_pool;

@@ -2,8 +2,9 @@
 
 #include "node/fetcher.h"
 
-log_config partition_log_config(const config_topic *config) {
+log_config partition_log_config(const node *n, const config_topic *config) {
     log_config settings = log_config_default();
+    settings.producers_max = n->config->limits.partition_producers;
     settings.segment_bytes = config->segment_bytes;
     settings.segment_ms = config->segment_ms;
     settings.index_interval_bytes = config->index_interval_bytes;
@@ -105,7 +106,7 @@ static void update_throttles(node_partition *p, const partition_assignment *assi
 }
 
 bool partition_assume(node_partition *p, const partition_assignment *assignment) {
-    log_config settings = partition_log_config(&assignment->config);
+    log_config settings = partition_log_config(p->node, &assignment->config);
     partition_lock(p);
     p->config = assignment->config;
     log_configure(p->log, &settings);

@@ -24,4 +24,4 @@ void partition_repeat_to_controller(node_partition *p);
 void partition_repeat_to_leader(node_partition *p, const node_watcher *fetcher);
 void partition_hand_over(node_partition *p, int32_t leader_epoch, int32_t successor);
 
-log_config partition_log_config(const config_topic *config);
+log_config partition_log_config(const node *n, const config_topic *config);

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/limit.h"
 #include "node/keeper.h"
 #include "node/partition_state.h"
 #include "wire/txn_marker.h"
@@ -147,8 +148,10 @@ static wire_error append_once(node_partition *p, node_write *write, uint8_t *byt
                       " has a transaction open, but its batch is not part of it.",
                       batch->producer_id);
     case LOG_SEQUENCE_TOO_MANY_PRODUCERS:
+        tm_limit_hit(LIMIT_PRODUCERS, p->node->config->limits.partition_producers,
+                     tm_str_of(p->topic));
         return refuse(write, WIRE_THROTTLING_QUOTA_EXCEEDED,
-                      "Too many producers are writing to this partition.");
+                      "The partition has reached max.producers.per.partition.");
     }
     TM_UNREACHABLE();
 }

@@ -81,7 +81,7 @@ static node_partition *add(node_store *store, size_t dir, log_name name, log_par
 
 static tm_rc recover_dir(node_store *store, size_t dir, tm_error *err) {
     node *n = store->node;
-    log_config config = partition_log_config(&n->config->topic_defaults);
+    log_config config = partition_log_config(n, &n->config->topic_defaults);
     size_t count = 0;
     const log_dir_entry *found = log_dir_found(store->dirs[dir], &count);
     TM_EACH (entry, found, count) {
@@ -138,9 +138,10 @@ static tm_rc sync_and_record(node_store *store, record_function *record, tm_erro
 
 /* Without the record, the next start only counts as unclean. */
 static bool survives(node_store *store, tm_rc rc, const tm_error *err) {
-    if (rc == TM_NO_SPACE)
+    bool is_short = rc == TM_NO_SPACE || rc == TM_LIMIT; /* Of space, or of descriptors. */
+    if (is_short)
         TM_LOG_WARN("could not record that the logs are synced", TM_STR("cause", err->message));
-    if (rc == TM_OK || rc == TM_NO_SPACE) return true;
+    if (rc == TM_OK || is_short) return true;
     node_fail(store->node, err);
     return false;
 }
@@ -242,7 +243,7 @@ node_partition *store_create_partition(node_store *store, log_name name,
     node *n = store->node;
     size_t emptiest =
         dir_choice_next(&store->choice, n, store->dirs, store->full, store->dir_count);
-    log_config settings = partition_log_config(config);
+    log_config settings = partition_log_config(store->node, config);
     log_partition *log = NULL;
     tm_error err;
     tm_rc rc = sync_deletions_elsewhere(store, emptiest, &err);

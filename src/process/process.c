@@ -2,10 +2,10 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "admin/dialer.h"
+#include "base/descriptors.h"
 #include "base/logger.h"
 #include "http/server.h"
 #include "net/address.h"
@@ -20,7 +20,6 @@ enum {
     PAUSE_MS = 1000,
     /* Clients of a starting node wait this long in the kernel; then they are sent elsewhere. */
     STARTING_WAIT_MS = 1000,
-    DESCRIPTORS_MAX = 1 << 20,
     URGENT_WORKERS = 16, /* Syncs that run together share the file system's commit. */
 };
 
@@ -161,14 +160,13 @@ static bool claim_for_quorum(void *context, tm_link *link, tm_bytes frame) {
     return true;
 }
 
-/* Half of the descriptors are for files, and the rest for connections. */
-static int raise_descriptor_limit(void) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {limit.rlim_max < DESCRIPTORS_MAX ? limit.rlim_max : DESCRIPTORS_MAX,
-                            limit.rlim_max};
-    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
-    return limit.rlim_cur < DESCRIPTORS_MAX ? (int)limit.rlim_cur : DESCRIPTORS_MAX;
+static void share_descriptors(process *s) {
+    tm_descriptors_plan();
+    const tm_descriptor_shares *shares = tm_descriptors();
+    s->fs = tm_fs_posix_new(shares->files);
+    if (!s->config->is_broker || shares->clients >= s->config->max_connections) return;
+    TM_LOG_INFO("the limit on open files allows fewer clients than max.connections",
+                TM_I64("open_files", shares->limit), TM_I64("connections", shares->clients));
 }
 
 static tm_rc open_loops(process *s, tm_error *err) {
@@ -248,7 +246,7 @@ static void watch_signals(process *s) {
 
 static tm_rc start(process *s, tm_error *err) {
     static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy, on_image};
-    s->fs = tm_fs_posix_new(raise_descriptor_limit() / 2);
+    share_descriptors(s);
     TM_TRY(open_loops(s, err));
     TM_TRY(open_dialers(s, err));
     watch_signals(s);

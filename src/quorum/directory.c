@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 
+#include "base/descriptors.h"
 #include "base/logger.h"
 #include "quorum/stale_segments.h"
 #include "wire/wire.h"
@@ -157,7 +158,18 @@ static bool has_free(quorum_directory *dir, size_t bytes) {
            space.free_bytes >= (int64_t)(bytes + MARGIN_BYTES);
 }
 
+bool quorum_directory_can_open(quorum_directory *dir) {
+    enum { LIBRARY_DESCRIPTORS = 8 };
+    bool starved = !tm_descriptors_are_free(LIBRARY_DESCRIPTORS);
+    if (starved && !dir->starved)
+        TM_LOG_ERROR("out of file descriptors; this voter writes no metadata until some are free");
+    if (!starved && dir->starved) TM_LOG_INFO("the metadata log has file descriptors again");
+    dir->starved = starved;
+    return !starved;
+}
+
 bool quorum_directory_make_room(quorum_directory *dir, size_t bytes) {
+    if (!quorum_directory_can_open(dir)) return false;
     if (has_free(dir, bytes)) return true;
     tm_error ignored;
     if (!dir->has_reserve || tm_fs_remove(dir->fs, dir->reserve_path, &ignored) != TM_OK)

@@ -13,6 +13,7 @@ typedef struct {
     char *path, *log_path, *identity_path, *reserve_path, *start_reserve_path;
     tm_file *lock;
     bool has_reserve;
+    bool starved; /* Of descriptors, at the latest look. */
 } quorum_directory;
 
 /* Leaves the log fit for the library to open. `self` comes with a new member id, which an empty
@@ -23,7 +24,9 @@ void quorum_directory_close(quorum_directory *dir);
 TM_MUST_USE tm_rc quorum_directory_store(quorum_directory *dir, const quorum_status *self,
                                          tm_error *err);
 
-/* Whether so many bytes, and the library's next segments, fit. Spends the reserve if need be. */
+/* Whether the library could open its files. It cannot survive failing to, so it must not try. */
+bool quorum_directory_can_open(quorum_directory *dir);
+/* The same, and whether so many bytes and the next segments fit. Spends the reserve if need be. */
 bool quorum_directory_make_room(quorum_directory *dir, size_t bytes);
 void quorum_directory_refill_reserve(quorum_directory *dir); /* If there is plenty of room. */
 /* Opening gave up a few blocks for the library's test of the disk. Takes them back after it. */

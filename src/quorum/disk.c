@@ -53,7 +53,8 @@ bool quorum_disk_can_append(quorum_engine *engine, size_t bytes) {
     /* Segments are allocated ahead, but a large entry runs past the end of its own. */
     size_t allocated = (size_t)engine->disk.io.capacity << 10;
     bool fits = bytes + SEGMENT_SLACK_BYTES <= tm_min_size(allocated, QUORUM_SEGMENT_BYTES);
-    return fits || quorum_directory_make_room(&engine->directory, bytes);
+    return fits ? quorum_directory_can_open(&engine->directory)
+                : quorum_directory_make_room(&engine->directory, bytes);
 }
 
 static void on_appended(struct raft_io_append *append, int status) {

@@ -150,7 +150,8 @@ void quorum_leadership_advance(quorum_engine *engine) {
     if (!lead->announced) announce(engine);
     if (lead->stage == PROPOSAL_APPLIED) report(engine, QUORUM_COMMITTED);
     if (!engine->halted && !engine->self.can_lead)
-        quorum_leadership_hand_over(engine, lead->stepping_aside ? "stopping" : "the disk is full");
+        quorum_leadership_hand_over(
+            engine, lead->stepping_aside ? "stopping" : "it is out of disk space or descriptors");
     if (engine->halted || raft_transferee(raft) != 0) return;
     quorum_changes_advance(engine);
     if (!engine->halted && raft_transferee(raft) == 0 && lead->stage == PROPOSAL_WAITING)

@@ -25,8 +25,18 @@ static void consider_vote(quorum_engine *engine, struct raft_message *message) {
     if (quorum_election_leader_is_lost(engine)) vote->disrupt_leader = true;
 }
 
+/* Whether the library may store a term or a vote in answer. */
+static bool may_change_term(const struct raft_message *message, raft_term term) {
+    if (message->type == RAFT_APPEND_ENTRIES) return message->append_entries.term > term;
+    return message->type != RAFT_APPEND_ENTRIES_RESULT ||
+           message->append_entries_result.term > term;
+}
+
 static bool admit(quorum_engine *engine, struct raft_message *message) {
     struct raft *raft = &engine->raft;
+    if (may_change_term(message, raft_current_term(raft)) &&
+        !quorum_directory_can_open(&engine->directory))
+        return false;
     switch (message->type) {
     case RAFT_APPEND_ENTRIES: limit_append(engine, &message->append_entries); return true;
     case RAFT_REQUEST_VOTE: consider_vote(engine, message); return true;

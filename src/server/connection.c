@@ -2,28 +2,19 @@
 
 #include <utlist.h>
 
+#include "base/descriptors.h"
 #include "base/logger.h"
 #include "server/api/fetch_session.h"
 #include "server/api/table.h"
+#include "server/patience.h"
 #include "server/txn/service.h"
 #include "wire/gen/replication.h"
 #include "wire/peer.h"
 
-/* Past any of these, the connection is not read until it is back below. */
 enum {
-    REQUESTS_MAX = 256,
-    REQUEST_BYTES_MAX = 8 << 20, /* What its open requests take in memory. */
-    BACKLOG_BYTES_MAX = 4 << 20,
+    REQUESTS_MAX = 256, /* Open at once. Then the connection is not read. */
+    TRIALS_MAX = 64,    /* On each loop. */
 };
-
-/* Clients at max.connections must not lock followers out, so a few more connections get a moment to
- * show that they come from one. */
-enum { TRIALS_MAX = 64, TRIAL_MS = 500 };
-
-static void log_refusal(const config_server *config, const tm_link *link) {
-    TM_LOG_WARN("refused a connection above max.connections", TM_STR("peer", link->peer),
-                TM_I64("limit", config->max_connections));
-}
 
 static void free_request(server_connection *connection, server_request *request) {
     server_request_release(request);
@@ -40,9 +31,16 @@ static void release(server_connection *connection) {
     while (connection->requests != NULL) free_request(connection, connection->requests);
     fetch_session_free(connection->fetch_session);
     tm_loop_cancel(lane->node->loop, &connection->advance);
-    tm_loop_schedule(lane->node->loop, &connection->idle, TM_NEVER);
-    lane->shared->connections--;
-    DL_DELETE(lane->connections, connection);
+    tm_loop_schedule(lane->node->loop, &connection->patience, TM_NEVER);
+    tm_loop_schedule(lane->node->loop, &connection->unmute, TM_NEVER);
+    server_holdings_forget(connection);
+    if (connection->on_trial) {
+        DL_DELETE(lane->trials, connection);
+        lane->trial_count--;
+    } else {
+        DL_DELETE(lane->connections, connection);
+        server_admission_leave(&lane->shared->admission, connection->identity.host);
+    }
     auth_identity_free(&connection->identity);
     free(connection);
 }
@@ -52,20 +50,47 @@ void server_connection_close(server_connection *connection) {
     release(connection);
 }
 
+void server_connection_refuse(server_connection *connection, tm_limit limit, int64_t value) {
+    tm_limit_hit(limit, value, tm_str_of(connection->link->peer));
+    server_connection_close(connection);
+}
+
+static void fail_trial(server_connection *connection) {
+    server_connection_refuse(connection, connection->refusal.limit, connection->refusal.value);
+}
+
 static void pause_if_busy(server_connection *connection) {
     const server_request *last = connection->requests != NULL ? connection->requests->prev : NULL;
-    tm_link_pause(connection->link, connection->closing ||
-                                        (last != NULL && last->blocks && !last->ended) ||
-                                        connection->request_count >= REQUESTS_MAX ||
-                                        connection->request_bytes >= REQUEST_BYTES_MAX ||
-                                        connection->link->backlog >= BACKLOG_BYTES_MAX);
+    tm_link *link = connection->link;
+    int64_t bytes_max = connection->lane->node->config->limits.connection_bytes;
+    bool is_full = connection->request_bytes + tm_max_size(link->backlog, link->output_bytes) >=
+                   (size_t)bytes_max;
+    if (is_full && !connection->is_full)
+        tm_limit_hit(LIMIT_CONNECTION_BYTES, bytes_max, tm_str_of(link->peer));
+    connection->is_full = is_full;
+    connection->paused = is_full || connection->closing || connection->muted_until_ms != 0 ||
+                         (last != NULL && last->blocks && !last->ended) ||
+                         connection->request_count >= REQUESTS_MAX;
+    if (connection->paused) server_patience_note_receiving(connection, false);
+    tm_link_pause(link, connection->paused);
+}
+
+/* The last step of handling any event, since it may close the connection. */
+static void settle(server_connection *connection) {
+    pause_if_busy(connection);
+    server_holdings_update(connection);
+}
+
+static void recount(server_request *request) {
+    size_t bytes = request->arena.allocated + request->response.bytes.capacity;
+    request->connection->request_bytes += bytes - request->counted_bytes;
+    request->counted_bytes = bytes;
 }
 
 static void start(server_request *request) {
     request->started = true;
     api_start(request);
-    request->counted_bytes = request->arena.allocated;
-    request->connection->request_bytes += request->counted_bytes;
+    recount(request);
 }
 
 static void advance(void *context) {
@@ -73,7 +98,7 @@ static void advance(void *context) {
     int64_t now_us = tm_loop_now_us(connection->lane->node->loop);
     for (server_request *first; (first = connection->requests) != NULL;) {
         if (!first->started) start(first);
-        if (!first->ended) break;
+        if (!first->ended || (first->waits_out_mute && connection->muted_until_ms != 0)) break;
         if (first->api != NULL)
             server_latency_note(&connection->lane->stats.apis[api_index(first->api)],
                                 now_us - first->received_us);
@@ -84,8 +109,19 @@ static void advance(void *context) {
     if (connection->closing && connection->requests == NULL) {
         server_connection_close(connection);
     } else {
-        pause_if_busy(connection);
+        settle(connection);
     }
+}
+
+static void unmute(void *context) {
+    server_connection *connection = context;
+    connection->muted_until_ms = 0;
+    advance(connection);
+}
+
+void server_connection_mute(server_connection *connection, int64_t until_ms) {
+    connection->muted_until_ms = tm_max(connection->muted_until_ms, until_ms);
+    tm_loop_schedule(connection->lane->node->loop, &connection->unmute, connection->muted_until_ms);
 }
 
 void server_connection_advance(server_connection *connection) {
@@ -106,8 +142,13 @@ static tm_rc decode(server_request *request, tm_bytes frame, tm_error *err) {
     if (!api->pipelined) frame.data = tm_arena_copy(&request->arena, frame.data, frame.size);
     TM_TRY(wire_request_read_header(api->wire, frame, header, &request->encoded, err));
     request->body = tm_arena_alloc(&request->arena, 1, api->wire->request->size);
-    return wire_decode(api->wire->request, header->version, request->encoded, &request->arena,
-                       request->body, err);
+    int32_t elements_max = request->lane->config->limits.request_elements;
+    tm_rc rc = wire_decode_request(api->wire, header->version, (size_t)elements_max,
+                                   request->encoded, &request->arena, request->body, err);
+    if (rc == TM_LIMIT)
+        tm_limit_hit(LIMIT_REQUEST_ELEMENTS, elements_max,
+                     tm_str_of(request->connection->link->peer));
+    return rc;
 }
 
 /* Another broker's link leaves at its first frame. */
@@ -130,10 +171,11 @@ static bool pass_on(server_connection *connection, tm_bytes frame) {
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {
     server_connection *connection = context;
+    server_patience_note_receiving(connection, false);
+    server_holdings_note_progress(connection);
     if (pass_on(connection, (tm_bytes){frame, size})) return;
     if (connection->on_trial) {
-        log_refusal(connection->lane->node->config, connection->link);
-        server_connection_close(connection);
+        fail_trial(connection);
         return;
     }
     connection->used = true;
@@ -155,64 +197,67 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
         request->blocks = !request->api->pipelined;
         if (request->api->pipelined || connection->requests == request) start(request);
     }
-    pause_if_busy(connection);
+    recount(request);
+    settle(connection);
+}
+
+static void on_input(void *context) {
+    server_connection *connection = context;
+    server_patience_note_receiving(connection,
+                                   !connection->paused && connection->link->input_bytes > 0);
+    server_holdings_update(connection);
 }
 
 static void on_drain(void *context) {
-    pause_if_busy(context);
+    server_holdings_note_progress(context);
+    settle(context);
 }
 
 static void on_close(void *context, tm_link_end why) {
     server_connection *connection = context;
     if (why == TM_LINK_BAD_FRAME) {
-        TM_LOG_WARN("closed a connection for a frame above socket.request.max.bytes",
-                    TM_STR("peer", connection->link->peer),
-                    TM_I64("limit", connection->link->frame_bytes_max));
+        tm_limit_hit(connection->logged_in ? LIMIT_REQUEST_BYTES : LIMIT_LOGIN_BYTES,
+                     (int64_t)connection->link->frame_bytes_max, tm_str_of(connection->link->peer));
     }
     release(connection);
 }
 
-static void check_idle(void *context) {
-    server_connection *connection = context;
-    node_lane *lane = connection->lane->node;
-    int64_t now_ms = tm_loop_now_ms(lane->loop);
-    int64_t limit_ms = connection->on_trial
-                           ? TRIAL_MS
-                           : tm_min(lane->config->connections_max_idle_ms, INT64_MAX / 2);
-    if (connection->requests != NULL) connection->active_ms = now_ms;
-    if (now_ms - connection->active_ms > limit_ms) {
-        server_connection_close(connection);
-    } else {
-        tm_loop_schedule(lane->loop, &connection->idle, connection->active_ms + limit_ms + 1);
+/* A node speaks at once, so the oldest makes way, and silent clients cannot keep one out. */
+static void begin_trial(server_connection *connection) {
+    server_lane *lane = connection->lane;
+    size_t share = (size_t)tm_descriptors()->newcomers / lane->shared->lane_count;
+    DL_APPEND(lane->trials, connection);
+    lane->trial_count++;
+    if (connection->listener != lane->node->config->inter_broker_listener) {
+        fail_trial(connection);
+    } else if (lane->trial_count > tm_max_size(1, tm_min_size(share, TRIALS_MAX))) {
+        fail_trial(lane->trials);
     }
 }
 
 void server_connection_accept(server_lane *lane, const config_listener *listener, tm_link *link) {
     static const tm_link_handler handler = {
-        .on_frame = on_frame, .on_drain = on_drain, .on_close = on_close};
+        .on_frame = on_frame, .on_input = on_input, .on_drain = on_drain, .on_close = on_close};
     const config_server *config = lane->node->config;
-    bool over_limit = lane->shared->connections++ >= config->max_connections;
-    if (over_limit && (listener != config->inter_broker_listener ||
-                       lane->shared->connections - config->max_connections > TRIALS_MAX)) {
-        lane->shared->connections--;
-        log_refusal(config, link);
-        tm_link_close(link);
-        return;
-    }
     server_connection *connection = TM_NEW(server_connection);
     *connection = (server_connection){
         .lane = lane,
         .listener = listener,
         .link = link,
         .identity = auth_identity_new(link->peer, listener->name),
-        .on_trial = over_limit,
-        .active_ms = tm_loop_now_ms(lane->node->loop),
+        .logged_in = true,
         .advance = {.run = advance, .context = connection},
-        .idle = {.run = check_idle, .context = connection},
+        .unmute = {.run = unmute, .context = connection},
     };
-    DL_APPEND(lane->connections, connection);
     link->handler = &handler;
     link->context = connection;
     link->frame_bytes_max = (size_t)config->socket_request_max_bytes;
-    if (over_limit || config->connections_max_idle_ms >= 0) check_idle(connection);
+    connection->on_trial = !server_admission_enter(&lane->shared->admission, config,
+                                                   connection->identity.host, &connection->refusal);
+    server_patience_start(connection);
+    if (connection->on_trial) {
+        begin_trial(connection);
+    } else {
+        DL_APPEND(lane->connections, connection);
+    }
 }

@@ -2,8 +2,10 @@
 
 #include <utlist.h>
 
+#include "base/descriptors.h"
 #include "base/logger.h"
 #include "server/connection.h"
+#include "server/meters.h"
 #include "server/txn/service.h"
 #include "wire/peer.h"
 
@@ -77,7 +79,9 @@ void server_core_accept_peer(server_core *core, tm_link *link) {
     static const tm_link_handler handler = {.on_frame = on_first_frame,
                                             .on_close = on_stranger_gone};
     tm_loop *loop = core->options.control;
-    if (core->stranger_count == STRANGERS_MAX) dismiss(core->strangers);
+    if (core->strangers != NULL &&
+        core->stranger_count >= (size_t)tm_min(STRANGERS_MAX, tm_descriptors()->newcomers))
+        dismiss(core->strangers);
     stranger *s = TM_NEW(stranger);
     *s = (stranger){.core = core, .link = link, .timeout = {.run = dismiss, .context = s}};
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
@@ -187,7 +191,12 @@ tm_rc server_core_open(const node_options *options, server_core **out, tm_error 
     for (size_t i = 0; i < options->data_loop_count; i++) {
         core->lanes[i] =
             (server_lane){.shared = &core->shared, .node = node_get_lane(core->node, i)};
+        server_holdings_init(&core->lanes[i]);
     }
+    core->shared.lanes = core->lanes;
+    core->shared.lane_count = options->data_loop_count;
+    server_admission_init(&core->shared.admission);
+    core->shared.meters = server_meters_new(&options->config->limits);
     core->shared.groups =
         coord_service_new(&coord_groups, NULL, core->node, options->data_loop_count);
     core->shared.txn = txn_service_new(core->node, options->data_loop_count, core->shared.groups);
@@ -220,7 +229,11 @@ void server_core_start(server_core *core, quorum *q, server_link_claim *claim) {
 void server_core_free(server_core *core) {
     TM_EACH (lane, core->lanes, core->options.data_loop_count) {
         while (lane->connections != NULL) server_connection_close(lane->connections);
+        while (lane->trials != NULL) server_connection_close(lane->trials);
+        tm_loop_cancel(lane->node->loop, &lane->holdings.shed);
     }
+    server_admission_destroy(&core->shared.admission);
+    server_meters_free(core->shared.meters);
     txn_service_free(core->shared.txn);
     coord_service_free(core->shared.groups);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
@@ -244,5 +257,9 @@ const server_stats *server_core_stats(const server_core *core, size_t data_loop)
 }
 
 int32_t server_core_connections(const server_core *core) {
-    return core->shared.connections;
+    return core->shared.admission.connections;
+}
+
+int64_t server_core_held_bytes(const server_core *core) {
+    return core->shared.held_bytes;
 }

@@ -34,6 +34,7 @@ void server_core_stop(server_core *core);
 
 node *server_core_node(server_core *core);
 controller_service *server_core_controller(server_core *core); /* NULL unless a voter. */
-/* These two are safe on any thread. */
+/* These are safe on any thread. */
 const server_stats *server_core_stats(const server_core *core, size_t data_loop); /* Or NULL. */
 int32_t server_core_connections(const server_core *core);
+int64_t server_core_held_bytes(const server_core *core); /* For clients: see server/holdings.h. */

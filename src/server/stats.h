@@ -15,9 +15,14 @@ typedef struct {
 } server_latency;
 
 typedef struct {
+    _Atomic int64_t count, total_ms;
+} server_throttles;
+
+typedef struct {
     server_latency apis[SERVER_APIS_MAX]; /* In the order of api_all. */
     _Atomic int64_t failed_writes;
     _Atomic int64_t denials;
+    server_throttles produces, fetches;
 } server_stats;
 
 void server_latency_note(server_latency *latency, int64_t us);

@@ -1,8 +1,10 @@
 /* What a producer may ask, in each state of its transactional id. */
+#include "base/limit.h"
 #include "txn/state.h"
 
 static bool has_room(const txn_shard *shard, size_t more_bytes) {
-    return shard->state_bytes + more_bytes <= TXN_SHARD_BYTES_MAX;
+    return tm_limit_allows(LIMIT_TRANSACTION_BYTES, shard->options.shard_bytes_max,
+                           shard->state_bytes + more_bytes, (tm_str){0});
 }
 
 static bool is_same(coord_producer a, coord_producer b) {
@@ -38,7 +40,8 @@ static wire_error find(const txn_shard *shard, const txn_call *call, txn_entry *
 /* ---- InitProducerId ---- */
 
 static wire_error create(txn_shard *shard, const txn_call *call, txn_entry **out) {
-    if (HASH_COUNT(shard->entries) >= TXN_SHARD_IDS_MAX ||
+    if (!tm_limit_allows(LIMIT_TRANSACTIONAL_IDS, shard->options.shard_ids_max,
+                         HASH_COUNT(shard->entries) + 1, call->id) ||
         !has_room(shard, sizeof(txn_entry) + call->id.size)) {
         return WIRE_POLICY_VIOLATION;
     }

@@ -3,7 +3,3 @@
 #pragma once
 
 #define TXN_PARTITIONS_MAX 10000 /* In one transaction. It bounds the size of a record. */
-
-/* For each shard. */
-#define TXN_SHARD_IDS_MAX 100000
-#define TXN_SHARD_BYTES_MAX (64 << 20) /* Ids, and the partitions of their transactions. */

@@ -129,7 +129,9 @@ static wire_error check_payload(wire_scratch *scratch, tm_bytes payload, const w
     wire_inflate_trim(scratch);
     if (wire_inflate_hit_limit(scratch))
         return refuse(why, WIRE_MESSAGE_TOO_LARGE, -1,
-                      "the batch's records decompress to more than %zu bytes", limit);
+                      "the batch's records decompress to more than %zu bytes, the most that "
+                      "max.decompressed.batch.bytes allows",
+                      limit);
     /* The CRC was right, so sending it again, as CORRUPT_MESSAGE invites, would not help. */
     if (wire_inflate_problem(scratch) != NULL)
         return refuse(why, WIRE_INVALID_RECORD, -1, "%s", wire_inflate_problem(scratch));

@@ -22,6 +22,8 @@ wire_window wire_inflate_start(wire_scratch *scratch, wire_codec codec, tm_bytes
 void wire_inflate_more(wire_window *window, size_t wanted);
 const char *wire_inflate_problem(const wire_scratch *scratch); /* NULL unless the stream failed. */
 bool wire_inflate_hit_limit(const wire_scratch *scratch);
+/* The bytes made in all its streams. Any attempt to make some counts at least one. */
+uint64_t wire_inflate_total(const wire_scratch *scratch);
 /* Gives back what an unusually large batch made the scratch object take. Ends the stream. */
 void wire_inflate_trim(wire_scratch *scratch);
 

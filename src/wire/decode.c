@@ -156,8 +156,8 @@ static void read_struct(decoder *d, const wire_type *type, uint8_t *out) {
     if (!failed_in(d, type, NULL) && tag_count > 0) read_tags(d, type, tag_count, out);
 }
 
-tm_rc wire_decode_next(const wire_type *type, int16_t version, tm_bytes *input, tm_arena *arena,
-                       void *out, tm_error *err) {
+static tm_rc decode(const wire_type *type, int16_t version, size_t request_elements_max,
+                    tm_bytes *input, tm_arena *arena, void *out, tm_error *err) {
     TM_ASSERT(type->role != WIRE_ROLE_STRUCT);
     if (version < type->version_min || version > type->version_max) {
         memcpy(out, type->defaults, type->size);
@@ -165,7 +165,7 @@ tm_rc wire_decode_next(const wire_type *type, int16_t version, tm_bytes *input, 
                        type->name, version, type->version_min, type->version_max);
     }
     bool is_request = type->role == WIRE_ROLE_REQUEST;
-    size_t elements_max = is_request ? WIRE_REQUEST_ELEMENTS_MAX : WIRE_MESSAGE_ELEMENTS_MAX;
+    size_t elements_max = is_request ? request_elements_max : WIRE_MESSAGE_ELEMENTS_MAX;
     size_t memory_max = is_request ? WIRE_REQUEST_MEMORY_MAX : WIRE_MESSAGE_MEMORY_MAX;
     decoder d = {.in = wire_reader_of(*input),
                  .dialect = wire_dialect_of(type, version),
@@ -186,6 +186,16 @@ tm_rc wire_decode_next(const wire_type *type, int16_t version, tm_bytes *input, 
     }
     return tm_wrap(err, "could not read %s version %d at %s.%s", type->name, version,
                    d.failed_type->name, d.failed_field != NULL ? d.failed_field->name : "(tags)");
+}
+
+tm_rc wire_decode_next(const wire_type *type, int16_t version, tm_bytes *input, tm_arena *arena,
+                       void *out, tm_error *err) {
+    return decode(type, version, WIRE_REQUEST_ELEMENTS_MAX, input, arena, out, err);
+}
+
+tm_rc wire_decode_request(const wire_api *api, int16_t version, size_t elements_max, tm_bytes input,
+                          tm_arena *arena, void *out, tm_error *err) {
+    return decode(api->request, version, elements_max, &input, arena, out, err);
 }
 
 tm_rc wire_decode(const wire_type *type, int16_t version, tm_bytes input, tm_arena *arena,

@@ -25,6 +25,7 @@ struct wire_scratch {
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
     tm_buf buffer; /* The window is its tail. */
+    uint64_t total;
 
     /* The stream in progress. */
     wire_codec codec;
@@ -213,6 +214,7 @@ static void step(wire_scratch *s) {
     }
     s->started = true;
     size_t made = s->buffer.size - before;
+    s->total += tm_max_size(made, 1);
     if (made > s->allowance) wire_reader_fail(&s->in, too_large);
     if (s->in.problem == NULL) {
         s->allowance -= made;
@@ -259,6 +261,10 @@ void wire_inflate_more(wire_window *window, size_t wanted) {
 
 const char *wire_inflate_problem(const wire_scratch *scratch) {
     return scratch->in.problem;
+}
+
+uint64_t wire_inflate_total(const wire_scratch *scratch) {
+    return scratch->total;
 }
 
 bool wire_inflate_hit_limit(const wire_scratch *scratch) {

@@ -25,6 +25,9 @@ TM_MUST_USE tm_rc wire_decode(const wire_type *type, int16_t version, tm_bytes i
 /* The same for a message that others follow: moves `input` past it. */
 TM_MUST_USE tm_rc wire_decode_next(const wire_type *type, int16_t version, tm_bytes *input,
                                    tm_arena *arena, void *out, tm_error *err);
+/* wire_decode for a request, with another limit than WIRE_REQUEST_ELEMENTS_MAX. */
+TM_MUST_USE tm_rc wire_decode_request(const wire_api *api, int16_t version, size_t elements_max,
+                                      tm_bytes input, tm_arena *arena, void *out, tm_error *err);
 
 /* Appends the message, in one of the type's versions. It cannot fail: a null that the version does
  * not allow is written as empty, and a string above the limit is cut between two characters. */

@@ -37,6 +37,8 @@ SERVED = {
     "ListPartitionReassignments": (0, 0),
     "UnregisterBroker": (0, 0),
     "DeleteRecords": (0, 2),
+    "DescribeClientQuotas": (0, 1),
+    "AlterClientQuotas": (0, 1),
     "DescribeQuorum": (0, 2),
     "DescribeLogDirs": (1, 4),
     "DescribeTopicPartitions": (0, 0),

@@ -50,6 +50,7 @@ class Error(IntEnum):
     UNKNOWN_MEMBER_ID = 25
     INVALID_SESSION_TIMEOUT = 26
     REBALANCE_IN_PROGRESS = 27
+    INVALID_COMMIT_OFFSET_SIZE = 28
     INVALID_TIMESTAMP = 32
     UNSUPPORTED_VERSION = 35
     TOPIC_ALREADY_EXISTS = 36
@@ -81,6 +82,7 @@ class Error(IntEnum):
     OFFSET_NOT_AVAILABLE = 78
     MEMBER_ID_REQUIRED = 79
     PREFERRED_LEADER_NOT_AVAILABLE = 80
+    GROUP_MAX_SIZE_REACHED = 81
     FENCED_INSTANCE_ID = 82
     ELIGIBLE_LEADERS_NOT_AVAILABLE = 83
     ELECTION_NOT_NEEDED = 84
@@ -88,6 +90,7 @@ class Error(IntEnum):
     GROUP_SUBSCRIBED_TO_TOPIC = 86
     INVALID_RECORD = 87
     UNSTABLE_OFFSET_COMMIT = 88
+    THROTTLING_QUOTA_EXCEEDED = 89
     PRODUCER_FENCED = 90
     UNKNOWN_TOPIC_ID = 100
     BROKER_ID_NOT_REGISTERED = 102
@@ -120,10 +123,12 @@ def api_key(api: str) -> int:
     return KEYS_WITHOUT_CODEC.get(api) or int(_message_class(f"{api}Request").API_KEY)
 
 
-def encode_request(api: str, version: int, correlation_id: int = 0, /, **fields: Any) -> bytes:
+def encode_request(
+    api: str, version: int, correlation_id: int = 0, client_id: str = "harness", /, **fields: Any
+) -> bytes:
     """The header and body, without the frame's length."""
     request = _build(_message_class(f"{api}Request")[version], fields)
-    request.with_header(correlation_id=correlation_id, client_id="harness")
+    request.with_header(correlation_id=correlation_id, client_id=client_id)
     return bytes(request.encode(header=True))
 
 
@@ -141,6 +146,7 @@ class Connection:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_hostname=host)
+        self.client_id = "harness"
         self._correlation_id = 0
         self._awaited: deque[tuple[str, int, int]] = deque()
 
@@ -152,7 +158,8 @@ class Connection:
 
     def send(self, api: str, version: int, /, **fields: Any) -> None:
         self._correlation_id += 1
-        self.socket.sendall(frame(encode_request(api, version, self._correlation_id, **fields)))
+        request = encode_request(api, version, self._correlation_id, self.client_id, **fields)
+        self.socket.sendall(frame(request))
         if fields.get("acks") != 0:
             self._awaited.append((api, version, self._correlation_id))
 

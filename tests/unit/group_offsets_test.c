@@ -90,12 +90,13 @@ TEST(a_full_shard_refuses_new_groups_and_serves_the_old) {
     assert_int_equal(rig_commit(r, NOBODY, "t", 1), WIRE_NONE);
     wire_offset_commit_topic topic = {tm_str_of("t"), &(wire_offset_commit_partition){0}, 1};
     coord_caller caller = rig_caller(r, 9);
-    for (int i = 1; i <= GROUP_SHARD_GROUPS_MAX; i++) {
+    for (int i = 1; i <= r->config->groups.shard_groups_max; i++) {
         wire_offset_commit_request request = {tm_arena_format(&r->arena, "%d", i), -1,
                                               .topics = &topic, .topics_count = 1};
         assert_int_equal(group_commit_offsets(r->shard, &caller, &request, &r->arena)
                              .topics->partitions->error_code,
-                         i < GROUP_SHARD_GROUPS_MAX ? WIRE_NONE : WIRE_INVALID_COMMIT_OFFSET_SIZE);
+                         i < r->config->groups.shard_groups_max ? WIRE_NONE
+                                                                : WIRE_INVALID_COMMIT_OFFSET_SIZE);
     }
     assert_int_equal(rig_commit(r, NOBODY, "t", 2), WIRE_NONE);
     rig_pass(r, RETENTION_MS + 2 * CHECK_MS);

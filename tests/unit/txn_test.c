@@ -2,6 +2,7 @@
 #include "support/test.h"
 #include "txn/shard.h"
 
+enum { SHARD_IDS = 100000, SHARD_BYTES = 64 << 20 };
 enum { TIMEOUT_MS = 1000, EXPIRY_MS = 60000 };
 static const coord_producer nobody = {-1, -1};
 
@@ -36,7 +37,8 @@ static void reload(rig *r) {
         drain(r);
         txn_shard_free(r->shard);
     }
-    r->shard = txn_shard_new(&(config_transactions){2, TIMEOUT_MS, EXPIRY_MS});
+    r->shard = txn_shard_new(&(config_transactions){
+        2, TIMEOUT_MS, EXPIRY_MS, .shard_ids_max = SHARD_IDS, .shard_bytes_max = SHARD_BYTES});
     TM_EACH (record, r->log.items, r->log.count) {
         tm_error err;
         assert_int_equal(txn_shard_replay(r->shard, record->key, record->value, &err), TM_OK);
@@ -292,12 +294,12 @@ static int count_ids_taken(rig *r, size_t id_size) {
 static void a_full_shard_refuses_new_ids_and_serves_the_old(void **state) {
     rig *r = *state;
     newcomer(r);
-    assert_int_equal(count_ids_taken(r, sizeof(int)), TXN_SHARD_IDS_MAX - 1);
+    assert_int_equal(count_ids_taken(r, sizeof(int)), SHARD_IDS - 1);
     assert_int_equal(add(r, newcomer(r), 0), WIRE_NONE);
 }
 
 static void long_ids_fill_a_shard_sooner(void **state) {
-    int fit = TXN_SHARD_BYTES_MAX / INT16_MAX;
+    int fit = SHARD_BYTES / INT16_MAX;
     assert_in_range(count_ids_taken(*state, INT16_MAX), fit * 9 / 10, fit);
 }
 

@@ -3,6 +3,7 @@
 #include "server/api/fetch_session.h"
 #include "server/api/table.h"
 #include "server/api/target.h"
+#include "server/quota.h"
 
 enum { RESPONSE_BYTES_MAX = 1 << 30 };
 
@@ -127,9 +128,29 @@ static fetch_entry *next_to_tell(const fetch_state *state, const fetch_entry *pr
     return entry;
 }
 
-static void respond(server_request *request) {
+/* The entries stay due, and untold. A client takes this in place of a full answer as no session. */
+static void respond_throttled(server_request *request, int32_t throttle_ms) {
     const fetch_state *state = request->state;
     wire_fetch_response response = wire_fetch_response_defaults;
+    for (fetch_entry *entry = state->session->due; entry != NULL; entry = entry->next)
+        node_read_release(&entry->read);
+    response.throttle_time_ms = throttle_ms;
+    response.session_id = state->full ? 0 : state->session->id;
+    server_respond(request, &response);
+}
+
+static void respond(server_request *request, size_t record_bytes) {
+    const fetch_state *state = request->state;
+    wire_fetch_response response = wire_fetch_response_defaults;
+    if (request->lane->image->quotas != NULL) {
+        server_meter_verdict verdict =
+            server_quota_charge(request, META_CONSUMER_RATE, record_bytes);
+        if (!verdict.counted) {
+            respond_throttled(request, verdict.throttle_ms);
+            return;
+        }
+        response.throttle_time_ms = verdict.throttle_ms;
+    }
     api_endpoints endpoints = {0};
     size_t count = 0;
     for (fetch_entry *entry = NULL; (entry = next_to_tell(state, entry)) != NULL;) count++;
@@ -159,6 +180,8 @@ static void attempt(server_request *request) {
     fetch_session *session = state->session;
     int64_t limit =
         tm_min(tm_min(body->max_bytes, request->lane->config->fetch_max_bytes), RESPONSE_BYTES_MAX);
+    if (request->lane->image->quotas != NULL)
+        limit = tm_min(limit, server_quota_fetch_bytes_max(request));
     fetch_tally tally = {.room = (size_t)tm_max(0, limit)};
     fetch_entry *entry = NULL;
     fetch_entry *following = NULL;
@@ -173,7 +196,7 @@ static void attempt(server_request *request) {
     bool enough =
         (int64_t)tally.bytes >= tm_min(body->min_bytes, limit) || session->entries == NULL;
     if (enough || tally.urgent || server_now_ms(request) >= state->deadline_ms) {
-        respond(request);
+        respond(request, tally.bytes);
         return;
     }
     session->parked = request;

@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "base/limit.h"
 #include "meta/topic_name.h"
 #include "server/api/target.h"
 
@@ -35,6 +36,7 @@ static void drop(fetch_session *session, fetch_entry *entry) {
     fetch_session_make_idle(session, entry);
     node_watch_detach(&entry->watch);
     node_read_release(&entry->read);
+    session->connection->session_bytes -= sizeof *entry + entry->hh.keylen;
     HASH_DEL(session->entries, entry);
     free(entry);
 }
@@ -56,12 +58,14 @@ static void on_change(void *context) {
 static fetch_session *new_session(server_request *request, bool lasting) {
     server_connection *connection = request->connection;
     fetch_session *session = TM_NEW(fetch_session);
+    session->connection = connection;
     session->shared = connection->lane->shared;
     session->uses_topic_ids = request->header.version >= TOPIC_IDS_VERSION;
     node_watcher_init(&session->watcher, request->lane->loop, on_change, session);
     if (!lasting) return session;
-    if (session->shared->fetch_sessions++ >=
-        request->lane->config->max_incremental_fetch_session_cache_slots) {
+    if (!tm_limit_allows(
+            LIMIT_FETCH_SESSIONS, request->lane->config->max_incremental_fetch_session_cache_slots,
+            (size_t)++session->shared->fetch_sessions, tm_str_of(connection->link->peer))) {
         session->shared->fetch_sessions--;
         return session;
     }
@@ -97,6 +101,7 @@ static fetch_entry *find(fetch_session *session, tm_str name, tm_uuid id, int32_
 static fetch_entry *add(fetch_session *session, const wire_fetch_request_topic *topic,
                         int32_t partition, const entry_key *key) {
     fetch_entry *entry = tm_alloc(1, sizeof *entry + key->size);
+    session->connection->session_bytes += sizeof *entry + key->size;
     memcpy(entry->key, key->bytes, key->size);
     entry->topic_id = topic->topic_id;
     entry->topic_name = (tm_str){(const char *)entry->key + sizeof partition,

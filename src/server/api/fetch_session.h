@@ -29,6 +29,7 @@ typedef struct fetch_entry {
 } fetch_entry;
 
 typedef struct fetch_session {
+    server_connection *connection;
     server_shared *shared;
     int32_t id; /* Zero if it lasts for one request. */
     int32_t next_epoch;

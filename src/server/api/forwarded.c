@@ -112,6 +112,10 @@ void api_alter_configs(server_request *request) {
     forward(request, CONTROLLER_ALTER_CONFIGS, USUAL_TIMEOUT_MS);
 }
 
+void api_alter_client_quotas(server_request *request) {
+    forward(request, CONTROLLER_ALTER_CLIENT_QUOTAS, USUAL_TIMEOUT_MS);
+}
+
 void api_create_partitions(server_request *request) {
     if (!api_sift(request, &api_create_partitions_sieve)) return;
     forward(request, CONTROLLER_CREATE_PARTITIONS,

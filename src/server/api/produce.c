@@ -4,6 +4,7 @@
 #include "server/api/table.h"
 #include "server/api/target.h"
 #include "server/connection.h"
+#include "server/quota.h"
 #include "server/txn/permit.h"
 #include "wire/txn_marker.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     tm_bytes records;
     int64_t first_of_producer; /* Whose first batch it is, or -1. */
     bool stamps_time, is_denied;
+    bool awaits_turn;   /* It decompresses to very much, and the loop is busy with such batches. */
     txn_permit *permit; /* NULL unless the request has a transactional id. */
     node_write write;
 } produce_item;
@@ -168,12 +170,14 @@ static wire_error apply_permit(const server_request *request, produce_item *item
 
 /* Fills `recoded` if the topic stores batches in another codec. */
 static wire_error check_batch(server_request *request, produce_item *item,
-                              const config_topic *config, wire_batch *batch, tm_buf *recoded) {
+                              const config_topic *config, size_t inflated_bytes_max,
+                              wire_batch *batch, tm_buf *recoded) {
     uint8_t *bytes = (uint8_t *)item->records.data; /* The link lets us change its frames. */
     int64_t now_ms = tm_loop_wall_ms(request->lane->loop);
     item->stamps_time = config->message_timestamp_type == CONFIG_LOG_APPEND_TIME;
     wire_batch_rules rules = {
         .batch_bytes_max = (size_t)config->max_message_bytes,
+        .inflated_bytes_max = inflated_bytes_max,
         .refuse_zstd = request->header.version < 7,
         .require_keys = (config->cleanup_policy & CONFIG_COMPACT) != 0,
         .bound_timestamps = !item->stamps_time,
@@ -209,6 +213,24 @@ static wire_error check_batch(server_request *request, produce_item *item,
     return WIRE_NONE;
 }
 
+/* check_batch, unless it sets `awaits_turn`. */
+static wire_error check_batch_in_turn(server_request *request, produce_item *item,
+                                      const config_topic *config, wire_batch *batch,
+                                      tm_buf *recoded) {
+    server_inflation *inflation = &request->connection->lane->inflation;
+    const node_lane *lane = request->lane;
+    int32_t bytes_max = lane->config->limits.decompressed_batch_bytes;
+    server_inflation_turn turn = server_inflation_begin(inflation, lane->loop, lane->scratch,
+                                                        item->records, (size_t)bytes_max);
+    if (item->awaits_turn && turn.is_rationed) return WIRE_REQUEST_TIMED_OUT;
+    wire_error error = check_batch(request, item, config, turn.bytes_max, batch, recoded);
+    bool exceeded = server_inflation_end(inflation, lane->loop, lane->scratch, &turn);
+    item->awaits_turn = exceeded && turn.is_rationed;
+    if (item->awaits_turn) return refuse(&item->write, WIRE_REQUEST_TIMED_OUT, "");
+    if (exceeded) tm_limit_hit(LIMIT_DECOMPRESSED_BYTES, bytes_max, item->topic->name);
+    return error;
+}
+
 /* False if the item must be tried again later. Otherwise its write may be waiting, and then only
  * the partition may touch the outcome. */
 static bool try_item(server_request *request, produce_item *item) {
@@ -230,7 +252,10 @@ static bool try_item(server_request *request, produce_item *item) {
                        "Clients may not write to an internal topic.");
     tm_buf recoded = {0};
     bool done = true;
-    if (error == WIRE_NONE) error = check_batch(request, item, &config, &batch, &recoded);
+    if (error == WIRE_NONE) {
+        error = check_batch_in_turn(request, item, &config, &batch, &recoded);
+        if (item->awaits_turn) return false;
+    }
     if (error != WIRE_NONE) {
         write->error = error;
     } else {
@@ -270,7 +295,10 @@ static void hold(server_request *request) {
         return;
     }
     block(request);
-    server_wait_for_node(request, tm_min(state->deadline_ms, now_ms + HOLD_POLL_MS), try_items);
+    int64_t turn_ms = server_inflation_due_ms(&request->connection->lane->inflation);
+    int64_t due_ms = state->items[state->tried].awaits_turn ? tm_max(turn_ms, now_ms + 1)
+                                                            : now_ms + HOLD_POLL_MS;
+    server_wait_for_node(request, tm_min(state->deadline_ms, due_ms), try_items);
 }
 
 static void on_permit(server_request *request) {
@@ -389,6 +417,10 @@ void api_produce(server_request *request) {
     state->group =
         (node_write_group){request->lane->loop, {.run = on_answered, .context = state}, 1};
     state->response = wire_produce_response_defaults;
+    if (request->lane->image->quotas != NULL) {
+        state->response.throttle_time_ms =
+            server_quota_charge(request, META_PRODUCER_RATE, request->encoded.size).throttle_ms;
+    }
     state->acks = body->acks;
     state->transactional_id = tm_arena_str(&request->arena, body->transactional_id);
     state->deadline_ms = server_now_ms(request) + timeout_ms;

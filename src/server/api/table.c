@@ -6,6 +6,7 @@
 #include "wire/gen/alter_partition_reassignments.h"
 #include "wire/gen/alter_voters.h"
 #include "wire/gen/api_versions.h"
+#include "wire/gen/client_quotas.h"
 #include "wire/gen/consumer_group.h"
 #include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
@@ -129,6 +130,10 @@ static const api_spec specs[] = {
         ON_CLUSTER(DESCRIBE, api_refuse_forwarded)),
     ROW(&wire_offset_delete_api, api_offset_delete,
         WHOLE(api_refuse_whole, ONE(DELETE, GROUP, offset_delete, group_id), EACH(READ, TOPIC))),
+    ROW(&wire_describe_client_quotas_api, api_describe_client_quotas,
+        ON_CLUSTER(DESCRIBE_CONFIGS, api_refuse_whole)),
+    ROW(&wire_alter_client_quotas_api, api_alter_client_quotas,
+        ON_CLUSTER(ALTER_CONFIGS, api_refuse_forwarded)),
     ROW(&wire_describe_quorum_api, api_describe_quorum, ON_CLUSTER(DESCRIBE, api_refuse_whole)),
     ROW(&wire_describe_cluster_api, api_describe_cluster, OPEN),
     ROW(&wire_describe_producers_api, api_describe_producers, ITEMS(EACH(READ, TOPIC)),

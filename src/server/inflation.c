@@ -1,0 +1,36 @@
+#include "server/inflation.h"
+
+#include "wire/compression.h"
+
+enum { USUAL_RATIO_MAX = 32, BURST_US = 20 * 1000 };
+
+server_inflation_turn server_inflation_begin(const server_inflation *inflation, tm_loop *loop,
+                                             const wire_scratch *scratch, tm_bytes batch,
+                                             size_t bytes_max) {
+    wire_batch header;
+    if (wire_batch_parse(batch, &header) != WIRE_BATCH_OK ||
+        wire_batch_codec(&header) == WIRE_CODEC_NONE)
+        return (server_inflation_turn){0};
+    server_inflation_turn turn = {.usual_bytes = batch.size * USUAL_RATIO_MAX,
+                                  .inflated_before = wire_inflate_total(scratch),
+                                  .began_us = tm_loop_now_us(loop)};
+    turn.is_rationed =
+        turn.began_us < inflation->repaid_us - BURST_US && turn.usual_bytes < bytes_max;
+    turn.bytes_max = turn.is_rationed ? turn.usual_bytes : bytes_max;
+    return turn;
+}
+
+bool server_inflation_end(server_inflation *inflation, tm_loop *loop, const wire_scratch *scratch,
+                          const server_inflation_turn *turn) {
+    if (turn->bytes_max == 0) return false;
+    if (!turn->is_rationed &&
+        wire_inflate_total(scratch) - turn->inflated_before > turn->usual_bytes) {
+        int64_t spent_us = tm_loop_now_us(loop) - turn->began_us;
+        inflation->repaid_us = tm_max(inflation->repaid_us, turn->began_us) + 2 * spent_us;
+    }
+    return wire_inflate_total(scratch) != turn->inflated_before && wire_inflate_hit_limit(scratch);
+}
+
+int64_t server_inflation_due_ms(const server_inflation *inflation) {
+    return (inflation->repaid_us - BURST_US) / 1000 + 1;
+}

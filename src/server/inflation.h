@@ -1,0 +1,28 @@
+/* Keeps batches that decompress to far more than their size to half of a data loop's time. A few
+ * kilobytes can hold hundreds of megabytes, and one request many such batches. */
+#pragma once
+
+#include "base/loop.h"
+#include "wire/batch.h"
+
+/* A loop's. Zeroed owes nothing. */
+typedef struct {
+    int64_t repaid_us; /* When others will have had as much time as those batches took. */
+} server_inflation;
+
+typedef struct {
+    size_t bytes_max; /* For wire_batch_rules. Zero if the batch is not compressed. */
+    bool is_rationed; /* Then a batch that exceeds bytes_max is only put off. */
+    size_t usual_bytes;
+    uint64_t inflated_before;
+    int64_t began_us;
+} server_inflation_turn;
+
+server_inflation_turn server_inflation_begin(const server_inflation *inflation, tm_loop *loop,
+                                             const wire_scratch *scratch, tm_bytes batch,
+                                             size_t bytes_max);
+/* True if the batch went past turn->bytes_max. */
+bool server_inflation_end(server_inflation *inflation, tm_loop *loop, const wire_scratch *scratch,
+                          const server_inflation_turn *turn);
+/* When a batch that was put off may be tried in full. */
+int64_t server_inflation_due_ms(const server_inflation *inflation);
