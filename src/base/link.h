@@ -40,6 +40,7 @@ struct tm_link {
     /* From the first frame on: the subject of an accepted peer's verified certificate, after
      * ssl.principal.mapping.rules, such as "CN=alice,O=Acme". NULL if it showed none. */
     const char *certificate_name;
+    const char *own_certificate_name; /* The same for the one that we showed. */
     /* In on_close: why the peer could not be trusted, or did not trust us, as a clause such as "has
      * a certificate that has expired". NULL for any other end. */
     const char *distrust;

@@ -56,7 +56,7 @@ static const cli_command tidemark = {
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands =
         CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume, &group,
-                     &cli_status, &cli_watch, &config, &cli_quota, &cli_rebalance, &node, &voter,
+                     &cli_status, &cli_watch, &config, &cli_user, &cli_quota, &cli_rebalance, &node, &voter,
                      &bench, &cli_dump, &cli_generate, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),

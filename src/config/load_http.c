@@ -3,6 +3,8 @@
 
 tm_rc config_load_http(config_loader *loader, bool has_file) {
     config_server *config = loader->config;
+    if (config_given(loader, "http.login.required") == NULL)
+        config->http.needs_login = config->is_secured || config->acls.enabled;
     config->http.is_default = !has_file && config_given(loader, "http.listener") == NULL;
     if (config->http.is_default) config->text.http_listener = "127.0.0.1:9292";
     tm_str text = tm_str_of(config->text.http_listener);

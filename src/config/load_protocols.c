@@ -78,11 +78,6 @@ static tm_rc resolve(config_loader *loader, const char *setting, const char *lis
                              "asks for SSL on the listener %s, which tidemark cannot give",
                              listener);
     }
-    if (config_uses_sasl(out)) {
-        return config_reject(loader, known ? map_name : setting,
-                             "asks for SASL on the listener %s, which tidemark cannot give",
-                             listener);
-    }
     /* As in Kafka, only a listener's own setting asks those who log in for a certificate too. */
     if (out->protocol == CONFIG_SASL_SSL) out->tls.client_auth = CONFIG_CLIENT_AUTH_NONE;
     return config_override_security(loader, config_listener_prefix(loader->arena, listener), out);

@@ -132,6 +132,7 @@ static tm_rc account_for(config_loader *loader, const config_property *property)
     }
     tm_str prefix;
     if (config_overridden_setting(property->name, &prefix) != NULL) return TM_OK;
+    if (config_is_for_one_mechanism(property->name)) return TM_OK;
     const char *why = config_explain_unused(property->name, arena);
     if (why != NULL) {
         TM_VEC_PUSH(&loader->warnings,

@@ -28,6 +28,7 @@ TM_MUST_USE tm_rc config_load_environment(config_loader *loader, char *const *en
 TM_MUST_USE tm_rc config_load_values(config_loader *loader);
 TM_MUST_USE tm_rc config_load_voters_and_roles(config_loader *loader);
 TM_MUST_USE tm_rc config_load_listeners(config_loader *loader);
+TM_MUST_USE tm_rc config_load_sasl(config_loader *loader);
 TM_MUST_USE tm_rc config_place_own_voter(config_loader *loader);
 TM_MUST_USE tm_rc config_load_directories(config_loader *loader);
 TM_MUST_USE tm_rc config_load_acls(config_loader *loader);
@@ -54,3 +55,9 @@ TM_MUST_USE tm_rc config_override_security(config_loader *loader, const char *pr
 
 /* What to say after the name of a property that no field takes, or NULL if one does. */
 const char *config_explain_unused(tm_str name, tm_arena *arena);
+/* Whether it is listener.name.NAME.MECHANISM.SETTING, which config_load_sasl reads. */
+bool config_is_for_one_mechanism(tm_str name);
+
+/* For a command's settings: fills in the login, from the properties that the second names. */
+TM_MUST_USE tm_rc config_load_client_login(config_loader *loader, config_security *security);
+bool config_is_login_property(tm_str name);

@@ -134,8 +134,8 @@ static const char *take_options(tm_str *text, tm_arena *arena, config_jaas *out)
 
 const char *config_jaas_parse(tm_str text, tm_arena *arena, config_jaas *out) {
     tm_str module = take_word(&text, arena);
-    *out = (config_jaas){.is_scram = ends_with(module, "ScramLoginModule")};
-    if (!out->is_scram && !ends_with(module, "PlainLoginModule"))
+    *out = (config_jaas){0};
+    if (!ends_with(module, "ScramLoginModule") && !ends_with(module, "PlainLoginModule"))
         return "does not begin with PlainLoginModule or ScramLoginModule";
     if (!is_flag(take_word(&text, arena))) return "lacks \"required\" after its module";
     const char *fault = take_options(&text, arena, out);

@@ -12,6 +12,7 @@ typedef enum {
 } config_mechanism;
 
 enum { CONFIG_USER_BYTES_MAX = 255, CONFIG_PASSWORD_BYTES_MAX = 4096 };
+#define CONFIG_SESSION_MS_MAX (INT64_MAX / 2)
 
 extern const char *const config_mechanism_names[]; /* Ends with NULL. */
 /* False, with nothing set, for any other name. */
@@ -23,18 +24,25 @@ typedef struct config_login {
     tm_str user, password;
 } config_login;
 
-/* How a listener lets clients log in. */
 typedef struct config_sasl {
-    int32_t mechanisms;                         /* A bit for each that is enabled. */
-    config_pairs users[CONFIG_MECHANISM_COUNT]; /* Names and passwords from the node's file. */
-    int64_t reauth_ms;                          /* Zero for sessions without end. */
-    int32_t frame_bytes_max;                    /* Before the login. */
+    int32_t mechanisms; /* A bit for each that is enabled. */
+    const char *jaas;
+    int64_t reauth_ms;
+    int32_t frame_bytes_max; /* Before the login. */
     int32_t failure_delay_ms;
+
+    /* Worked out for each listener. */
+    config_pairs users[CONFIG_MECHANISM_COUNT]; /* Names and passwords from the node's file. */
+    int64_t session_ms[CONFIG_MECHANISM_COUNT]; /* Zero for no end. */
+    config_login login; /* To connect to such a listener. Its user is null if there is none. */
 } config_sasl;
+
+static inline bool config_sasl_offers(const config_sasl *sasl, config_mechanism mechanism) {
+    return (sasl->mechanisms & 1 << mechanism) != 0;
+}
 
 /* One login module of sasl.jaas.config. */
 typedef struct {
-    bool is_scram;
     tm_str user, password; /* Both null, or neither. */
     config_pairs users;    /* The user_NAME options. */
 } config_jaas;

@@ -2,7 +2,7 @@
  * Each field is a row of the server's settings, which listener.name.NAME.SETTING overrides. */
 #pragma once
 
-#include "config/setting.h"
+#include "config/sasl.h"
 
 typedef enum {
     CONFIG_PLAINTEXT,
@@ -36,6 +36,7 @@ typedef struct {
     const char *name; /* The listener's, in upper case. NULL for a command. */
     config_protocol protocol;
     config_tls tls;
+    config_sasl sasl;
 } config_security;
 
 extern const char *const config_protocol_names[]; /* By config_protocol. Ends with NULL. */
@@ -46,6 +47,11 @@ static inline bool config_uses_tls(const config_security *security) {
 }
 static inline bool config_uses_sasl(const config_security *security) {
     return security->protocol == CONFIG_SASL_PLAINTEXT || security->protocol == CONFIG_SASL_SSL;
+}
+/* Whether those who connect can show who they are. */
+static inline bool config_authenticates(const config_security *security) {
+    return config_uses_sasl(security) ||
+           (config_uses_tls(security) && security->tls.client_auth != CONFIG_CLIENT_AUTH_NONE);
 }
 
 /* The rows of config_server_settings whose fields lie in a config_security. */

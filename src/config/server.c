@@ -66,6 +66,7 @@ static tm_rc load(config_loader *loader, const char *path, char *const *environm
     TM_TRY(check_ids_agree(loader));
     TM_TRY(config_load_voters_and_roles(loader));
     TM_TRY(config_load_listeners(loader));
+    TM_TRY(config_load_sasl(loader));
     TM_TRY(config_place_own_voter(loader));
     TM_TRY(config_load_directories(loader));
     TM_TRY(config_load_acls(loader));

@@ -54,6 +54,7 @@ typedef struct {
     /* How this node connects to other nodes' listeners. Never NULL, and a listener's own when this
      * node has one of that name. */
     const config_security *to_brokers, *to_controllers;
+    bool is_secured; /* Some listener authenticates: see auth/trust.h. */
 
     const char *const *log_dirs; /* At least one. */
     size_t log_dir_count;
@@ -98,6 +99,7 @@ typedef struct {
     struct {
         const char *host; /* As a listener's, or NULL for no HTTP. */
         uint16_t port;
+        bool needs_login;
         bool is_default; /* Then any free port will do if that one is taken. */
     } http;
 
@@ -118,6 +120,7 @@ typedef struct {
         const char *process_roles, *listeners, *advertised_listeners, *controller_listener_names,
             *controller_quorum_voters, *controller_quorum_bootstrap_servers,
             *inter_broker_listener_name, *listener_security_protocol_map, *log_dirs, *http_listener;
+        const char *inter_broker_mechanism, *controller_mechanism;
     } text;
     const struct config_property *properties;
     size_t property_count;

@@ -7,6 +7,7 @@
 #include "admin/groups.h"
 #include "admin/text.h"
 #include "admin/transactions.h"
+#include "auth/login.h"
 #include "base/limit.h"
 #include "http/site.h"
 #include "node/usage.h"
@@ -267,6 +268,13 @@ static void write_transactions(page *p, http_request *request) {
            "Age of the oldest open transaction coordinated here, or 0.");
 }
 
+static void write_logins(page *p) {
+    single(p, "logins_total", auth_logins.accepted, "SASL logins that were accepted or renewed.");
+    single(p, "failed_logins_total", auth_logins.refused, "SASL and HTTP logins that were refused.");
+    single(p, "expired_sessions_total", auth_logins.expired,
+           "Connections closed for a request after connections.max.reauth.ms.");
+}
+
 void http_answer_metrics(http_request *request) {
     server_core *core = request->site->node.core;
     page p = {&request->body, &request->arena};
@@ -287,6 +295,7 @@ void http_answer_metrics(http_request *request) {
     write_requests(&p, core);
     write_throttles(&p, core);
     write_limits(&p, core);
+    write_logins(&p);
     write_transactions(&p, request);
     family(&p, "group_lag_records",
            "Readable records beyond the offsets of a group coordinated here.");

@@ -75,17 +75,23 @@ static bool route_to_api(http_request *request, const char *path) {
     return true;
 }
 
-void http_route(http_request *request, const char *path) {
-    if (*path == '/') path++;
+static void route_to_page(http_request *request, const char *path) {
     if (strcmp(path, "metrics") == 0) {
         http_answer_metrics(request);
-    } else if (strcmp(path, "healthz") == 0) {
-        reply_health(request, why_unhealthy(&request->site->node));
-    } else if (strcmp(path, "readyz") == 0) {
-        reply_health(request, why_unready(request));
     } else if (!reply_asset(request, *path == '\0' ? "index.html" : path) &&
                !route_to_api(request, path)) {
         http_reply_error(request, MHD_HTTP_NOT_FOUND,
                          "there is no such page: try /, /metrics, /healthz, /readyz or /api/v1");
+    }
+}
+
+void http_route(http_request *request, const char *path) {
+    if (*path == '/') path++;
+    if (strcmp(path, "healthz") == 0) {
+        reply_health(request, why_unhealthy(&request->site->node));
+    } else if (strcmp(path, "readyz") == 0) {
+        reply_health(request, why_unready(request));
+    } else if (http_require_login(request)) {
+        route_to_page(request, path);
     }
 }

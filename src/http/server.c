@@ -43,6 +43,14 @@ static const char *decoded_parameter(struct MHD_Connection *connection, const ch
     return size == strlen(value) ? value : "";
 }
 
+static const char *peer_of(struct MHD_Connection *connection, tm_arena *arena) {
+    const struct sockaddr *address =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    char host[NET_ADDRESS_TEXT_MAX];
+    return config_address_format(arena, net_address_host(address, host, sizeof host),
+                                 net_address_port(address));
+}
+
 static void answer(http_server *server, struct MHD_Connection *connection, const char *method,
                    const char *path, http_request *request) {
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
@@ -56,6 +64,9 @@ static void answer(http_server *server, struct MHD_Connection *connection, const
     } else if (server->closing) {
         http_reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "this node has stopped");
     } else {
+        request->peer = peer_of(connection, &request->arena);
+        request->authorization =
+            MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
         request->id = decoded_parameter(connection, "id", &request->arena);
         request->image =
             node_current_image(server_core_node(server->site.node.core), &request->controller_id);
@@ -81,6 +92,10 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, http_reques
     };
     for (size_t i = 0; i < TM_COUNT(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    if (request->status == MHD_HTTP_UNAUTHORIZED) {
+        MHD_add_response_header(response, "WWW-Authenticate",
+                                "Basic realm=\"tidemark\", charset=\"UTF-8\"");
+    }
     enum MHD_Result result = MHD_queue_response(connection, request->status, response);
     MHD_destroy_response(response);
     return result;

@@ -19,6 +19,7 @@ typedef struct {
     tm_arena arena;
     const meta_image *image;
     int32_t controller_id;
+    const char *peer, *authorization; /* "host:port", and that header or NULL. */
     const char *id; /* The query's parameter of that name, decoded, or NULL. */
 
     unsigned status;
@@ -30,6 +31,9 @@ typedef struct {
 void http_route(http_request *request, const char *path);
 void http_reply_json(http_request *request, unsigned status, json_t *json); /* Takes `json`. */
 void http_reply_error(http_request *request, unsigned status, const char *message);
+
+/* login.c. False if it has answered with a refusal. */
+bool http_require_login(http_request *request);
 
 /* api.c. `path` is the decoded segments after /api/v1. */
 void http_answer_api(http_request *request, const char *const *path, size_t count);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "admin/dialer.h"
+#include "auth/trust.h"
 #include "base/descriptors.h"
 #include "base/logger.h"
 #include "http/server.h"
@@ -100,7 +101,7 @@ static void on_accept(void *context, size_t loop, tm_link *link) {
     const process_listener *listener = context;
     process *s = listener->owner;
     if (listener->config->is_controller) {
-        server_core_accept_peer(s->core, link);
+        server_core_accept_peer(s->core, listener->config, link);
     } else if (s->ready) {
         server_core_accept_client(s->core, listener->config, loop, link);
     } else {
@@ -313,6 +314,7 @@ int process_run(const config_server *config) {
     tm_log_set_json(config->logger_format == CONFIG_LOG_JSON);
     TM_LOG_INFO("starting", TM_I64("node", config->node_id), TM_STR("version", TM_VERSION),
                 TM_I64("pid", getpid()));
+    auth_trust_warn(config);
     tm_rc rc = start(&s, &err);
     if (rc == TM_OK) {
         process_notify("STATUS=Recovering, and waiting for a majority of the voters");

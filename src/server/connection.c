@@ -2,10 +2,13 @@
 
 #include <utlist.h>
 
+#include "auth/login.h"
+#include "auth/trust.h"
 #include "base/descriptors.h"
 #include "base/logger.h"
 #include "server/api/fetch_session.h"
 #include "server/api/table.h"
+#include "server/login.h"
 #include "server/patience.h"
 #include "server/txn/service.h"
 #include "wire/gen/replication.h"
@@ -41,6 +44,7 @@ static void release(server_connection *connection) {
         DL_DELETE(lane->connections, connection);
         server_admission_leave(&lane->shared->admission, connection->identity.host);
     }
+    auth_login_free(connection->login);
     auth_identity_free(&connection->identity);
     free(connection);
 }
@@ -156,10 +160,15 @@ static bool pass_on(server_connection *connection, tm_bytes frame) {
     node_lane *lane = connection->lane->node;
     const txn_service *txn = connection->lane->shared->txn;
     tm_link *link = connection->link;
-    if (connection->used || connection->listener != lane->config->inter_broker_listener)
+    if (connection->used || !connection->logged_in ||
+        connection->listener != lane->config->inter_broker_listener)
         return false;
     int16_t key = wire_peer_key(frame);
     if (key != WIRE_KEY_REPLICA_FETCH && key != WIRE_KEY_TXN_ERRAND) return false;
+    if (!auth_trust_admits_peer(&connection->identity, link)) {
+        server_connection_close(connection);
+        return true;
+    }
     release(connection);
     if (key == WIRE_KEY_REPLICA_FETCH) {
         node_lane_accept_follower(lane, link, frame);
@@ -173,12 +182,13 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     server_connection *connection = context;
     server_patience_note_receiving(connection, false);
     server_holdings_note_progress(connection);
-    if (pass_on(connection, (tm_bytes){frame, size})) return;
-    if (connection->on_trial) {
+    bool admitted = server_login_admits(connection, (tm_bytes){frame, size});
+    if (admitted && pass_on(connection, (tm_bytes){frame, size})) return;
+    if (connection->on_trial && connection->logged_in) {
         fail_trial(connection);
         return;
     }
-    connection->used = true;
+    connection->used = connection->logged_in;
 
     server_request *request = TM_NEW(server_request);
     request->connection = connection;
@@ -188,7 +198,12 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     DL_APPEND(connection->requests, request);
     connection->request_count++;
     tm_error err;
-    if (decode(request, (tm_bytes){frame, size}, &err) != TM_OK) {
+    if (!admitted) {
+        request->started = true;
+        server_hang_up(request);
+    } else if (server_login_expects_bare(connection)) {
+        server_login_take_bare(request, (tm_bytes){frame, size});
+    } else if (decode(request, (tm_bytes){frame, size}, &err) != TM_OK) {
         TM_LOG_WARN("closed a connection for a bad request", TM_STR("peer", connection->link->peer),
                     TM_STR("cause", err.message));
         request->started = true;
@@ -245,13 +260,13 @@ void server_connection_accept(server_lane *lane, const config_listener *listener
         .listener = listener,
         .link = link,
         .identity = auth_identity_new(link->peer, listener->name),
-        .logged_in = true,
         .advance = {.run = advance, .context = connection},
         .unmute = {.run = unmute, .context = connection},
     };
     link->handler = &handler;
     link->context = connection;
     link->frame_bytes_max = (size_t)config->socket_request_max_bytes;
+    server_login_begin(connection);
     connection->on_trial = !server_admission_enter(&lane->shared->admission, config,
                                                    connection->identity.host, &connection->refusal);
     server_patience_start(connection);

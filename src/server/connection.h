@@ -40,6 +40,9 @@ struct server_connection {
     const config_listener *listener;
     tm_link *link;
     auth_identity identity;
+    struct auth_login *login; /* NULL without SASL. These four are login.c's. */
+    bool logged_in;           /* No first login is awaited. */
+    bool identified, bare_tokens;
 
     /* Kept between requests for their handlers. */
     struct fetch_session *fetch_session;
@@ -49,7 +52,7 @@ struct server_connection {
 
     server_request *requests; /* Oldest first. */
     size_t request_count, request_bytes;
-    bool logged_in, used, closing;
+    bool used, closing;
     bool paused, is_full;
     /* It is past a limit for clients, and is kept for a moment in case it is another node's. */
     bool on_trial;

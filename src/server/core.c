@@ -1,30 +1,18 @@
 #include "server/core.h"
 
-#include <utlist.h>
-
-#include "base/descriptors.h"
 #include "base/logger.h"
 #include "server/connection.h"
 #include "server/meters.h"
+#include "server/strangers.h"
 #include "server/txn/service.h"
 #include "wire/peer.h"
 
 enum {
-    STRANGERS_MAX = 2 * META_BROKERS_MAX, /* Links of the controller listener yet to speak. */
-    STRANGER_MS = 10 * 1000,
-    FIRST_FRAME_BYTES_MAX = 2 * CONTROLLER_REQUEST_BYTES_MAX,
     CONTROLLER_KEY_MIN = 1020,
     CONTROLLER_KEY_MAX = 1059,
     LINGER_MS = 500,
     LINGER_POLL_MS = 10,
 };
-
-typedef struct stranger {
-    server_core *core;
-    tm_link *link;
-    tm_timer timeout;
-    struct stranger *prev, *next;
-} stranger;
 
 struct server_core {
     node_options options;
@@ -34,34 +22,16 @@ struct server_core {
     server_link_claim *claim;
     server_shared shared;
     server_lane *lanes;
-    stranger *strangers;
-    size_t stranger_count;
+    server_strangers strangers;
     int64_t linger_end_ms;
     tm_timer linger;
 };
 
 /* ---- The controller listener ---- */
 
-static void forget(stranger *s) {
-    tm_loop_schedule(s->core->options.control, &s->timeout, TM_NEVER);
-    DL_DELETE(s->core->strangers, s);
-    s->core->stranger_count--;
-    free(s);
-}
-
-static void dismiss(void *context) {
-    stranger *s = context;
-    tm_link_close(s->link);
-    forget(s);
-}
-
-static void on_first_frame(void *context, uint8_t *bytes, size_t size) {
-    stranger *s = context;
-    server_core *core = s->core;
-    tm_link *link = s->link;
-    tm_bytes frame = {bytes, size};
+static void on_first_frame(void *context, tm_link *link, tm_bytes frame) {
+    server_core *core = context;
     int16_t key = wire_peer_key(frame);
-    forget(s);
     if (key >= CONTROLLER_KEY_MIN && key <= CONTROLLER_KEY_MAX) {
         controller_service_accept(core->controller, link, frame);
     } else if (core->claim == NULL || !core->claim(core->options.context, link, frame)) {
@@ -71,26 +41,8 @@ static void on_first_frame(void *context, uint8_t *bytes, size_t size) {
     }
 }
 
-static void on_stranger_gone(void *context, tm_link_end why TM_UNUSED) {
-    forget(context);
-}
-
-void server_core_accept_peer(server_core *core, tm_link *link) {
-    static const tm_link_handler handler = {.on_frame = on_first_frame,
-                                            .on_close = on_stranger_gone};
-    tm_loop *loop = core->options.control;
-    if (core->strangers != NULL &&
-        core->stranger_count >= (size_t)tm_min(STRANGERS_MAX, tm_descriptors()->newcomers))
-        dismiss(core->strangers);
-    stranger *s = TM_NEW(stranger);
-    *s = (stranger){.core = core, .link = link, .timeout = {.run = dismiss, .context = s}};
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    DL_APPEND(core->strangers, s);
-    core->stranger_count++;
-    link->handler = &handler;
-    link->context = s;
-    link->frame_bytes_max = FIRST_FRAME_BYTES_MAX;
-    tm_loop_schedule(loop, &s->timeout, tm_loop_now_ms(loop) + STRANGER_MS);
+void server_core_accept_peer(server_core *core, const config_listener *listener, tm_link *link) {
+    server_strangers_accept(&core->strangers, listener, link);
 }
 
 void server_core_accept_client(server_core *core, const config_listener *listener, size_t data_loop,
@@ -187,6 +139,8 @@ tm_rc server_core_open(const node_options *options, server_core **out, tm_error 
         free(core);
         return err->code;
     }
+    core->strangers =
+        (server_strangers){options->control, options->config, core->node, on_first_frame, core};
     core->lanes = tm_alloc(options->data_loop_count, sizeof *core->lanes);
     for (size_t i = 0; i < options->data_loop_count; i++) {
         core->lanes[i] =
@@ -236,8 +190,7 @@ void server_core_free(server_core *core) {
     server_meters_free(core->shared.meters);
     txn_service_free(core->shared.txn);
     coord_service_free(core->shared.groups);
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (core->strangers != NULL) dismiss(core->strangers);
+    server_strangers_dismiss(&core->strangers);
     tm_loop_schedule(core->options.control, &core->linger, TM_NEVER);
     if (core->controller != NULL) controller_service_free(core->controller);
     node_free(core->node);

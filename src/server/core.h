@@ -25,7 +25,7 @@ void server_core_start(server_core *core, quorum *q, server_link_claim *claim);
 void server_core_free(server_core *core);
 
 /* On the control loop: a link of the controller listener. */
-void server_core_accept_peer(server_core *core, tm_link *link);
+void server_core_accept_peer(server_core *core, const config_listener *listener, tm_link *link);
 /* On that data loop, after on_ready: a link of another listener, from a client or a follower. */
 void server_core_accept_client(server_core *core, const config_listener *listener, size_t data_loop,
                                tm_link *link);

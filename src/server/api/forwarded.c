@@ -1,4 +1,5 @@
 /* The admin requests that the controller decides. Any broker takes them, and passes them on. */
+#include "auth/trust.h"
 #include "server/api/forwarded_sieves.h"
 #include "server/api/table.h"
 #include "wire/gen/alter_partition_reassignments.h"
@@ -8,6 +9,7 @@
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/list_partition_reassignments.h"
+#include "wire/gen/users.h"
 
 enum {
     USUAL_TIMEOUT_MS = 30000, /* For requests that name none. */
@@ -77,6 +79,27 @@ void api_create_acls(server_request *request) {
 
 void api_delete_acls(server_request *request) {
     change_acls(request, CONTROLLER_DELETE_ACLS);
+}
+
+static bool names_a_node(const server_request *request) {
+    const wire_alter_user_scram_credentials_request *body = request->body;
+    const config_server *config = request->lane->config;
+    bool found = false;
+    TM_EACH (item, body->deletions, body->deletions_count)
+        found |= auth_trust_is_node_name(config, item->name);
+    TM_EACH (item, body->upsertions, body->upsertions_count)
+        found |= auth_trust_is_node_name(config, item->name);
+    return found;
+}
+
+/* Whoever could set a node's password could log in as that node. */
+void api_alter_users(server_request *request) {
+    if (request->identity->is_node || !names_a_node(request)) {
+        forward(request, CONTROLLER_ALTER_USERS, USUAL_TIMEOUT_MS);
+    } else {
+        refuse(request, WIRE_CLUSTER_AUTHORIZATION_FAILED,
+               "Only a super user may change the credentials of a node or of a super user.");
+    }
 }
 
 void api_describe_quorum(server_request *request) {

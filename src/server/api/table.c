@@ -33,8 +33,10 @@
 #include "wire/gen/metadata.h"
 #include "wire/gen/offset_for_leader_epoch.h"
 #include "wire/gen/produce.h"
+#include "wire/gen/sasl.h"
 #include "wire/gen/transactions.h"
 #include "wire/gen/unregister_broker.h"
+#include "wire/gen/users.h"
 
 enum { REPLICAS_WAIT_MS = 250 };
 
@@ -81,6 +83,7 @@ static const api_spec specs[] = {
         WHOLE(api_refuse_whole, ONE(READ, GROUP, sync_group, group_id))),
     ROW(&wire_describe_groups_api, api_describe_groups, ITEMS(EACH(DESCRIBE, GROUP))),
     ROW(&wire_list_groups_api, api_list_groups, ITEMS(EACH_OR_CLUSTER(DESCRIBE, GROUP, DESCRIBE))),
+    ROW(&wire_sasl_handshake_api, api_sasl_handshake, OPEN),
     ROW(&wire_api_versions_api, api_api_versions, OPEN, .any_version = true),
     ROW(&wire_create_topics_api, api_create_topics, ITEMS(EACH_OR_CLUSTER(CREATE, TOPIC, CREATE))),
     ROW(&wire_delete_topics_api, api_delete_topics, ITEMS(EACH_OR_CLUSTER(DELETE, TOPIC, DELETE))),
@@ -101,7 +104,7 @@ static const api_spec specs[] = {
         WHOLE(api_refuse_whole, ONE(WRITE, TRANSACTIONAL_ID, end_txn, transactional_id))),
     ROW(&wire_write_txn_markers_api, api_write_txn_markers,
         WHOLE(api_refuse_txn_markers, CLUSTER_EITHER(ALTER, CLUSTER_ACTION)),
-        .needs_replicas = true),
+        .needs_replicas = true, .for_nodes = true),
     ROW(&wire_txn_offset_commit_api, api_txn_offset_commit,
         WHOLE(api_refuse_txn_offset_commit,
               ONE(WRITE, TRANSACTIONAL_ID, txn_offset_commit, transactional_id),
@@ -118,6 +121,7 @@ static const api_spec specs[] = {
               EACH(ALTER_CONFIGS, CLUSTER))),
     ROW(&wire_describe_log_dirs_api, api_describe_log_dirs, ON_CLUSTER(DESCRIBE, api_refuse_whole),
         .needs_replicas = true),
+    ROW(&wire_sasl_authenticate_api, api_sasl_authenticate, OPEN),
     ROW(&wire_create_partitions_api, api_create_partitions, ITEMS(EACH(ALTER, TOPIC))),
     ROW(&wire_delete_groups_api, api_delete_groups, ITEMS(EACH(DELETE, GROUP))),
     ROW(&wire_elect_leaders_api, api_elect_leaders, ON_CLUSTER(ALTER, api_refuse_forwarded)),
@@ -134,6 +138,10 @@ static const api_spec specs[] = {
         ON_CLUSTER(DESCRIBE_CONFIGS, api_refuse_whole)),
     ROW(&wire_alter_client_quotas_api, api_alter_client_quotas,
         ON_CLUSTER(ALTER_CONFIGS, api_refuse_forwarded)),
+    ROW(&wire_describe_user_scram_credentials_api, api_describe_users,
+        ON_CLUSTER(DESCRIBE, api_refuse_whole)),
+    ROW(&wire_alter_user_scram_credentials_api, api_alter_users,
+        ON_CLUSTER(ALTER, api_refuse_forwarded)),
     ROW(&wire_describe_quorum_api, api_describe_quorum, ON_CLUSTER(DESCRIBE, api_refuse_whole)),
     ROW(&wire_describe_cluster_api, api_describe_cluster, OPEN),
     ROW(&wire_describe_producers_api, api_describe_producers, ITEMS(EACH(READ, TOPIC)),
@@ -156,7 +164,7 @@ static const api_spec specs[] = {
     ROW(&wire_describe_usage_api, api_describe_usage, ON_CLUSTER(DESCRIBE, api_refuse_whole),
         .unlisted = true),
     ROW(&wire_alter_voters_api, api_alter_voters, ON_CLUSTER(ALTER, api_refuse_forwarded),
-        .unlisted = true),
+        .unlisted = true, .for_nodes = true),
 };
 _Static_assert(TM_COUNT(specs) <= SERVER_APIS_MAX, "each API has its statistics");
 
@@ -188,6 +196,10 @@ static void start_once_replicas_are_current(server_request *request) {
 
 void api_start(server_request *request) {
     if (server_has_acls(request) && !api_admit(request)) return;
+    if (request->api->for_nodes && !server_has_acls(request) && !request->identity->is_node) {
+        request->api->permission.refuse(request, WIRE_CLUSTER_AUTHORIZATION_FAILED);
+        return;
+    }
     if (!request->api->needs_replicas) {
         request->api->handle(request);
         return;

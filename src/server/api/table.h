@@ -10,6 +10,7 @@ typedef struct api_spec {
     bool pipelined;      /* It starts while earlier requests wait, and its bytes are not copied. */
     bool needs_replicas; /* It first gives the replicas a moment to catch up with the metadata. */
     bool any_version;    /* A version that is not served reaches the handler too, with no body. */
+    bool for_nodes;      /* With no ACLs to decide, it is refused to all but nodes. */
     bool unlisted;       /* Our own, which ApiVersions leaves out. */
     bool listed_from_zero; /* Listed from version 0, though the oldest are refused. */
 } api_spec;
@@ -37,3 +38,4 @@ server_request_step api_describe_groups, api_list_groups, api_delete_groups;
 server_request_step api_add_partitions_to_txn, api_add_offsets_to_txn, api_end_txn;
 server_request_step api_txn_offset_commit, api_write_txn_markers;
 server_request_step api_describe_transactions, api_list_transactions;
+server_request_step api_sasl_handshake, api_sasl_authenticate, api_describe_users, api_alter_users;

@@ -77,7 +77,7 @@ static void accept_links(void *context) {
     uint16_t port = t->index == CONTROL ? SIM_CONTROLLER_PORT : SIM_BROKER_PORT;
     for (tm_link *link; (link = sim_network_accept(m->id, port, &t->loop)) != NULL;) {
         if (t->index == CONTROL) {
-            server_core_accept_peer(m->core, link);
+            server_core_accept_peer(m->core, m->config->controller_listener, link);
         } else {
             server_core_accept_client(m->core, m->config->inter_broker_listener,
                                       t->index - FIRST_DATA_LOOP, link);
