@@ -5,7 +5,9 @@ the leader and retry as a client would.
 """
 
 import ssl
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy
 from typing import Any
 
 from harness.batches import Batch, Record, build_batch, parse_batches, records_of
@@ -76,6 +78,7 @@ class Client:
     def __init__(self, nodes: Mapping[int, Node]) -> None:
         self._nodes = nodes
         self.tls: ssl.SSLContext | None = None
+        self.login: Callable[[Connection], object] | None = None
 
     def reachable(self) -> list[Node]:
         return [n for n in self._nodes.values() if n.is_broker and n.running and not n.frozen]
@@ -84,7 +87,19 @@ class Client:
         nodes = [node for node in self.reachable() if broker in (None, node.id)]
         if not nodes:
             raise ConnectionRefusedError(f"broker {broker} is stopped or frozen")
-        return Connection(nodes[0].host, nodes[0].port, timeout_s, self.tls)
+        with ExitStack() as on_failure:
+            connection = Connection(nodes[0].host, nodes[0].port, timeout_s, self.tls)
+            on_failure.enter_context(connection)
+            if self.login:
+                self.login(connection)
+            on_failure.pop_all()
+        return connection
+
+    def logged_in(self, login: Callable[[Connection], object] | None) -> "Client":
+        """The same client as another user."""
+        other = copy(self)
+        other.login = login
+        return other
 
     def call(self, broker: int | None, api: str, version: int, /, **fields: Any) -> Message:
         with self.connect(broker) as connection:

@@ -9,7 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from harness.client import RETRIABLE, Client, succeeded
+from harness.cluster import Cluster
 from harness.protocol import Connection, Error, Message
+from harness.waiting import wait_for
 
 PLAIN, SHA_256, SHA_512 = MECHANISMS = "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"
 DIGESTS = {SHA_256: "sha256", SHA_512: "sha512"}
@@ -120,3 +123,40 @@ def sasl_settings(*users: Login, protocol: str = "SASL_PLAINTEXT") -> dict[str, 
         "super.users": f"User:{ADMIN.user}",
         "connection.failed.authentication.delay.ms": 0,
     }
+
+
+def require_logins(cluster: Cluster, *users: Login, protocol: str = "SASL_PLAINTEXT") -> None:
+    """Before the start. The settings of the spec win. The harness logs in as ADMIN."""
+    wanted = sasl_settings(*users, protocol=protocol)
+    for node in cluster.nodes.values():
+        own = {**cluster.spec.settings, **cluster.spec.node_settings.get(node.id, {})}
+        node.settings |= wanted | own
+    cluster.client.login = ADMIN
+
+
+def admits(client: Client, login: Login, broker: int | None = None) -> bool:
+    try:
+        return bool(client.logged_in(login).metadata([], broker).brokers)
+    except RefusedError:
+        return False
+
+
+def alter_users(client: Client, **changes: Any) -> dict[str, Error]:
+    fields = {"deletions": [], "upsertions": [], **changes}
+
+    def decided() -> list[Message]:
+        results = list(client.call(None, "AlterUserScramCredentials", 0, **fields).results)
+        for result in results:
+            if result.error_code in RETRIABLE:
+                succeeded(result)
+        return results
+
+    return {result.user: Error(result.error_code) for result in wait_for(decided, "a controller")}
+
+
+def store_user(client: Client, login: Login, iterations: int = 4096) -> Login:
+    """Returns once every broker knows it."""
+    assert alter_users(client, upsertions=[login.upsertion(iterations)]) == {login.user: Error.NONE}
+    brokers = [node.id for node in client.reachable()]
+    wait_for(lambda: all(admits(client, login, i) for i in brokers), f"user {login.user}")
+    return login

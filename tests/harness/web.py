@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -23,18 +23,25 @@ class Reply:
 
 
 class Web:
+    _headers: Mapping[str, str] | None = None
+
     def __init__(self, node: Node) -> None:
         self.url = node.wait_for_log(r'url(?:=|":)"(http://[^"]+)"')[1]
 
     def connect(self) -> HTTPConnection:
         return HTTPConnection(urlsplit(self.url).netloc, timeout=TIMEOUT_S)
 
+    def sending(self, headers: Mapping[str, str]) -> Self:
+        """Gives them to every later request that has none of its own."""
+        self._headers = headers
+        return self
+
     def get(
         self, path: str, method: str = "GET", headers: Mapping[str, str] | None = None
     ) -> Reply:
         connection = self.connect()
         try:
-            connection.request(method, path, headers=dict(headers or {}))
+            connection.request(method, path, headers=dict(headers or self._headers or {}))
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read().decode())
         finally:

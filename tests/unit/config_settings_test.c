@@ -110,7 +110,6 @@ TEST(settings_that_contradict_each_other_are_refused) {
 TEST(a_demand_for_security_stops_the_node) {
     const char *const demands[] = {
         "listeners=SSL://h:1",
-        "listeners=PLAINTEXT://h:1,SASL_PLAINTEXT://h:2",
         "listener.security.protocol.map=PLAINTEXT:SASL_SSL",
         "listener.security.protocol.map=CONTROLLER:SSL",
         "security.inter.broker.protocol=SSL",

@@ -66,7 +66,7 @@ def test_an_override_wins_over_the_file_and_what_is_printed_reads_back(local, tm
         ("process.roles=leader", ['"leader"', "broker"]),
         ("auto.create.topics.enable=yes", ["true or false"]),
         ("listeners=SSL://127.0.0.1:1", ["SSL"]),
-        ("listeners=SASL_PLAINTEXT://127.0.0.1:1", ["SASL"]),
+        ("sasl.enabled.mechanisms=GSSAPI", ["GSSAPI", "SCRAM-SHA-512"]),
         ("authorizer.class.name=org.example.Authorizer", ["authorizer.class.name"]),
     ],
 )

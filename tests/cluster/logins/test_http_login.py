@@ -1,0 +1,99 @@
+"""The HTTP listener of a secured cluster, and what is kept out of everything that a node shows."""
+
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from harness import wait_for
+from harness.logins import ADMIN, MECHANISMS, Login, admits, store_user
+from harness.paths import tidemark_binary
+from harness.web import Web
+
+PAGES = ["/", "/main.js", "/metrics", "/api/v1", "/api/v1/node", "/api/v1/topics", "/nothing"]
+
+
+def test_only_health_is_shown_without_a_login(secured, alice):
+    web = Web(secured[1])
+    assert [web.get(path).status for path in ("/healthz", "/readyz")] == [200, 200]
+    for path in PAGES:
+        reply = web.get(path)
+        assert (reply.status, reply.headers["WWW-Authenticate"][:6]) == (401, "Basic ")
+    wrong = [replace(alice, password="wrong").basic(), Login("nobody", "wrong").basic()]
+    wrong += [{"Authorization": text} for text in ("", "Basic", "Basic !", "Basic YQ==", "Bearer a")]
+    replies = [web.get("/metrics", headers=headers) for headers in wrong]
+    assert {(reply.status, reply.text) for reply in replies} == {(401, web.get("/").text)}
+
+
+@pytest.mark.threads
+def test_a_user_of_the_file_or_of_the_metadata_sees_the_cluster(secured, alice, name):
+    stored = store_user(secured.client, Login(name, "with:a colon"))
+    for login in alice, stored:
+        web = Web(secured[2]).sending(login.basic())
+        assert [web.get(path).status for path in PAGES] == [200] * 6 + [404]
+        brokers = wait_for(lambda web=web: web.api("cluster"), "the summary")["brokers"]
+        assert len(brokers) == 3
+    assert web.metric("logins_total") > 0
+
+
+def test_with_acls_a_page_needs_describe_on_the_cluster(new_secured, alice):
+    authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+    cluster = new_secured({"authorizer.class.name": authorizer}, brokers=1, controllers=1)
+    cluster.client.create_topic("t")
+    assert Web(cluster[1]).sending(alice.basic()).get("/metrics").status == 403
+    acl = {"resource_type": 4, "resource_name": "kafka-cluster", "resource_pattern_type": 3}
+    acl |= {"principal": "User:alice", "host": "127.0.0.1", "operation": 8, "permission_type": 3}
+    assert cluster.client.call(1, "CreateAcls", 3, creations=[acl]).results[0].error_code == 0
+    for node in 1, 101:
+        web = Web(cluster[node]).sending(alice.basic())
+        topics = wait_for(lambda web=web: web.api("topics"), "the ACL to hold")["topics"]
+        assert [topic["name"] for topic in topics] == ["t"]
+
+
+def test_the_login_can_be_asked_for_or_waived(new_secured, new_cluster):
+    assert Web(new_secured({"http.login.required": False}, brokers=1)[1]).get("/").status == 200
+    plain = new_cluster({"http.login.required": True}, brokers=1)
+    assert Web(plain[1]).get("/").status == 401
+    assert plain.cli("user", "set", "bob", stdin="secret-of-bob").returncode == 0
+    web = Web(plain[1]).sending(Login("bob", "secret-of-bob").basic())
+    wait_for(lambda: web.get("/").status == 200, "bob to be known")
+
+
+def test_no_password_is_shown_anywhere(secured, alice, name):
+    client, node = secured.client, secured[1]
+    store_user(client, Login(name, "secret-stored"))
+    mistaken = [replace(alice, password="secret-mistyped"), Login("secret-as-name", "x")]
+    for login in mistaken:
+        assert not any(admits(client, login.by(mechanism), 1) for mechanism in MECHANISMS)
+        assert Web(node).sending(login.basic()).get("/").status == 401
+
+    resource = {"resource_type": 4, "resource_name": "1", "configuration_keys": None}
+    described = client.call(1, "DescribeConfigs", 4, resources=[resource], include_synonyms=True)
+    (jaas,) = [one for one in described.results[0].configs if one.name == "sasl.jaas.config"]
+    assert (jaas.value, jaas.is_sensitive) == (None, True)
+    change = {"name": "sasl.jaas.config", "config_operation": 0, "value": "secret-altered"}
+    resource = {"resource_type": 4, "resource_name": "1", "configs": [change]}
+    altered = client.call(1, "IncrementalAlterConfigs", 1, resources=[resource])
+    assert altered.responses[0].error_code != 0
+
+    web = Web(node).sending(ADMIN.basic())
+    routes = [route for route in web.api("")["routes"] if "NAME" not in route]
+    shown = [str(described), str(altered), *(web.get(path).text for path in ["/metrics", *routes])]
+    shown += [each.log() for each in secured.nodes.values()]
+    module = "a.ScramLoginModule required"
+    for override in [
+        "num.partitions=2",
+        f'sasl.jaas.config={module} username="node" password="secret-unended;',
+        f"sasl.jaas.config={module} username=node password=secret-in secret-two-words;",
+        f'listener.name.controller.plain.sasl.jaas.config="{module} password=secret-quoted;"',
+        f"listener.name.gone.plain.sasl.jaas.config={module} user_a=secret-idle;",
+        "sasl.password=secret-misplaced",
+        f'sasl.jaas.config={module}\nusername="node"\npassword="secret-on-its-own-line";',
+    ]:
+        path = node.directory / f"{name}.properties"
+        path.write_text(f"{node.properties_path.read_text()}{override}\n")
+        command = [tidemark_binary(), "serve", "--check", path]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        shown += [done.stdout + done.stderr]
+    assert all(shown)
+    assert [line for text in shown for line in text.splitlines() if "secret-" in line] == []
