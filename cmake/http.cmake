@@ -1,5 +1,5 @@
 # The HTTP server's library, and the console's files as a table in C.
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
 file(GLOB CONSOLE_FILES CONFIGURE_DEPENDS src/http/console/*)
 set(CONSOLE_TABLE ${PROJECT_BINARY_DIR}/http_assets.c)
 add_custom_command(

@@ -1,14 +1,17 @@
-# RE2's wrapper is the only C++. The C compiler's driver builds it, so that CC alone picks the
+# RE2's wrappers are the only C++. The C compiler's driver builds them, so that CC alone picks the
 # toolchain and its sanitizer runtime.
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
-set(REGEX_SOURCE ${PROJECT_SOURCE_DIR}/src/group/regex.cc)
-set(REGEX_OBJECT ${PROJECT_BINARY_DIR}/group_regex.o)
-add_custom_command(
-  OUTPUT ${REGEX_OBJECT}
-  COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${CMAKE_C_COMPILER} -x c++ ${RE2_CFLAGS} -std=c++17 -O2 -g
-          -fPIC -Wall -Wextra -Werror -fstack-protector-strong -I${PROJECT_SOURCE_DIR}/src
-          -c ${REGEX_SOURCE} -o ${REGEX_OBJECT}
-  DEPENDS ${REGEX_SOURCE} ${PROJECT_SOURCE_DIR}/src/group/regex.h
-  VERBATIM)
-target_sources(tidemark_core PRIVATE ${REGEX_OBJECT})
+foreach(wrapper group/regex net/tls/name_rules)
+  string(REPLACE "/" "_" name ${wrapper})
+  set(source ${PROJECT_SOURCE_DIR}/src/${wrapper}.cc)
+  set(object ${PROJECT_BINARY_DIR}/${name}.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${CMAKE_C_COMPILER} -x c++ ${RE2_CFLAGS} -std=c++17 -O2 -g
+            -fPIC -Wall -Wextra -Werror -fstack-protector-strong -I${PROJECT_SOURCE_DIR}/src
+            -c ${source} -o ${object}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/src/${wrapper}.h
+    VERBATIM)
+  target_sources(tidemark_core PRIVATE ${object})
+endforeach()
 target_link_libraries(tidemark_core PUBLIC PkgConfig::RE2 stdc++)

@@ -74,7 +74,9 @@ static const char *why_unreached(const admin_call *call) {
 
 static void on_close(void *context, tm_link_end why) {
     admin_call *call = context;
-    if (call->link->distrust != NULL) {
+    call->distrusted = call->link->distrust != NULL;
+    call->may_pass = !call->distrusted || call->link->distrust_is_a_guess;
+    if (call->distrusted) {
         settle(call, ADMIN_CALL_UNREACHED,
                admin_printable(call->exchange->arena, tm_str_of(call->link->distrust)));
     } else if (why == TM_LINK_BAD_FRAME) {
@@ -103,6 +105,7 @@ void admin_exchange_run(admin_exchange *exchange, net_loop *loop, tm_arena *aren
         call->exchange = exchange;
         call->state = ADMIN_CALL_WAITING;
         call->response = NULL;
+        call->distrusted = false;
         call->failure = still_connecting;
         call->link = tm_loop_dial(net_loop_base(loop), TM_TO_BROKER, call->to.host, call->to.port,
                                   &handler, call, RESPONSE_BYTES_MAX);

@@ -27,6 +27,9 @@ typedef struct {
     void *response;      /* In the caller's arena. */
     const char *failure; /* Unless answered: a clause such as "refused the connection". */
 
+    bool distrusted; /* TLS or the login failed, */
+    bool may_pass;   /* though perhaps only because the broker is starting. */
+
     /* The exchange's. */
     struct admin_exchange *exchange;
     tm_link *link;

@@ -22,6 +22,10 @@ tm_rc admin_open(admin_client *out, tm_arena *arena, const admin_broker *seeds, 
     return net_loop_new("admin", out->workers, &out->loop, err);
 }
 
+void admin_use_dialer(admin_client *admin, const tm_dialer *dialer) {
+    net_loop_base(admin->loop)->dialers[TM_TO_BROKER] = dialer;
+}
+
 void admin_close(admin_client *admin) {
     if (admin->workers != NULL) net_workers_free(admin->workers);
     net_loop_free(admin->loop);
@@ -102,14 +106,18 @@ static bool has_useful(const admin_exchange *exchange) {
 static tm_rc fail_unreached(admin_client *admin, const admin_exchange *exchange, tm_error *err) {
     const char *causes = "";
     bool listens = false;
+    bool distrusts = false;
     TM_EACH (call, exchange->calls, admin->seed_count) {
         if (call->state == ADMIN_CALL_ANSWERED) call->failure = "knows of no live broker yet";
+        distrusts |= call->distrusted;
         listens |= call->state != ADMIN_CALL_UNREACHED;
         causes = tm_arena_format(admin->arena, "%s%s%s", causes, call > exchange->calls ? "; " : "",
                                  admin_call_failure(call, admin->arena))
                      .data;
     }
     tm_fail(err, TM_IO, "could not reach the cluster: %s", causes);
+    if (distrusts)
+        return tm_hint(err, "--command-config FILE gives security.protocol, ssl.* and sasl.*.");
     if (listens)
         return tm_hint(
             err, "Check that it is a broker's port, or name more brokers in --bootstrap-server.");
@@ -128,6 +136,13 @@ static bool is_joining(const admin_exchange *exchange) {
         if (call->state == ADMIN_CALL_ANSWERED) return true;
     }
     return false;
+}
+
+static bool all_distrust(const admin_exchange *exchange) {
+    TM_EACH (call, exchange->calls, exchange->count) {
+        if (!call->distrusted || call->may_pass) return false;
+    }
+    return true;
 }
 
 static int compare_topics(const void *a, const void *b) {
@@ -154,7 +169,8 @@ static tm_rc refresh(admin_client *admin, const wire_metadata_request *request, 
             break;
         }
         bool may_come = is_joining(&exchange) || admin_now_ms() < admin->refusals_end_ms;
-        if (!may_come || !admin_may_retry(admin)) return fail_unreached(admin, &exchange, err);
+        if (!may_come || all_distrust(&exchange) || !admin_may_retry(admin))
+            return fail_unreached(admin, &exchange, err);
     }
     if (admin->metadata->topics_count > 1) {
         qsort(admin->metadata->topics, (size_t)admin->metadata->topics_count,

@@ -21,6 +21,7 @@ typedef struct {
 /* Borrows the arena and the seeds. Close it even after a failure. */
 TM_MUST_USE tm_rc admin_open(admin_client *out, tm_arena *arena, const admin_broker *seeds,
                              size_t seed_count, int64_t timeout_ms, tm_error *err);
+void admin_use_dialer(admin_client *admin, const tm_dialer *dialer); /* Borrows it. */
 void admin_close(admin_client *admin);
 /* A client with its own arena and deadline, on the same loop. It needs no closing. */
 admin_client admin_borrow(const admin_client *admin, tm_arena *arena, int64_t timeout_ms);

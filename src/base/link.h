@@ -13,7 +13,8 @@ typedef enum {
 } tm_link_end;
 
 typedef struct {
-    void (*on_open)(void *context); /* An outgoing link has connected. Optional. */
+    /* An outgoing link has connected, or either kind has finished its TLS handshake. */
+    void (*on_open)(void *context); /* Optional. */
     /* The bytes may be changed in place, and are gone after the call. */
     void (*on_frame)(void *context, uint8_t *frame, size_t size);
     void (*on_drain)(void *context);                  /* The backlog has reached zero. Optional. */
@@ -40,10 +41,11 @@ struct tm_link {
     /* From the first frame on: the subject of an accepted peer's verified certificate, after
      * ssl.principal.mapping.rules, such as "CN=alice,O=Acme". NULL if it showed none. */
     const char *certificate_name;
-    const char *own_certificate_name; /* The same for the one that we showed. */
+    const char *own_certificate_name; /* Ours, likewise, where the listener asks for theirs. */
     /* In on_close: why the peer could not be trusted, or did not trust us, as a clause such as "has
      * a certificate that has expired". NULL for any other end. */
     const char *distrust;
+    bool distrust_is_a_guess; /* The peer may only have been too busy, or starting. */
 };
 
 /* Queues the frame, even before the link opens, and leaves `frame` empty. Frames queued in one turn

@@ -122,7 +122,7 @@ const cli_command cli_bench_consume = {
                           "tidemark bench consume scratch --from end --seconds 30 --json"),
     .options =
         CLI_OPTIONS(&cli_records_option, &cli_seconds_option, &from_option, &partition_option,
-                    &cli_isolation_option, &cli_json_option, &cli_bootstrap_option, &timeout_option,
+                    &cli_isolation_option, &cli_json_option, CLI_CLUSTER_OPTIONS, &timeout_option,
                     &cli_request_timeout_option, &cli_property_option),
     .run_connected = consume,
 };

@@ -190,7 +190,7 @@ const cli_command cli_bench_produce = {
     .options = CLI_OPTIONS(&cli_records_option, &cli_seconds_option, &rate_option, &size_option,
                            &cli_acks_option, &cli_send_partition_option, &cli_compression_option,
                            &cli_batch_option, &cli_linger_option, &cli_buffer_option,
-                           &cli_json_option, &cli_bootstrap_option, &cli_send_timeout_option,
+                           &cli_json_option, CLI_CLUSTER_OPTIONS, &cli_send_timeout_option,
                            &cli_request_timeout_option, &cli_property_option),
     .run_connected = produce,
 };

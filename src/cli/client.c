@@ -5,6 +5,7 @@
 #include <syslog.h>
 
 #include "cli/output.h"
+#include "cli/security.h"
 #include "config/address.h"
 #include "config/text.h"
 
@@ -93,7 +94,8 @@ static tm_rc apply_properties(cli_args *args, rd_kafka_conf_t *conf, tm_error *e
 tm_rc cli_client_new(cli_args *args, rd_kafka_type_t type, rd_kafka_conf_t *conf, rd_kafka_t **out,
                      tm_error *err) {
     char why[512];
-    tm_rc rc = apply_properties(args, conf, err);
+    tm_rc rc = cli_security_configure(args->security, conf, err);
+    if (rc == TM_OK) rc = apply_properties(args, conf, err);
     if (rc == TM_OK && (*out = rd_kafka_new(type, conf, why, sizeof why)) == NULL) {
         rc = tm_fail(err, TM_INVALID, "the options do not go together: %s",
                      admin_printable(&args->arena, tm_str_of(why)));

@@ -1,11 +1,13 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/logger.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/interrupt.h"
 #include "cli/local_plan.h"
 #include "cli/output.h"
+#include "cli/security.h"
 
 enum { START_MS = 120000, STOP_MS = 40000, ANSWER_MS = 500, STEP_US = 20000, WATCH_US = 100000 };
 
@@ -21,13 +23,17 @@ static const cli_option override_option = {"override", .value = "NAME=VALUE", .r
     .help = "A setting of every node."};
 /* clang-format on */
 
-static bool sees_everyone(admin_client *admin, const cli_local_plan *plan,
-                          const cli_local_node *node) {
+/* TM_BUSY while it may still come to. */
+static tm_rc sees_everyone(admin_client *admin, const cli_local_plan *plan,
+                           const cli_local_node *node, tm_error *err) {
     wire_metadata_request request = {0};
     admin_call call = {{node->id, "127.0.0.1", node->port}, &wire_metadata_api, 12, &request};
-    tm_error ignored;
-    return admin_ask(admin, &call, ANSWER_MS, &ignored) == TM_OK &&
-           ((const wire_metadata_response *)call.response)->brokers_count >= (int32_t)plan->count;
+    if (admin_ask(admin, &call, ANSWER_MS, err) != TM_OK) {
+        if (!call.distrusted || call.may_pass) return TM_BUSY;
+        return tm_wrap(err, "the nodes cannot trust each other");
+    }
+    const wire_metadata_response *response = call.response;
+    return response->brokers_count >= (int32_t)plan->count ? TM_OK : TM_BUSY;
 }
 
 static tm_rc await_ready(admin_client *admin, cli_local_plan *plan, tm_error *err) {
@@ -38,8 +44,11 @@ static tm_rc await_ready(admin_client *admin, cli_local_plan *plan, tm_error *er
             return tm_fail(err, TM_IO, "node %d %s as it started", node->id,
                            cli_local_node_ending(node, admin->arena));
         }
-        if (sees_everyone(admin, plan, &plan->nodes[ready])) {
+        tm_rc rc = sees_everyone(admin, plan, &plan->nodes[ready], err);
+        if (rc == TM_OK) {
             ready++;
+        } else if (rc != TM_BUSY) {
+            return rc;
         } else if (admin_now_ms() < admin->deadline_ms) {
             usleep(STEP_US);
         } else {
@@ -63,9 +72,10 @@ static const char *bootstrap_of(const cli_local_plan *plan, tm_arena *arena) {
 
 static json_t *describe(const cli_local_plan *plan, tm_arena *arena) {
     json_t *nodes = json_array();
+    const char *scheme = config_uses_tls(&plan->config->http.security) ? "https" : "http";
     TM_EACH (node, plan->nodes, plan->count) {
         json_t *console = node->http_address != NULL
-                              ? json_sprintf("http://%s/", node->http_address)
+                              ? json_sprintf("%s://%s/", scheme, node->http_address)
                               : json_null();
         json_array_append_new(nodes,
                               json_pack("{si si ss so so so}", "id", node->id, "pid", node->pid,
@@ -73,7 +83,9 @@ static json_t *describe(const cli_local_plan *plan, tm_arena *arena) {
                                         "settings", admin_json_text(tm_str_of(node->settings_path)),
                                         "log", admin_json_text(tm_str_of(node->log_path))));
     }
-    return json_pack("{ss so}", "bootstrap_server", bootstrap_of(plan, arena), "nodes", nodes);
+    return json_pack("{ss ss so}", "bootstrap_server", bootstrap_of(plan, arena),
+                     "security_protocol", config_protocol_names[plan->config->to_brokers->protocol],
+                     "nodes", nodes);
 }
 
 static void print_text(cli_args *args, const json_t *cluster) {
@@ -81,6 +93,15 @@ static void print_text(cli_args *args, const json_t *cluster) {
                     CLI_TEXTS("NODE", "id", "PID", "pid", "ADDRESS", "address", "CONSOLE",
                               "console", "LOG", "log"));
     const char *list = cli_show_field(&args->arena, cluster, "bootstrap_server");
+    const char *protocol = cli_show_field(&args->arena, cluster, "security_protocol");
+    if (strcmp(protocol, "PLAINTEXT") != 0) {
+        printf("\nThe cluster is ready. Clients need bootstrap.servers=%s,\n"
+               "security.protocol=%s and its settings. With those in client.properties, try:\n\n"
+               "  tidemark status -b %s --command-config client.properties\n\n"
+               "Ctrl-C stops it.\n",
+               list, protocol, list);
+        return;
+    }
     printf("\nThe cluster is ready. Give any Kafka client bootstrap.servers=%s, or try:\n\n"
            "  echo hello | tidemark produce greetings -b %s\n"
            "  tidemark consume greetings -b %s\n"
@@ -133,35 +154,49 @@ static tm_rc stop_nodes(cli_local_plan *plan, bool was_ready, tm_arena *arena, t
 }
 
 static tm_rc start_nodes(cli_args *args, cli_local_plan *plan, tm_error *err) {
-    TM_EACH (node, plan->nodes, plan->count) TM_TRY(cli_local_node_start(node, &args->arena, err));
-    admin_client admin;
-    tm_rc rc = admin_open(&admin, &args->arena, NULL, 0, START_MS, err);
-    if (rc == TM_OK) rc = await_ready(&admin, plan, err);
+    cli_security security; /* It calls on the nodes as one of them. */
+    admin_client admin = {0};
+    tm_log_set_level(TM_LEVEL_OFF);
+    tm_rc rc = cli_security_open(&security, plan->config->to_brokers, err);
+    for (size_t i = 0; i < plan->count && rc == TM_OK; i++)
+        rc = cli_local_node_start(&plan->nodes[i], &args->arena, err);
+    if (rc == TM_OK) rc = admin_open(&admin, &args->arena, NULL, 0, START_MS, err);
+    if (rc == TM_OK) {
+        admin_use_dialer(&admin, security.dialer.dialer);
+        rc = await_ready(&admin, plan, err);
+    }
     admin_close(&admin);
+    cli_security_close(&security);
     return rc;
 }
 
-static tm_rc run(cli_args *args, tm_error *err) {
+static tm_rc run_plan(cli_args *args, cli_local_plan *plan, tm_error *err) {
     tm_arena *arena = &args->arena;
+    TM_TRY(cli_local_plan_write(plan, arena, err));
+    unsetenv("NOTIFY_SOCKET"); /* No one node speaks for the cluster. */
+    cli_interrupts_catch();
+    tm_rc rc = start_nodes(args, plan, err);
+    bool is_ready = rc == TM_OK && cli_interrupts() == 0;
+    if (is_ready) {
+        cli_print(args, describe(plan, arena), print_text);
+        (void)fflush(stdout);
+        rc = watch(plan, arena, err);
+    }
+    tm_rc stopped = stop_nodes(plan, is_ready, arena, err);
+    if (rc != TM_OK || stopped != TM_OK) return err->code;
+    fprintf(stderr, "Stopped. The data is in %s\n",
+            admin_printable(arena, tm_str_of(plan->directory)));
+    return TM_OK;
+}
+
+static tm_rc run(cli_args *args, tm_error *err) {
     cli_local_plan plan = {.directory = cli_text(args, &dir_option),
                            .first_port = (uint16_t)cli_number(args, &port_option, 0),
                            .overrides = cli_all(args, &override_option),
                            .count = (size_t)cli_number(args, &nodes_option, 0)};
-    TM_TRY(cli_local_plan_write(&plan, arena, err));
-    unsetenv("NOTIFY_SOCKET"); /* No one node speaks for the cluster. */
-    cli_interrupts_catch();
-    tm_rc rc = start_nodes(args, &plan, err);
-    bool is_ready = rc == TM_OK && cli_interrupts() == 0;
-    if (is_ready) {
-        cli_print(args, describe(&plan, arena), print_text);
-        (void)fflush(stdout);
-        rc = watch(&plan, arena, err);
-    }
-    tm_rc stopped = stop_nodes(&plan, is_ready, arena, err);
-    if (rc != TM_OK || stopped != TM_OK) return err->code;
-    fprintf(stderr, "Stopped. The data is in %s\n",
-            admin_printable(arena, tm_str_of(plan.directory)));
-    return TM_OK;
+    tm_rc rc = run_plan(args, &plan, err);
+    config_server_free(plan.config);
+    return rc;
 }
 
 const cli_command cli_cluster = {

@@ -36,6 +36,7 @@ typedef struct {
     const char *path; /* Such as "tidemark topic create". */
     cli_texts operands;
     TM_VEC(cli_given) given;
+    struct cli_security *security; /* Once it has connected. */
     bool wants_help;
     int exit_status; /* Zero leaves it to the result: TM_INVALID is a usage error. */
     tm_arena arena;  /* Freed when the command ends. */

@@ -77,6 +77,6 @@ const cli_command cli_config_get = {
     .details = "LIVE says whether `config set` can change it; the others need a restart.",
     .examples = CLI_TEXTS("tidemark config get", "tidemark config get retention.ms --topic orders"),
     .options = CLI_OPTIONS(&topic_option, &node_option, &all_option, &cli_json_option,
-                           &cli_bootstrap_option, &cli_timeout_option),
+                           CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = get,
 };

@@ -46,6 +46,6 @@ const cli_command cli_config_set = {
                           "tidemark config set --topic orders retention.ms=86400000",
                           "tidemark config set --node 2 --unset logger.level"),
     .options = CLI_OPTIONS(&topic_option, &node_option, &cli_unset_option, &dry_run_option,
-                           &cli_bootstrap_option, &cli_timeout_option),
+                           CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = set,
 };

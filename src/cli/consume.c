@@ -199,7 +199,7 @@ const cli_command cli_consume = {
     .options = CLI_OPTIONS(&from_option, &from_beginning_option, &until_end_option, &count_option,
                            &partition_option, &group_option, &cli_isolation_option,
                            &key_separator_option, &offsets_option, &timestamps_option, &null_option,
-                           &delimiter_option, &json_option, &cli_bootstrap_option, &timeout_option,
+                           &delimiter_option, &json_option, CLI_CLUSTER_OPTIONS, &timeout_option,
                            &cli_request_timeout_option, &cli_property_option),
     .run_connected = consume,
 };

@@ -45,6 +45,6 @@ const cli_command cli_group_delete = {
     .operand_max = 1,
     .summary = "Deletes a group that has no members, and its offsets.",
     .examples = CLI_TEXTS("tidemark group delete billing"),
-    .options = CLI_OPTIONS(&if_exists_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&if_exists_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = delete_group,
 };

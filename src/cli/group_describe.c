@@ -40,6 +40,6 @@ const cli_command cli_group_describe = {
     .operand_max = 1,
     .summary = "Shows a group's members, and its offset and lag in each partition.",
     .examples = CLI_TEXTS("tidemark group describe billing"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = describe,
 };

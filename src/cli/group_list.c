@@ -27,6 +27,6 @@ const cli_command cli_group_list = {
     .name = "list",
     .summary = "Lists the groups, and how many records each has yet to read.",
     .examples = CLI_TEXTS("tidemark group list --json"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = list,
 };

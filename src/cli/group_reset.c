@@ -127,6 +127,6 @@ const cli_command cli_group_reset = {
     .examples = CLI_TEXTS("tidemark group reset billing --to 2h",
                           "tidemark group reset billing --topic orders --to beginning --execute"),
     .options = CLI_OPTIONS(&to_option, &topic_option, &partition_option, &execute_option,
-                           &cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+                           &cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = run,
 };

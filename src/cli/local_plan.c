@@ -63,9 +63,9 @@ static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *er
         cli_warn("%s has no effect: this command sets %s for each node", variable, *reserved);
         unsetenv(variable);
     }
-    config_server *config = NULL;
     TM_TRY(config_server_load_with_environment(NULL, environ, plan->overrides.items,
-                                               plan->overrides.count, &config, err));
+                                               plan->overrides.count, &plan->config, err));
+    const config_server *config = plan->config;
     move_variables_to_overrides(plan, config, arena);
     TM_EACH (warning, config->warnings, config->warning_count) cli_warn("%s", *warning);
     plan->http =
@@ -73,7 +73,6 @@ static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *er
     plan->http_is_default = config->http.is_default;
     if (plan->http_is_default)
         plan->http.port = plan->first_port != 0 ? plan->first_port + CLI_HTTP_PORT_GAP : 0;
-    config_server_free(config);
     return TM_OK;
 }
 
@@ -198,7 +197,11 @@ static cli_texts settings_of(const cli_local_plan *plan, const cli_local_node *n
     items[count++] = voters;
     items[count++] = tm_arena_format(arena, "log.dirs=%s/data", node->directory).data;
     if (node->http_address != NULL)
-        items[count++] = tm_arena_format(arena, "http.listener=%s", node->http_address).data;
+        items[count++] =
+            tm_arena_format(arena, "http.listener=%s%s",
+                            config_uses_tls(&plan->config->http.security) ? "https://" : "",
+                            node->http_address)
+                .data;
     TM_EACH (override, plan->overrides.items, plan->overrides.count) {
         if (!tm_str_is(name_of(*override), "http.listener")) items[count++] = *override;
     }

@@ -3,6 +3,7 @@
 
 #include "cli/local_node.h"
 #include "config/address.h"
+#include "config/server.h"
 
 enum {
     CLI_LOCAL_NODES_MAX = 16,
@@ -20,7 +21,8 @@ typedef struct {
     cli_local_node nodes[CLI_LOCAL_NODES_MAX];
     config_address http; /* The first node's. The host is NULL for none. */
     bool http_is_default;
-    int lock; /* Holds the directory until the process ends. */
+    int lock;              /* Holds the directory until the process ends. */
+    config_server *config; /* What the overrides amount to. The caller frees it. */
 } cli_local_plan;
 
 /* The caller sets the first group of fields. Nothing is written unless the settings are good. */

@@ -66,7 +66,7 @@ static tm_rc run_connected(cli_args *args, tm_error *err) {
     admin_client admin = {0};
     tm_rc rc = cli_connect(args, &admin, err);
     if (rc == TM_OK) rc = args->command->run_connected(args, &admin, err);
-    admin_close(&admin);
+    cli_disconnect(args, &admin);
     return rc;
 }
 

@@ -54,6 +54,6 @@ const cli_command cli_node_drain = {
     .examples =
         CLI_TEXTS("tidemark node drain 4 --dry-run", "tidemark node drain 4 --throttle 50000000"),
     .options = CLI_OPTIONS(&dry_run_option, &cli_exclude_option, &cli_throttle_option,
-                           &cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+                           &cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = drain,
 };

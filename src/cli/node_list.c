@@ -39,6 +39,6 @@ const cli_command cli_node_list = {
     .name = "list",
     .summary = "Lists the nodes, with their roles, state and load.",
     .examples = CLI_TEXTS("tidemark node list --json"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = list,
 };

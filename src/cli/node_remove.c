@@ -60,6 +60,6 @@ const cli_command cli_node_remove = {
     .operand_max = 1,
     .summary = "Makes the cluster forget a broker that has been drained and stopped.",
     .examples = CLI_TEXTS("tidemark node remove 4"),
-    .options = CLI_OPTIONS(&cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = remove_node,
 };

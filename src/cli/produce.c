@@ -221,7 +221,7 @@ const cli_command cli_produce = {
                            &header_option, &null_option, &delimiter_option, &whole_option,
                            &cli_send_partition_option, &partitioner_option, &cli_compression_option,
                            &cli_batch_option, &cli_linger_option, &cli_buffer_option,
-                           &report_option, &cli_bootstrap_option, &cli_send_timeout_option,
+                           &report_option, CLI_CLUSTER_OPTIONS, &cli_send_timeout_option,
                            &cli_request_timeout_option, &cli_property_option),
     .run_connected = produce,
 };

@@ -47,6 +47,6 @@ const cli_command cli_rebalance = {
     .examples = CLI_TEXTS("tidemark rebalance", "tidemark rebalance --execute --throttle 50000000"),
     .options =
         CLI_OPTIONS(&execute_option, &cli_exclude_option, &cli_throttle_option, &cancel_option,
-                    &cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+                    &cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = rebalance,
 };

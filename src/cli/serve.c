@@ -6,20 +6,22 @@
 #include "config/describe.h"
 #include "config/live.h"
 #include "config/properties.h"
+#include "process/keyring.h"
 #include "process/process.h"
 
 static const cli_option override_option = {
     "override", .value = "NAME=VALUE", .repeats = true,
     .help = "A setting that wins over the file and the environment."};
 static const cli_option check_option = {
-    "check", .help = "Prints every setting in effect, and does not start the node."};
+    "check",
+    .help = "Reads the certificates and prints every setting in effect, but starts no node."};
 
 static void print_settings(const config_server *config, tm_arena *arena) {
     config_entries entries = config_describe_server(&(config_layers){config}, arena);
     tm_buf text = {0};
     TM_EACH (entry, entries.items, entries.count) {
-        if (entry->value.data != NULL &&
-            config_broker_setting(entry->name)->scope != CONFIG_ONE_BROKER)
+        const config_setting *setting = config_broker_setting(entry->name);
+        if (entry->value.data != NULL && (setting == NULL || setting->scope != CONFIG_ONE_BROKER))
             config_properties_format(&text, entry->name, entry->value);
     }
     (void)fwrite(text.data, 1, text.size, stdout);
@@ -48,14 +50,18 @@ static tm_rc run(cli_args *args, tm_error *err) {
     bool as_json = config->logger_format == CONFIG_LOG_JSON && !cli_has(args, &check_option);
     tm_log_set_json(as_json);
     TM_EACH (warning, config->warnings, config->warning_count) warn(*warning, as_json);
+    tm_rc rc = TM_OK;
     if (cli_has(args, &check_option)) {
-        print_settings(config, &args->arena);
+        process_keyring *keyring = NULL;
+        rc = process_keyring_open(config, &keyring, err);
+        process_keyring_free(keyring);
+        if (rc == TM_OK) print_settings(config, &args->arena);
     } else {
         tm_log_set_level((tm_log_level)config->logger_level);
         args->exit_status = process_run(config);
     }
     config_server_free(config);
-    return TM_OK;
+    return rc;
 }
 
 const cli_command cli_serve = {

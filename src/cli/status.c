@@ -86,6 +86,6 @@ const cli_command cli_status = {
     .examples =
         CLI_TEXTS("tidemark status", "until tidemark status --can-stop 2; do sleep 1; done"),
     .options =
-        CLI_OPTIONS(&can_stop_option, &cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+        CLI_OPTIONS(&can_stop_option, &cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = run,
 };

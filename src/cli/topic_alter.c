@@ -125,6 +125,6 @@ const cli_command cli_topic_alter = {
                           "tidemark topic alter orders -r 3 --config min.insync.replicas=2"),
     .options = CLI_OPTIONS(&partitions_option, &factor_option, &config_option, &cli_unset_option,
                            &cli_exclude_option, &cli_throttle_option, &dry_run_option,
-                           &cli_bootstrap_option, &cli_timeout_option),
+                           CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = alter,
 };

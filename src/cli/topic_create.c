@@ -120,7 +120,7 @@ const cli_command cli_topic_create = {
     .examples = CLI_TEXTS("tidemark topic create orders --partitions 6",
                           "tidemark topic create payments -r 3 --config min.insync.replicas=2"),
     .options = CLI_OPTIONS(&partitions_option, &factor_option, &assignment_option, &config_option,
-                           &if_not_exists_option, &dry_run_option, &cli_bootstrap_option,
+                           &if_not_exists_option, &dry_run_option, CLI_CLUSTER_OPTIONS,
                            &cli_timeout_option),
     .run_connected = create,
 };

@@ -43,6 +43,6 @@ const cli_command cli_topic_delete = {
     .operand_max = 1,
     .summary = "Deletes a topic and all its records, for good.",
     .examples = CLI_TEXTS("tidemark topic delete orders"),
-    .options = CLI_OPTIONS(&if_exists_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&if_exists_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = delete_topic,
 };

@@ -56,7 +56,7 @@ const cli_command cli_topic_describe = {
         "AR is the assigned replicas, ISR those in sync and OSR the rest. Consumers can read "
         "from START up to HW, the high watermark. LEO is where each replica's log ends.",
     .examples = CLI_TEXTS("tidemark topic describe orders", "watch tidemark topic describe orders"),
-    .options = CLI_OPTIONS(&all_settings_option, &cli_json_option, &cli_bootstrap_option,
+    .options = CLI_OPTIONS(&all_settings_option, &cli_json_option, CLI_CLUSTER_OPTIONS,
                            &cli_timeout_option),
     .run_connected = describe,
 };

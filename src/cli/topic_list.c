@@ -33,7 +33,7 @@ const cli_command cli_topic_list = {
     .name = "list",
     .summary = "Lists the topics, and counts their partitions that need attention.",
     .examples = CLI_TEXTS("tidemark topic list --json"),
-    .options = CLI_OPTIONS(&all_option, &quiet_option, &cli_json_option, &cli_bootstrap_option,
+    .options = CLI_OPTIONS(&all_option, &quiet_option, &cli_json_option, CLI_CLUSTER_OPTIONS,
                            &cli_timeout_option),
     .run_connected = list,
 };

@@ -86,14 +86,14 @@ static tm_rc replace(cli_args *args, admin_client *admin, tm_error *err) {
     return list_after_change(args, admin, err);
 }
 
-static const cli_option *const change_options[] = {&cli_json_option, &cli_bootstrap_option,
+static const cli_option *const change_options[] = {&cli_json_option, CLI_CLUSTER_OPTIONS,
                                                    &change_timeout_option, NULL};
 
 const cli_command cli_voter_list = {
     .name = "list",
     .summary = "Lists the voters, which of them leads, and how far behind each is.",
     .examples = CLI_TEXTS("tidemark voter list --json"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = list,
 };
 

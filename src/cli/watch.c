@@ -142,6 +142,6 @@ const cli_command cli_watch = {
                "for each change.",
     .examples = CLI_TEXTS("tidemark watch orders", "tidemark watch orders --partition 3"),
     .options = CLI_OPTIONS(&partition_option, &interval_option, &once_option, &json_option,
-                           &cli_bootstrap_option, &cli_timeout_option),
+                           CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = watch,
 };

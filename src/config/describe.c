@@ -55,11 +55,32 @@ static void add_server_entries(config_entries *entries, const config_layers *lay
     }
 }
 
+/* Such as listener.name.outer.ssl.client.auth, which are listed only when given. */
+static void add_overrides(config_entries *entries, const config_server *server) {
+    TM_EACH (given, server->properties, server->property_count) {
+        tm_str prefix;
+        const config_setting *setting = config_overridden_setting(given->name, &prefix);
+        if (setting == NULL ||
+            given != config_properties_find(server->properties, server->property_count,
+                                            given->name.data))
+            continue;
+        config_entry *entry = &entries->items[entries->count++];
+        *entry = (config_entry){.name = given->name,
+                                .type = setting->type,
+                                .read_only = true,
+                                .help = tm_str_of(setting->help)};
+        add_synonym(entry, given->name.data, given->value, CONFIG_FROM_FILE);
+        entry->value = entry->synonyms[0].value;
+    }
+}
+
 config_entries config_describe_server(const config_layers *layers, tm_arena *arena) {
     config_table own = config_server_settings();
     config_table topic = config_topic_default_settings();
-    config_entries entries = {.items = TM_ARENA_NEW(arena, config_entry, own.count + topic.count)};
+    size_t count_max = own.count + layers->config->property_count + topic.count;
+    config_entries entries = {.items = TM_ARENA_NEW(arena, config_entry, count_max)};
     add_server_entries(&entries, layers, own, layers->config, arena);
+    add_overrides(&entries, layers->config);
     add_server_entries(&entries, layers, topic, &layers->config->topic_defaults, arena);
     return entries;
 }

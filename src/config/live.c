@@ -38,6 +38,12 @@ static tm_rc apply(config_server *config, config_pair change, audience whom, tm_
     if (setting == NULL)
         return tm_fail(err, TM_INVALID, "%s %s", given, config_explain_unused(change.name, arena));
     const char *name = config_setting_broker_name(setting);
+    if (strstr(name, "store.location") != NULL) {
+        return tm_fail(err, TM_UNSUPPORTED,
+                       "%s changes only with a restart, but needs no change to take a new "
+                       "certificate: replace the file, and the node reloads it by itself",
+                       given);
+    }
     if (!config_setting_is_live(setting)) {
         return tm_fail(err, TM_UNSUPPORTED,
                        "%s changes only with a restart: set it in the node's file", given);

@@ -1,6 +1,13 @@
 /* Where the HTTP listener is, if there is one. */
 #include "config/loader.h"
 
+static tm_rc load_tls(config_loader *loader, config_security *security) {
+    *security = (config_security){"http", CONFIG_SSL, loader->config->security.tls};
+    security->tls.client_auth = CONFIG_CLIENT_AUTH_NONE; /* Browsers and probes rarely have one. */
+    TM_TRY(config_override_security(loader, "http.", security));
+    return config_check_tls(loader, "http.", true, security);
+}
+
 tm_rc config_load_http(config_loader *loader, bool has_file) {
     config_server *config = loader->config;
     if (config_given(loader, "http.login.required") == NULL)
@@ -9,6 +16,12 @@ tm_rc config_load_http(config_loader *loader, bool has_file) {
     if (config->http.is_default) config->text.http_listener = "127.0.0.1:9292";
     tm_str text = tm_str_of(config->text.http_listener);
     if (text.data == NULL) return TM_OK;
+    bool is_secure = false;
+    tm_str scheme;
+    tm_str rest;
+    if (config_split(text, ':', &scheme, &rest) && config_starts_with(rest, "//") &&
+        ((is_secure = config_is_word(scheme, "https")) || config_is_word(scheme, "http")))
+        text = (tm_str){rest.data + 2, rest.size - 2};
     config_address address;
     const char *fault = config_address_parse(text, loader->arena, &address);
     if (fault != NULL) {
@@ -20,5 +33,5 @@ tm_rc config_load_http(config_loader *loader, bool has_file) {
     }
     config->http.host = address.host;
     config->http.port = address.port;
-    return TM_OK;
+    return is_secure ? load_tls(loader, &config->http.security) : TM_OK;
 }

@@ -124,9 +124,11 @@ static tm_rc mark_controller_listeners(config_loader *loader) {
 static tm_rc choose_inter_broker_listener(config_loader *loader) {
     config_server *config = loader->config;
     const config_listener *chosen = NULL;
+    const char *protocol = config->text.inter_broker_protocol;
+    tm_str usual = tm_str_of(protocol != NULL ? protocol : "PLAINTEXT");
     TM_EACH (listener, config->listeners, config->listener_count) {
         if (listener->is_controller) continue;
-        if (chosen == NULL || strcmp(listener->name, "PLAINTEXT") == 0) chosen = listener;
+        if (chosen == NULL || config_is_word(usual, listener->name)) chosen = listener;
     }
     if (!config->is_broker) {
         if (chosen == NULL) return TM_OK;

@@ -73,11 +73,6 @@ static tm_rc resolve(config_loader *loader, const char *setting, const char *lis
         return tm_hint(loader->err, "Add %s:PLAINTEXT, or another protocol, to %s.", listener,
                        map_name);
     }
-    if (config_uses_tls(out)) {
-        return config_reject(loader, known ? map_name : setting,
-                             "asks for SSL on the listener %s, which tidemark cannot give",
-                             listener);
-    }
     /* As in Kafka, only a listener's own setting asks those who log in for a certificate too. */
     if (out->protocol == CONFIG_SASL_SSL) out->tls.client_auth = CONFIG_CLIENT_AUTH_NONE;
     return config_override_security(loader, config_listener_prefix(loader->arena, listener), out);
@@ -87,13 +82,15 @@ tm_rc config_load_protocols(config_loader *loader) {
     TM_EACH (listener, loader->listeners, loader->config->listener_count) {
         TM_TRY(resolve(loader, "listeners", listener->name, listener->is_controller,
                        &listener->security));
+        TM_TRY(config_check_tls(loader, config_listener_prefix(loader->arena, listener->name), true,
+                                &listener->security));
     }
     return TM_OK;
 }
 
 /* A node dials a kind of listener that it need not have itself. */
 static tm_rc choose_target(config_loader *loader, const char *setting, tm_str name,
-                           bool plain_by_default, const config_security **out) {
+                           const config_security **out) {
     TM_EACH (listener, loader->listeners, loader->config->listener_count) {
         if (!config_is_word(name, listener->name)) continue;
         *out = &listener->security;
@@ -101,8 +98,9 @@ static tm_rc choose_target(config_loader *loader, const char *setting, tm_str na
     }
     config_security *security = TM_ARENA_NEW(loader->arena, config_security, 1);
     *out = security;
-    return resolve(loader, setting, config_upper_case(loader->arena, name), plain_by_default,
-                   security);
+    TM_TRY(resolve(loader, setting, config_upper_case(loader->arena, name), true, security));
+    return config_check_tls(loader, config_listener_prefix(loader->arena, security->name), false,
+                            security);
 }
 
 tm_rc config_load_targets(config_loader *loader) {
@@ -111,10 +109,18 @@ tm_rc config_load_targets(config_loader *loader) {
     tm_str first;
     if (!config_next_item(&list, &first)) first = tm_str_of("CONTROLLER");
     if (config->controller_listener != NULL) first = tm_str_of(config->controller_listener->name);
-    TM_TRY(
-        choose_target(loader, "controller.listener.names", first, true, &config->to_controllers));
+    TM_TRY(choose_target(loader, "controller.listener.names", first, &config->to_controllers));
     const char *inter_broker = config->text.inter_broker_listener_name;
-    return choose_target(loader, "inter.broker.listener.name",
-                         tm_str_of(inter_broker != NULL ? inter_broker : "PLAINTEXT"), true,
-                         &config->to_brokers);
+    const char *protocol = config->text.inter_broker_protocol;
+    if (inter_broker == NULL) inter_broker = protocol != NULL ? protocol : "PLAINTEXT";
+    TM_TRY(choose_target(loader, "inter.broker.listener.name", tm_str_of(inter_broker),
+                         &config->to_brokers));
+    const char *actual = config_protocol_names[config->to_brokers->protocol];
+    if (protocol == NULL || config_is_word(tm_str_of(protocol), actual)) return TM_OK;
+    config_reject(loader, "security.inter.broker.protocol",
+                  "is %s, but the listener between brokers, %s, has the protocol %s",
+                  config_quote(loader->arena, tm_str_of(protocol)), config->to_brokers->name,
+                  actual);
+    return tm_hint(loader->err,
+                   "Name a listener with that protocol in inter.broker.listener.name.");
 }

@@ -41,6 +41,11 @@ const config_voter *config_own_voter(const config_server *config);
 /* Parts of config_load_listeners. */
 TM_MUST_USE tm_rc config_load_protocols(config_loader *loader);
 TM_MUST_USE tm_rc config_load_targets(config_loader *loader);
+/* `prefix` is that of its overrides. It `accepts` if it is a listener of this node. */
+TM_MUST_USE tm_rc config_check_tls(config_loader *loader, const char *prefix, bool accepts,
+                                   config_security *security);
+/* The last step: warns of ssl settings and overrides that nothing uses. */
+TM_MUST_USE tm_rc config_account_for_tls(config_loader *loader);
 
 /* Parses the property into the setting's field of `values`, or says what is wrong with it. */
 TM_MUST_USE tm_rc config_store_given(config_loader *loader, const config_setting *setting,

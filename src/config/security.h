@@ -30,6 +30,7 @@ typedef struct {
     int32_t client_auth;
     int32_t identification;
     const char *principal_rules;
+    bool allows_subject_changes, allows_host_changes; /* In a reload. */
 } config_tls;
 
 typedef struct {

@@ -100,7 +100,8 @@ typedef struct {
         const char *host; /* As a listener's, or NULL for no HTTP. */
         uint16_t port;
         bool needs_login;
-        bool is_default; /* Then any free port will do if that one is taken. */
+        bool is_default;          /* Then any free port will do if that one is taken. */
+        config_security security; /* SSL for https://, where http.ssl.* overrides ssl.*. */
     } http;
 
     int32_t logger_level; /* A tm_log_level. */
@@ -119,7 +120,8 @@ typedef struct {
     struct {
         const char *process_roles, *listeners, *advertised_listeners, *controller_listener_names,
             *controller_quorum_voters, *controller_quorum_bootstrap_servers,
-            *inter_broker_listener_name, *listener_security_protocol_map, *log_dirs, *http_listener;
+            *inter_broker_listener_name, *inter_broker_protocol, *listener_security_protocol_map,
+            *log_dirs, *http_listener;
         const char *inter_broker_mechanism, *controller_mechanism;
     } text;
     const struct config_property *properties;

@@ -35,8 +35,11 @@ static const config_unused_family server_families[] = {
     {"logins are by PLAIN, SCRAM or a certificate, with no Java class, Kerberos or token",
      NAMES("sasl.", "security.providers", "principal.builder.class", "delegation.token.",
         "password.encoder.", "early.start.listeners")},
-    {"no listener has such a setting", NAMES("ssl.", "listener.name.",
-        "security.inter.broker.protocol")},
+    {"no listener has such a setting", NAMES("listener.name.")},
+    {"ssl.enabled.protocols chooses the versions of TLS", NAMES("ssl.protocol")},
+    {"TLS is done by OpenSSL, not by Java", NAMES("ssl.provider", "ssl.engine.factory.class",
+        "ssl.keymanager.algorithm", "ssl.trustmanager.algorithm",
+        "ssl.secure.random.implementation")},
     {"addresses are set in listeners and advertised.listeners", NAMES("port", "host.name",
         "advertised.port", "advertised.host.name")},
     {"tidemark loads no Java classes", NAMES("alter.config.policy.class.name",
@@ -123,12 +126,7 @@ void config_unused_offer_server_names(config_nearest *nearest) {
 }
 
 const char *config_missing_security(tm_str name, tm_str value) {
-    static const struct {
-        const char *name, *harmless, *protection;
-    } demands[] = {
-        {"security.inter.broker.protocol", "PLAINTEXT", "TLS or SASL between brokers"},
-        {"ssl.client.auth", "none", "client certificates"},
-    };
+    static const struct { const char *name, *harmless, *protection; } demands[] = {};
     /* listener.name.NAME.SETTING is SETTING for one listener. */
     if (config_starts_with(name, "listener.name.")) {
         tm_str part;

@@ -31,6 +31,7 @@ tm_rc http_inquire(http_request *request, http_question *ask, void *context, tm_
     } else {
         admin_client admin;
         rc = admin_open(&admin, &request->arena, seeds, seed_count, INQUIRY_MS, err);
+        if (rc == TM_OK) admin_use_dialer(&admin, request->site->node.dialer);
         if (rc == TM_OK) rc = ask(request, &admin, context, err);
         admin_close(&admin);
     }

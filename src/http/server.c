@@ -7,6 +7,7 @@
 #include "config/address.h"
 #include "config/text.h"
 #include "http/site.h"
+#include "http/tls.h"
 #include "net/address.h"
 #include "net/listener.h"
 #include "node/usage.h"
@@ -141,7 +142,8 @@ tm_rc http_server_open(const config_server *config, http_server **out, tm_error 
     *out = TM_NEW(http_server);
     (*out)->site.history = http_history_new(config->node_id);
     (*out)->listener = listener;
-    (*out)->url = tm_format("http://%s/", address);
+    (*out)->url =
+        tm_format("http%s://%s/", config_uses_tls(&config->http.security) ? "s" : "", address);
     free(address);
     return TM_OK;
 }
@@ -149,10 +151,13 @@ tm_rc http_server_open(const config_server *config, http_server **out, tm_error 
 tm_rc http_server_start(http_server *server, http_node self, tm_error *err) {
     server->site.node = self;
     json_object_seed(0); /* Its first use is not safe on several threads at once. */
+    struct MHD_OptionItem tls_options[HTTP_TLS_OPTIONS_MAX];
+    unsigned tls_flag = http_tls_options(&server->site.node, tls_options);
     /* clang-format off */
     server->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, server,
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | tls_flag,
+        0, NULL, NULL, on_request, server,
+        MHD_OPTION_ARRAY, tls_options,
         MHD_OPTION_LISTEN_SOCKET, net_listener_take_socket(server->listener),
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS_MAX,

@@ -2,6 +2,7 @@
  * so nothing that it does holds up an event loop. */
 #pragma once
 
+#include "net/tls/tls.h"
 #include "server/core.h"
 
 enum { HTTP_CONNECTIONS_MAX = 64, HTTP_INQUIRIES_MAX = 16, HTTP_IDLE_SECONDS_MAX = 30 };
@@ -21,6 +22,8 @@ typedef struct {
     server_core *core;
     http_phase (*phase)(void *context); /* On any thread. */
     void *context;
+    const tm_dialer *dialer; /* To brokers. */
+    net_tls *tls;            /* NULL unless the listener is https. */
 } http_node;
 
 /* Binds http.listener. */

@@ -6,8 +6,9 @@
 
 #include "net/loop.h"
 #include "net/read_pool.h"
+#include "net/tls/tls.h"
 
-enum { NET_SIGNALS_MAX = 4 };
+enum { NET_SIGNALS_MAX = 4, NET_COMPLAINTS_MAX = 32 };
 
 typedef struct net_link net_link;
 typedef struct net_dial net_dial;
@@ -17,6 +18,11 @@ typedef struct {
     uv_signal_t handle;
     tm_task task;
 } net_signal;
+
+typedef struct {
+    uint64_t hash;
+    int64_t again_ms;
+} net_complaint;
 
 struct net_loop {
     tm_loop base;
@@ -44,20 +50,26 @@ struct net_loop {
     net_link *unsent; /* Links with frames queued in this turn. */
     net_dial *dials;
     net_prefetch *prefetches;
+    struct tls_session *abandoned_sessions;
+    net_complaint complaints[NET_COMPLAINTS_MAX];
     net_read_pool read_pool;
     uint8_t *scratch; /* NET_OUTBOX_SCRATCH_BYTES. */
 };
 
 void net_loop_note_awake(net_loop *loop);
 
-/* link.c */
-tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer); /* Or NULL. */
-tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port);
+/* link.c. `tls` may be NULL, and so may an adopted link. */
+tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer, net_tls *tls);
+tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port, net_tls *tls);
 void net_link_prefetched(net_link *link);
 void net_links_flush(net_loop *loop);
 void net_links_close_all(net_loop *loop);
 /* Makes the socket fit for a link. Accepted sockets inherit this from their listener. */
 void net_socket_tune(int socket);
+
+/* distrust.c. The first gives a clause if what a link without TLS could not take looks like TLS. */
+const char *net_distrust_of_plain_input(tm_bytes input, bool dialled);
+void net_distrust_log(net_loop *loop, const tm_link *link, int socket, bool dialled);
 
 /* dial.c. `done` gets a connected socket, or -1 and why not; the dial is gone by then. */
 typedef void net_dial_callback(void *context, int socket, tm_link_end why);

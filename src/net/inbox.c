@@ -29,7 +29,8 @@ static void move_to(net_inbox *inbox, tm_buf *buffer) {
     inbox->start = 0;
 }
 
-ssize_t net_inbox_read(net_inbox *inbox, net_read_pool *pool, int socket) {
+/* Returns how much to read now, for which there is then room, and for `slack` more. */
+static size_t make_room(net_inbox *inbox, net_read_pool *pool, size_t slack) {
     tm_buf *buffer = &inbox->buffer;
     if (buffer->capacity < NET_READ_BUFFER_BYTES && net_inbox_size(inbox) <= COPIED_BYTES_MAX) {
         tm_buf large = net_read_pool_take(pool);
@@ -41,15 +42,26 @@ ssize_t net_inbox_read(net_inbox *inbox, net_read_pool *pool, int socket) {
     size_t missing = missing_bytes(inbox);
     bool large_frame = net_inbox_size(inbox) > COPIED_BYTES_MAX || missing > READ_BYTES;
     size_t wanted = large_frame ? missing + COPIED_BYTES_MAX / 8 : READ_BYTES;
-    if (inbox->start > 0 && wanted > buffer->capacity - buffer->size) move_to(inbox, buffer);
-    if (buffer->size == buffer->capacity) {
+    if (inbox->start > 0 && wanted + slack > buffer->capacity - buffer->size)
+        move_to(inbox, buffer);
+    if (buffer->size + slack >= buffer->capacity) {
         buffer->capacity *= 2;
         buffer->data = tm_realloc(buffer->data, buffer->capacity, 1);
     }
-    ssize_t got = recv(socket, buffer->data + buffer->size,
-                       tm_min_size(wanted, buffer->capacity - buffer->size), 0);
-    if (got > 0) buffer->size += (size_t)got;
+    return tm_min_size(tm_max_size(wanted, slack), buffer->capacity - buffer->size - slack);
+}
+
+ssize_t net_inbox_read(net_inbox *inbox, net_read_pool *pool, int socket) {
+    size_t wanted = make_room(inbox, pool, 0);
+    ssize_t got = recv(socket, inbox->buffer.data + inbox->buffer.size, wanted, 0);
+    if (got > 0) inbox->buffer.size += (size_t)got;
     return got;
+}
+
+void net_inbox_decrypt(net_inbox *inbox, net_read_pool *pool, int socket, tls_session *session) {
+    size_t wanted = make_room(inbox, pool, TLS_RECORD_BYTES);
+    tm_buf *buffer = &inbox->buffer;
+    buffer->size += tls_session_read(session, socket, buffer->data + buffer->size, wanted);
 }
 
 net_inbox_state net_inbox_next(net_inbox *inbox, size_t frame_bytes_max, uint8_t **frame,

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "net/read_pool.h"
+#include "net/tls/session.h"
 
 typedef struct {
     tm_buf buffer;
@@ -14,8 +15,10 @@ typedef struct {
 
 typedef enum { NET_INBOX_FRAME, NET_INBOX_INCOMPLETE, NET_INBOX_BAD_LENGTH } net_inbox_state;
 
-/* Reads once, as recv(2). This is the only place where a link reads from its socket. */
+/* Reads once, as recv(2). */
 ssize_t net_inbox_read(net_inbox *inbox, net_read_pool *pool, int socket);
+/* The same through an open session, whose state then says whether the input has ended. */
+void net_inbox_decrypt(net_inbox *inbox, net_read_pool *pool, int socket, tls_session *session);
 /* Takes the next frame, which is valid until the inbox is next read, settled or freed. */
 net_inbox_state net_inbox_next(net_inbox *inbox, size_t frame_bytes_max, uint8_t **frame,
                                size_t *size);

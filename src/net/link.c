@@ -26,6 +26,9 @@ struct net_link {
     int socket; /* Negative until it opens. */
     uv_poll_t poll;
     int watched;
+    tls_session *tls; /* Or NULL. */
+    bool dialled;
+    bool shaking_hands;
 
     net_inbox inbox;
     net_outbox outbox;
@@ -54,6 +57,7 @@ static void watch(net_link *link) {
     } else if (!link->hung_up) {
         events |= UV_DISCONNECT;
     }
+    if (link->shaking_hands && tls_session_state_of(link->tls) == TLS_ON_WORKER) events = 0;
     if (events == link->watched) return;
     link->watched = events;
     uv_poll_start(&link->poll, events, on_ready);
@@ -90,6 +94,7 @@ static void release(net_link *link) {
     leave_unsent(link);
     if (link->prefetches > 0) net_prefetches_forget(link->loop, link);
     DL_DELETE(link->loop->links, link);
+    if (link->tls != NULL) tls_session_close(link->tls, link->socket);
     if (link->socket < 0) {
         link_free(link);
         return;
@@ -105,14 +110,29 @@ static void cancel_callbacks(net_link *link) {
     link->dial = NULL;
 }
 
+static void find_distrust(net_link *link) {
+    size_t size = net_inbox_size(&link->inbox);
+    if (link->tls != NULL) {
+        tls_session_describe(link->tls, &link->base);
+    } else if (size > 0) {
+        tm_bytes input = {link->inbox.buffer.data + link->inbox.start, size};
+        link->base.distrust = net_distrust_of_plain_input(input, link->dialled);
+    }
+    if (link->base.distrust != NULL)
+        net_distrust_log(link->loop, &link->base, link->socket, link->dialled);
+}
+
 static void end(net_link *link, tm_link_end why) {
     cancel_callbacks(link);
     link->closed = true;
+    find_distrust(link);
     link->base.handler->on_close(link->base.context, why);
     release(link);
 }
 
 static net_outbox_state write_out(net_link *link, tm_error *err) {
+    if (link->tls != NULL)
+        return tls_session_write(link->tls, &link->outbox, link->socket, &link->base.backlog, err);
     return net_outbox_write(&link->outbox, link->socket, link->loop->scratch, &link->base.backlog,
                             err);
 }
@@ -132,7 +152,8 @@ static void flush(net_link *link) {
     switch (state) {
     case NET_OUTBOX_BLOCKED: break;
     case NET_OUTBOX_EMPTY:
-        if (link->base.handler->on_drain != NULL) link->base.handler->on_drain(link->base.context);
+        if (link->base.handler->on_drain != NULL && !link->shaking_hands)
+            link->base.handler->on_drain(link->base.context);
         break;
     case NET_OUTBOX_PEER_GONE:
         link->cannot_send = true;
@@ -170,16 +191,53 @@ static void deliver(net_link *link) {
         link->base.handler->on_input(link->base.context);
 }
 
+/* Acts on where the handshake stands now. */
+static void on_handshake_step(void *context) {
+    net_link *link = context;
+    tls_session_state state = tls_session_state_of(link->tls);
+    if (state == TLS_ENDED) {
+        write_last(link);
+        end(link, TM_LINK_LOST);
+        return;
+    }
+    if (tls_session_unsent_bytes(link->tls) > 0 || (state == TLS_OPEN && link->base.backlog > 0))
+        join_unsent(link);
+    link->shaking_hands = state != TLS_OPEN;
+    watch(link);
+    if (link->shaking_hands) return;
+    tls_session_describe(link->tls, &link->base);
+    if (link->base.handler->on_open != NULL) link->base.handler->on_open(link->base.context);
+}
+
+static void shake_hands(net_link *link) {
+    tls_session_advance(link->tls, link->socket);
+    on_handshake_step(link);
+}
+
+/* False once there will be no more. */
+static bool read_input(net_link *link) {
+    net_read_pool *pool = &link->loop->read_pool;
+    if (link->tls == NULL) {
+        ssize_t got = net_inbox_read(&link->inbox, pool, link->socket);
+        return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+    }
+    net_inbox_decrypt(&link->inbox, pool, link->socket, link->tls);
+    return tls_session_state_of(link->tls) == TLS_OPEN;
+}
+
 static void receive(net_link *link) {
     /* Frames that a pause held back come first, and bound what the inbox holds. */
     if (link->resuming) return;
-    ssize_t got = net_inbox_read(&link->inbox, &link->loop->read_pool, link->socket);
-    bool ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    bool ended = !read_input(link);
     deliver(link);
-    if (ended && !link->closed) {
-        write_last(link);
-        end(link, TM_LINK_LOST);
+    if (!ended || link->closed) return;
+    /* TLS says goodbye in the same read as the last frames, which a pause may be holding back. */
+    if (link->tls != NULL && link->paused && net_inbox_size(&link->inbox) > 0) {
+        shutdown(link->socket, SHUT_RD); /* So that the end is seen again, as on any socket. */
+        return;
     }
+    write_last(link);
+    end(link, TM_LINK_LOST);
 }
 
 static void on_give_up(void *context) {
@@ -212,6 +270,8 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     if ((events & (UV_READABLE | UV_DISCONNECT)) != 0) {
         if (link->paused) {
             notice_while_paused(link, (events & UV_DISCONNECT) != 0);
+        } else if (link->shaking_hands) {
+            shake_hands(link);
         } else {
             receive(link);
         }
@@ -268,11 +328,16 @@ static void link_close(tm_link *base) {
 
 static const tm_link_ops link_ops = {.send = link_send, .pause = link_pause, .close = link_close};
 
-static net_link *link_new(net_loop *loop, const char *host, uint16_t port) {
+static net_link *link_new(net_loop *loop, const char *host, uint16_t port, net_tls *tls,
+                          bool dialled) {
     net_link *link = TM_NEW(net_link);
     link->base = (tm_link){.ops = &link_ops, .peer = net_address_join(host, port)};
     link->loop = loop;
     link->socket = -1;
+    link->dialled = dialled;
+    link->shaking_hands = tls != NULL;
+    if (tls != NULL)
+        link->tls = tls_session_new(loop, tls, dialled ? host : NULL, on_handshake_step, link);
     link->resume = (tm_task){.run = on_resume, .context = link};
     link->give_up = (tm_timer){.run = on_give_up, .context = link};
     DL_APPEND(loop->links, link);
@@ -293,10 +358,10 @@ static bool attach(net_link *link, int socket) {
     return true;
 }
 
-tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer) {
+tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer, net_tls *tls) {
     char host[NET_ADDRESS_TEXT_MAX];
-    net_link *link =
-        link_new(loop, net_address_host(peer, host, sizeof host), net_address_port(peer));
+    net_link *link = link_new(loop, net_address_host(peer, host, sizeof host),
+                              net_address_port(peer), tls, false);
     if (attach(link, socket)) return &link->base;
     release(link);
     return NULL;
@@ -309,12 +374,16 @@ static void on_dialled(void *context, int socket, tm_link_end why) {
         end(link, socket < 0 ? why : TM_LINK_LOST);
         return;
     }
+    if (link->shaking_hands) {
+        shake_hands(link);
+        return;
+    }
     if (link->base.backlog > 0) join_unsent(link);
     if (link->base.handler->on_open != NULL) link->base.handler->on_open(link->base.context);
 }
 
-tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port) {
-    net_link *link = link_new(loop, host, port);
+tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port, net_tls *tls) {
+    net_link *link = link_new(loop, host, port, tls, true);
     link->dial = net_dial_start(loop, host, port, on_dialled, link);
     return &link->base;
 }

@@ -34,6 +34,7 @@ struct net_listener {
     endpoint endpoints[SOCKETS_MAX];
     size_t endpoint_count;
     uint16_t port;
+    net_tls *tls; /* Or NULL. */
     net_loop *home;
     tm_timer retry;
     destination *destinations;
@@ -134,6 +135,10 @@ int net_listener_take_socket(net_listener *listener) {
     return listener->endpoints[--listener->endpoint_count].socket;
 }
 
+void net_listener_use_tls(net_listener *listener, net_tls *tls) {
+    listener->tls = tls;
+}
+
 static void adopt_arrivals(void *context) {
     destination *to = context;
     net_listener *listener = to->listener;
@@ -142,7 +147,8 @@ static void adopt_arrivals(void *context) {
     memset(&to->arrivals, 0, sizeof to->arrivals);
     pthread_mutex_unlock(&to->mutex);
     TM_EACH (one, arrivals.items, arrivals.count) {
-        tm_link *link = net_link_adopt(to->loop, one->socket, (struct sockaddr *)&one->peer);
+        tm_link *link =
+            net_link_adopt(to->loop, one->socket, (struct sockaddr *)&one->peer, listener->tls);
         if (link != NULL)
             listener->on_accept(listener->context, (size_t)(to - listener->destinations), link);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/loop.h"
+#include "net/tls/tls.h"
 
 typedef struct net_listener net_listener;
 
@@ -17,6 +18,8 @@ TM_MUST_USE tm_rc net_listener_open(const char *host, uint16_t port, net_listene
 uint16_t net_listener_port(const net_listener *listener);
 /* For a library that accepts by itself: the socket of one address, which the caller then owns. */
 int net_listener_take_socket(net_listener *listener);
+/* Before it starts. Its links are then handed over at once, and shake hands afterwards. */
+void net_listener_use_tls(net_listener *listener, net_tls *tls);
 /* Accepts on `home`, where this is called, and deals the links to `loops` in turn. */
 void net_listener_start(net_listener *listener, net_loop *home, net_loop *const *loops,
                         size_t loop_count, net_accept_callback *on_accept, void *context);

@@ -7,6 +7,7 @@
 #include "net/driver.h"
 #include "net/outbox.h"
 #include "net/thread.h"
+#include "net/tls/session.h"
 
 enum {
     TASK_ROUNDS_MAX = 4, /* Tasks that post tasks share a turn, but cannot starve the sockets. */
@@ -45,7 +46,7 @@ static void offload(tm_loop *base, tm_job *job) {
 }
 
 static tm_link *connect_link(tm_loop *base, const char *host, uint16_t port) {
-    return net_link_connect(from_base(base), host, port);
+    return net_link_connect(from_base(base), host, port, NULL);
 }
 
 /* The clock stands still for timers, so that a pause among them is not taken for silence. */
@@ -165,6 +166,7 @@ void net_loop_free(net_loop *loop) {
     loop->base.timers.count = 0;
     loop->busy_since_ms = 0; /* Nobody is to ring the doorbell. */
     net_links_close_all(loop);
+    tls_sessions_free_all(loop);
     net_dials_free_all(loop);
     net_prefetches_free_all(loop);
     uv_close((uv_handle_t *)&loop->before_poll, NULL);

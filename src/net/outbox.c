@@ -152,6 +152,24 @@ net_outbox_state net_outbox_write(net_outbox *outbox, int socket, uint8_t *scrat
     return state;
 }
 
+tm_rc net_outbox_take(net_outbox *outbox, uint8_t *out, size_t *size, tm_error *err) {
+    size_t taken = 0;
+    while (taken < *size && !at_end(outbox, outbox->next)) {
+        piece p = piece_at(outbox, outbox->next);
+        size_t part = tm_min_size(p.size, *size - taken);
+        if (p.file != NULL) {
+            TM_TRY(tm_file_read(p.file, p.position, out + taken, part, err));
+        } else if (p.data != NULL) {
+            memcpy(out + taken, p.data, part);
+        }
+        consume(outbox, part);
+        taken += part;
+    }
+    *size = taken;
+    forget_sent_frames(outbox);
+    return TM_OK;
+}
+
 size_t net_outbox_push(net_outbox *outbox, tm_frame *frame) {
     size_t size = tm_frame_size(frame);
     TM_ASSERT(size <= INT32_MAX);

@@ -32,7 +32,13 @@ typedef enum {
 
 size_t net_outbox_push(net_outbox *outbox, tm_frame *frame); /* Returns the bytes added. */
 /* Sends what the kernel takes, and subtracts that from `backlog`. This is the only place where a
- * link writes to its socket. */
+ * link without TLS writes to its socket. */
 net_outbox_state net_outbox_write(net_outbox *outbox, int socket, uint8_t *scratch, size_t *backlog,
                                   tm_error *err);
+/* For a link with TLS: moves up to *size bytes to `out`, and sets *size to how many. */
+TM_MUST_USE tm_rc net_outbox_take(net_outbox *outbox, uint8_t *out, size_t *size, tm_error *err);
 void net_outbox_free(net_outbox *outbox);
+
+static inline bool net_outbox_is_empty(const net_outbox *outbox) {
+    return outbox->next.frame == outbox->queue.count;
+}

@@ -1,12 +1,21 @@
 #include "net/workers.h"
 
 #include <utlist.h>
+#include <uv.h>
 
 #include "base/logger.h"
 #include "net/thread.h"
 
-enum { LOOKUP_THREADS_MAX = 4, READ_THREADS_MAX = 8 };
-enum { LANE_LONG, LANE_URGENT, LANE_LOOKUP, LANE_READ, LANE_COUNT };
+enum { LOOKUP_THREADS_MAX = 4, READ_THREADS_MAX = 8, HANDSHAKE_THREADS_MAX = 8 };
+enum {
+    LANE_LONG,
+    LANE_URGENT,
+    LANE_LOOKUP,
+    LANE_READ,
+    LANE_HANDSHAKE,
+    LANE_URGENT_HANDSHAKE,
+    LANE_COUNT
+};
 
 typedef struct {
     const char *name;
@@ -81,6 +90,9 @@ net_workers *net_workers_new(int threads_max, int urgent_threads_max) {
     lane_init(&workers->lanes[LANE_URGENT], "worker-urgent", urgent_threads_max);
     lane_init(&workers->lanes[LANE_LOOKUP], "worker-lookup", LOOKUP_THREADS_MAX);
     lane_init(&workers->lanes[LANE_READ], "worker-read", READ_THREADS_MAX);
+    lane_init(&workers->lanes[LANE_HANDSHAKE], "worker-tls",
+              (int)tm_min(tm_max(uv_available_parallelism() / 2, 1), HANDSHAKE_THREADS_MAX));
+    lane_init(&workers->lanes[LANE_URGENT_HANDSHAKE], "worker-tls-node", 1);
     return workers;
 }
 
@@ -94,6 +106,10 @@ void net_workers_submit_lookup(net_workers *workers, tm_loop *loop, tm_job *job)
 
 void net_workers_submit_read(net_workers *workers, tm_loop *loop, tm_job *job) {
     enqueue(&workers->lanes[LANE_READ], loop, job);
+}
+
+void net_workers_submit_handshake(net_workers *workers, tm_loop *loop, tm_job *job) {
+    enqueue(&workers->lanes[job->urgent ? LANE_URGENT_HANDSHAKE : LANE_HANDSHAKE], loop, job);
 }
 
 void net_workers_free(net_workers *workers) {

@@ -14,6 +14,8 @@ void net_workers_submit(net_workers *workers, tm_loop *loop, tm_job *job);
 void net_workers_submit_lookup(net_workers *workers, tm_loop *loop, tm_job *job);
 /* And for a read from the disk, which must delay no sync and wait for no compaction. */
 void net_workers_submit_read(net_workers *workers, tm_loop *loop, tm_job *job);
+/* And for a step of a TLS handshake. Those that are not urgent get half of the cores at most. */
+void net_workers_submit_handshake(net_workers *workers, tm_loop *loop, tm_job *job);
 /* Waits for the jobs that are running; those still queued never run. Call it once the loops have
  * stopped, and before the jobs' owners and the loops are freed. */
 void net_workers_free(net_workers *workers);

@@ -11,6 +11,7 @@
 #include "http/server.h"
 #include "net/address.h"
 #include "net/listener.h"
+#include "process/keyring.h"
 #include "process/notify.h"
 #include "quorum/engine.h"
 #include "server/core.h"
@@ -41,6 +42,7 @@ struct process {
     TM_VEC(tm_loop *) data_bases;
     process_listener listeners[CONFIG_LISTENERS_MAX];
     uint16_t ports[CONFIG_LISTENERS_MAX];
+    process_keyring *keyring;
     admin_dialer dialers[TM_TARGET_COUNT];
     server_core *core;
     quorum_engine *engine;
@@ -189,7 +191,8 @@ static tm_rc open_dialers(process *s, tm_error *err) {
     const config_security *targets[] = {
         [TM_TO_BROKER] = s->config->to_brokers, [TM_TO_CONTROLLER] = s->config->to_controllers};
     for (int to = 0; to < TM_TARGET_COUNT; to++) {
-        if (admin_dialer_open(&s->dialers[to], targets[to], NULL, err) != TM_OK)
+        const tm_dialer *transport = net_tls_dialer(process_keyring_find(s->keyring, targets[to]));
+        if (admin_dialer_open(&s->dialers[to], targets[to], transport, err) != TM_OK)
             return tm_wrap(err, "listener %s", targets[to]->name);
         const tm_dialer *dialer = s->dialers[to].dialer;
         net_loop_base(s->control)->dialers[to] = net_loop_base(s->keeper)->dialers[to] = dialer;
@@ -205,6 +208,7 @@ static tm_rc bind_listeners(process *s, tm_error *err) {
         *listener = (process_listener){.owner = s, .config = config};
         if (net_listener_open(config->host, config->port, &listener->socket, err) != TM_OK)
             return tm_wrap(err, "listener %s", config->name);
+        net_listener_use_tls(listener->socket, process_keyring_find(s->keyring, &config->security));
         s->ports[i] = net_listener_port(listener->socket);
     }
     return s->config->http.host != NULL ? http_server_open(s->config, &s->http, err) : TM_OK;
@@ -249,6 +253,8 @@ static tm_rc start(process *s, tm_error *err) {
     static const node_handler handler = {on_ready, on_stopped, on_fatal, is_healthy, on_image};
     share_descriptors(s);
     TM_TRY(open_loops(s, err));
+    TM_TRY(process_keyring_open(s->config, &s->keyring, err));
+    process_keyring_watch(s->keyring, net_loop_base(s->control), s->workers);
     TM_TRY(open_dialers(s, err));
     watch_signals(s);
     TM_TRY(bind_listeners(s, err));
@@ -278,7 +284,13 @@ static tm_rc start(process *s, tm_error *err) {
     TM_TRY(net_loop_start(s->keeper, err));
     TM_EACH (loop, s->data.items, s->data.count) TM_TRY(net_loop_start(*loop, err));
     if (s->http == NULL) return TM_OK;
-    TM_TRY(http_server_start(s->http, (http_node){s->config, s->core, phase_for_http, s}, err));
+    http_node self = {s->config,
+                      s->core,
+                      phase_for_http,
+                      s,
+                      .dialer = s->dialers[TM_TO_BROKER].dialer,
+                      .tls = process_keyring_find(s->keyring, &s->config->http.security)};
+    TM_TRY(http_server_start(s->http, self, err));
     TM_LOG_INFO("serving the console and metrics", TM_STR("url", http_server_url(s->http)));
     return TM_OK;
 }
@@ -302,6 +314,7 @@ static void end(process *s) {
     net_loop_free(s->keeper);
     net_loop_free(s->control);
     TM_EACH (dialer, s->dialers, TM_TARGET_COUNT) admin_dialer_close(dialer);
+    process_keyring_free(s->keyring);
     tm_fs_posix_free(s->fs);
     TM_VEC_FREE(&s->data);
     TM_VEC_FREE(&s->data_bases);

@@ -1,5 +1,6 @@
 """One broker or controller process: its settings, its files, and what can be done to it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -83,6 +84,15 @@ class Node:
     def memory_bytes(self, field: str = "VmRSS") -> int:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) * 1024
+
+    def thread_cpu_ns(self) -> dict[str, int]:
+        """By name; threads that share one are added up."""
+        used: dict[str, int] = {}
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                name = (task / "comm").read_text().strip()
+                used[name] = used.get(name, 0) + int((task / "schedstat").read_text().split()[0])
+        return used
 
     def bytes_read(self) -> int:
         """From files and sockets, in this run."""

@@ -1,9 +1,10 @@
 """A node's HTTP listener, as a client sees it."""
 
 import json
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPMessage
+from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -25,10 +26,13 @@ class Reply:
 class Web:
     _headers: Mapping[str, str] | None = None
 
-    def __init__(self, node: Node) -> None:
-        self.url = node.wait_for_log(r'url(?:=|":)"(http://[^"]+)"')[1]
+    def __init__(self, node: Node, tls: ssl.SSLContext | None = None) -> None:
+        self._tls = tls
+        self.url = node.wait_for_log(r'url(?:=|":)"(https?://[^"]+)"')[1]
 
     def connect(self) -> HTTPConnection:
+        if self._tls:
+            return HTTPSConnection(urlsplit(self.url).netloc, timeout=TIMEOUT_S, context=self._tls)
         return HTTPConnection(urlsplit(self.url).netloc, timeout=TIMEOUT_S)
 
     def sending(self, headers: Mapping[str, str]) -> Self:

@@ -107,16 +107,39 @@ TEST(settings_that_contradict_each_other_are_refused) {
     refused(GIVEN("log.dirs=/a,/a/"), "twice");
 }
 
-TEST(a_demand_for_security_stops_the_node) {
-    const char *const demands[] = {
-        "listeners=SSL://h:1",
-        "listener.security.protocol.map=PLAINTEXT:SASL_SSL",
-        "listener.security.protocol.map=CONTROLLER:SSL",
-        "security.inter.broker.protocol=SSL",
-        "listener.name.plaintext.ssl.client.auth=required",
-    };
-    TM_EACH (demand, demands, TM_COUNT(demands)) refused(GIVEN(*demand), "tidemark cannot give");
+TEST(tls_settings_that_cannot_be_honoured_stop_the_node) {
+    refused(GIVEN("listeners=SSL://h:1"), "the listener SSL uses TLS, but has no key");
+    refused(GIVEN("listener.security.protocol.map=CONTROLLER:SSL"), "CONTROLLER uses TLS, but");
+    refused(GIVEN("http.listener=https://h:1"), "http uses TLS, but has no key");
+    refused(GIVEN("security.inter.broker.protocol=SSL"), "PLAINTEXT, has the protocol PLAINTEXT");
+    refused(GIVEN("ssl.client.auth=required"), "but no listener uses TLS");
+    refused(GIVEN("listener.name.plaintext.ssl.client.auth=required"), "does not use TLS");
+    refused(GIVEN("listeners=SSL://h:1", "ssl.keystore.key=x"), "certificate.chain too");
+    refused(GIVEN("listeners=SSL://h:1", "ssl.keystore.type=BKS"), "must be PEM or PKCS12");
+    refused(GIVEN("ssl.enabled.protocols=TLSv1.1"), "must be TLSv1.2 or TLSv1.3");
     config_server_free(load(GIVEN("listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL")));
+    warned(GIVEN("ssl.keystore.location=k"), "has no effect: no listener uses TLS");
+    warned(GIVEN("listener.name.outer.ssl.keystore.location=k"), "no such listener");
+    warned(GIVEN("listeners=SSL://h:1", "ssl.keystore.location=k", "ssl.client.auth=required"),
+           "admits any client whom a public authority certified");
+}
+
+TEST(a_listeners_own_tls_settings_win) {
+    config_server *config = load(GIVEN(
+        "listeners=PLAINTEXT://h:1,SSL://h:2,OUTER://h:3", "ssl.keystore.location=shared",
+        "listener.security.protocol.map=OUTER:SSL", "security.inter.broker.protocol=SSL",
+        "listener.name.outer.ssl.keystore.key=k", "ssl.client.auth=requested",
+        "listener.name.outer.ssl.keystore.certificate.chain=c",
+        "listener.name.ssl.ssl.endpoint.identification.algorithm="));
+    const config_tls *inner = &config->listeners[1].security.tls;
+    const config_tls *outer = &config->listeners[2].security.tls;
+    assert_ptr_equal(config->to_brokers, &config->listeners[1].security);
+    assert_string_equal(inner->keystore.location, "shared");
+    assert_int_equal(inner->identification, CONFIG_NAMES_IGNORED);
+    assert_null(outer->keystore.location);
+    assert_int_equal(outer->identification, CONFIG_NAMES_VERIFIED);
+    assert_int_equal(outer->client_auth, CONFIG_CLIENT_AUTH_REQUESTED);
+    config_server_free(config);
 }
 
 TEST(a_setting_with_no_effect_is_warned_of) {

@@ -1,0 +1,130 @@
+/* Checks that the ssl settings go together. The stores are read later, by net/tls. */
+#include "config/live.h"
+#include "config/loader.h"
+
+/* The name under which the setting counts for this listener. */
+static const char *in_effect(config_loader *loader, const char *prefix, const char *name) {
+    const config_property *own = config_given_with(loader, prefix, name);
+    return own != NULL ? own->name.data : name;
+}
+
+static bool has_own(config_loader *loader, const char *prefix, const char *name) {
+    return prefix[0] != '\0' && config_given_with(loader, prefix, name) != NULL;
+}
+
+static tm_rc check_store(config_loader *loader, const char *prefix, const char *kind,
+                         const char *text_name, const char **text, config_tls_store *store) {
+    const char *type_name = tm_arena_format(loader->arena, "ssl.%s.type", kind).data;
+    const char *location_name = tm_arena_format(loader->arena, "ssl.%s.location", kind).data;
+    tm_str type = tm_str_of(store->type);
+    if (type.data != NULL && !config_is_word(type, "PEM") && !config_is_word(type, "PKCS12") &&
+        !config_is_word(type, "JKS") && !config_is_word(type, "JCEKS")) {
+        return config_reject(loader, in_effect(loader, prefix, type_name),
+                             "is %s, but must be PEM or PKCS12", config_quote(loader->arena, type));
+    }
+    if (*text == NULL || store->location == NULL) return TM_OK;
+    bool own_text = has_own(loader, prefix, text_name);
+    if (own_text == has_own(loader, prefix, location_name)) {
+        return config_reject(loader, in_effect(loader, prefix, text_name),
+                             "and %s are both set, but only one can count", location_name);
+    }
+    *(own_text ? &store->location : text) = NULL;
+    return TM_OK;
+}
+
+tm_rc config_check_tls(config_loader *loader, const char *prefix, bool accepts,
+                       config_security *security) {
+    static const char key_name[] = "ssl.keystore.key";
+    static const char chain_name[] = "ssl.keystore.certificate.chain";
+    config_tls *tls = &security->tls;
+    if (!config_uses_tls(security)) return TM_OK;
+    if ((tls->key == NULL) != (tls->keystore.certificates == NULL)) {
+        bool has_key = tls->key != NULL;
+        return config_reject(loader, in_effect(loader, prefix, has_key ? key_name : chain_name),
+                             "needs %s too", has_key ? chain_name : key_name);
+    }
+    TM_TRY(check_store(loader, prefix, "keystore", key_name, &tls->key, &tls->keystore));
+    TM_TRY(check_store(loader, prefix, "truststore", "ssl.truststore.certificates",
+                       &tls->truststore.certificates, &tls->truststore));
+    if (!accepts) return TM_OK;
+    if (tls->key == NULL && tls->keystore.location == NULL) {
+        tm_fail(loader->err, TM_INVALID, "the listener %s uses TLS, but has no key",
+                security->name);
+        return tm_hint(loader->err, "Set ssl.keystore.location, or %sssl.keystore.location.",
+                       prefix);
+    }
+    if (tls->client_auth != CONFIG_CLIENT_AUTH_NONE && tls->truststore.location == NULL &&
+        tls->truststore.certificates == NULL) {
+        config_warn(loader, in_effect(loader, prefix, "ssl.client.auth"),
+                    "has no trust store, so %s admits any client whom a public authority certified",
+                    security->name);
+    }
+    return TM_OK;
+}
+
+/* The security that a prefix such as "listener.name.outer." stands for, or NULL. */
+static const config_security *find_by_prefix(config_loader *loader, tm_str prefix) {
+    const config_server *config = loader->config;
+    if (tm_str_is(prefix, "http.")) return &config->http.security;
+    const config_security *all[CONFIG_LISTENERS_MAX + 2] = {config->to_brokers,
+                                                            config->to_controllers};
+    size_t count = 2;
+    TM_EACH (listener, config->listeners, config->listener_count)
+        all[count++] = &listener->security;
+    TM_EACH (security, all, count) {
+        if (config_is_word(prefix, config_listener_prefix(loader->arena, (*security)->name)))
+            return *security;
+    }
+    return NULL;
+}
+
+static bool any_uses_tls(const config_server *config) {
+    TM_EACH (listener, config->listeners, config->listener_count) {
+        if (config_uses_tls(&listener->security)) return true;
+    }
+    return config_uses_tls(config->to_brokers) || config_uses_tls(config->to_controllers) ||
+           config_uses_tls(&config->http.security);
+}
+
+static bool any_heeds_client_auth(const config_server *config) {
+    TM_EACH (listener, config->listeners, config->listener_count) {
+        if (listener->security.protocol == CONFIG_SSL) return true;
+    }
+    return false;
+}
+
+static tm_rc account_for(config_loader *loader, const config_property *property) {
+    const config_server *config = loader->config;
+    const char *name = property->name.data;
+    tm_str prefix = {0};
+    const config_setting *setting = config_overridden_setting(property->name, &prefix);
+    const config_security *owner = setting != NULL ? find_by_prefix(loader, prefix) : NULL;
+    if (setting != NULL && owner == NULL) {
+        config_warn(loader, name, "has no effect: this node has no such listener");
+        return TM_OK;
+    }
+    if (setting == NULL) setting = config_broker_setting(property->name);
+    if (setting == NULL || !config_starts_with(tm_str_of(setting->name), "ssl.")) return TM_OK;
+    bool demands = strcmp(setting->name, "ssl.client.auth") == 0 && property->value.size > 0 &&
+                   !config_is_word(property->value, "none");
+    if (owner != NULL ? config_uses_tls(owner) : any_uses_tls(config)) {
+        if (demands && owner == NULL && !any_heeds_client_auth(config))
+            config_warn(loader, name, "has no effect: only SSL listeners heed it without a prefix");
+        return TM_OK;
+    }
+    const char *why = owner != NULL ? "that listener does not use TLS" : "no listener uses TLS";
+    if (!demands) {
+        config_warn(loader, name, "has no effect: %s", why);
+        return TM_OK;
+    }
+    config_reject(loader, name, "asks for client certificates, but %s", why);
+    return tm_hint(loader->err, "Give the listener the protocol SSL, or remove this setting.");
+}
+
+tm_rc config_account_for_tls(config_loader *loader) {
+    TM_EACH (property, loader->properties.items, loader->properties.count) {
+        if (config_given(loader, property->name.data) == property)
+            TM_TRY(account_for(loader, property));
+    }
+    return TM_OK;
+}
