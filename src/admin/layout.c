@@ -3,13 +3,14 @@
 #include "admin/text.h"
 #include "config/address.h"
 #include "wire/gen/describe_cluster.h"
+#include "wire/gen/describe_protocol.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/describe_replicas.h"
 #include "wire/gen/describe_usage.h"
 #include "wire/gen/list_partition_reassignments.h"
 
 /* Several brokers are asked what any can answer, in case one is frozen or cut off. */
-enum { WITNESSES_MAX = 3, WITNESS_CALLS = 3, BROKER_CALLS = 2, VOTER_SILENCE_MS = 1000 };
+enum { WITNESSES_MAX = 3, WITNESS_CALLS = 4, BROKER_CALLS = 2, VOTER_SILENCE_MS = 1000 };
 
 static int compare_nodes(const void *a, const void *b) {
     int32_t first = ((const admin_node *)a)->id;
@@ -54,8 +55,11 @@ static admin_node *ensure_node(admin_layout *layout, int32_t id, tm_arena *arena
         admin_node *larger = TM_ARENA_NEW(arena, admin_node, 2 * count + 1);
         layout->nodes = memcpy(larger, layout->nodes, count * sizeof *larger);
     }
-    layout->nodes[count] =
-        (admin_node){.id = id, .state = ADMIN_NODE_DOWN, .size_bytes = -1, .disk_free_bytes = -1};
+    layout->nodes[count] = (admin_node){.id = id,
+                                        .state = ADMIN_NODE_DOWN,
+                                        .size_bytes = -1,
+                                        .disk_free_bytes = -1,
+                                        .protocol = {-1, -1}};
     qsort(layout->nodes, layout->node_count, sizeof *layout->nodes, compare_nodes);
     return admin_layout_node(layout, id);
 }
@@ -99,7 +103,8 @@ static admin_layout from_metadata(const wire_metadata_response *metadata, tm_are
     admin_layout layout = {.nodes = TM_ARENA_NEW(arena, admin_node, 1),
                            .partitions = TM_ARENA_NEW(arena, admin_placement, count),
                            .topic_count = (size_t)metadata->topics_count,
-                           .controller = -1};
+                           .controller = -1,
+                           .protocol_version = -1};
     TM_EACH (live, metadata->brokers, metadata->brokers_count) {
         wire_describe_cluster_response_broker broker = {live->node_id, live->host, live->port,
                                                         live->rack};
@@ -147,6 +152,8 @@ static void ask_witness(admin_exchange *exchange, admin_broker to) {
     add_call(exchange, to, &wire_describe_cluster_api, 2, &brokers);
     add_call(exchange, to, &wire_list_partition_reassignments_api, 0, &moves);
     add_call(exchange, to, &wire_describe_quorum_api, 2, &quorum);
+    static const wire_describe_protocol_request protocol;
+    add_call(exchange, to, &wire_describe_protocol_api, 0, &protocol);
 }
 
 static admin_exchange plan_calls(admin_client *admin, const admin_layout *layout) {
@@ -243,6 +250,14 @@ static void take_cordons(admin_layout *layout, const admin_exchange *exchange) {
     }
 }
 
+static void take_protocol(admin_layout *layout, const wire_describe_protocol_response *response) {
+    layout->protocol_version = response->version;
+    TM_EACH (speaker, response->nodes, response->nodes_count) {
+        admin_node *node = admin_layout_node(layout, speaker->node_id);
+        if (node != NULL) node->protocol = (wire_protocol_range){speaker->min, speaker->max};
+    }
+}
+
 static bool describes_quorum(const wire_describe_quorum_response *response) {
     return response->error_code == WIRE_NONE && response->topics_count == 1 &&
            response->topics->partitions_count == 1 &&
@@ -252,6 +267,7 @@ static bool describes_quorum(const wire_describe_quorum_response *response) {
 static void take_answers(admin_layout *layout, const admin_exchange *exchange, tm_arena *arena) {
     const wire_describe_quorum_response *quorum = NULL;
     const wire_list_partition_reassignments_response *moves = NULL;
+    const wire_describe_protocol_response *protocol = NULL;
     TM_EACH (call, exchange->calls, exchange->count) {
         if (call->response == NULL) continue;
         if (call->api == &wire_describe_usage_api) {
@@ -264,6 +280,9 @@ static void take_answers(admin_layout *layout, const admin_exchange *exchange, t
                 add_broker(layout, *broker, arena);
         } else if (call->api == &wire_describe_quorum_api) {
             if (describes_quorum(call->response)) quorum = call->response;
+        } else if (call->api == &wire_describe_protocol_api) {
+            const wire_describe_protocol_response *answer = call->response;
+            if (answer->error_code == WIRE_NONE) protocol = answer;
         } else {
             const wire_list_partition_reassignments_response *list = call->response;
             if (list->error_code == WIRE_NONE) moves = list;
@@ -273,6 +292,7 @@ static void take_answers(admin_layout *layout, const admin_exchange *exchange, t
     if (quorum == NULL || moves == NULL) return;
     take_moves(layout, moves, arena);
     take_quorum(layout, quorum, arena);
+    if (protocol != NULL) take_protocol(layout, protocol);
 }
 
 tm_rc admin_layout_read(admin_client *admin, int64_t wait_ms, admin_layout *out, tm_error *err) {

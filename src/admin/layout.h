@@ -2,6 +2,7 @@
 #pragma once
 
 #include "admin/survey.h"
+#include "wire/protocol.h"
 
 typedef enum {
     ADMIN_NODE_UP,
@@ -23,6 +24,7 @@ typedef struct {
     bool is_voting;     /* And the controller hears from it. */
     int32_t replicas, leaders;
     int64_t size_bytes, disk_free_bytes;
+    wire_protocol_range protocol; /* That it speaks. */
 } admin_node;
 
 typedef struct {
@@ -42,6 +44,7 @@ typedef struct {
     size_t partition_count, topic_count;
     /* -1 if none answered. Voters and moves are then unknown. */
     int32_t controller;
+    int16_t protocol_version; /* That the cluster uses, or -1. */
 } admin_layout;
 
 /* Nodes that have not answered after `wait_ms` are silent. */

@@ -15,7 +15,7 @@ static json_t *node_json(const admin_layout *layout, const admin_node *node) {
     if (node->has_seat) json_array_append_new(roles, json_string("voter"));
     if (node->id == layout->controller) json_array_append_new(roles, json_string("controller"));
     /* clang-format off */
-    return json_pack("{si so so so ss sb si si so so}",
+    return json_pack("{si so so so ss sb si si so so so so}",
         "id", node->id,
         "address", admin_json_text(tm_str_of(node->address)),
         "rack", admin_json_text(tm_str_of(node->rack)),
@@ -25,7 +25,9 @@ static json_t *node_json(const admin_layout *layout, const admin_node *node) {
         "replicas", node->replicas,
         "leaders", node->leaders,
         "size_bytes", admin_json_offset(node->size_bytes),
-        "disk_free_bytes", admin_json_offset(node->disk_free_bytes));
+        "disk_free_bytes", admin_json_offset(node->disk_free_bytes),
+        "protocol_min", admin_json_offset(node->protocol.min),
+        "protocol_max", admin_json_offset(node->protocol.max));
     /* clang-format on */
 }
 
@@ -35,7 +37,9 @@ tm_rc admin_report_nodes(admin_client *admin, json_t **out, tm_error *err) {
     json_t *nodes = json_array();
     TM_EACH (node, layout.nodes, layout.node_count)
         json_array_append_new(nodes, node_json(&layout, node));
-    *out = json_pack("{so so}", "controller", admin_json_offset(layout.controller), "nodes", nodes);
+    *out =
+        json_pack("{so so so}", "controller", admin_json_offset(layout.controller),
+                  "protocol_version", admin_json_offset(layout.protocol_version), "nodes", nodes);
     return TM_OK;
 }
 

@@ -9,5 +9,6 @@ extern const cli_command cli_voter_list, cli_voter_add, cli_voter_remove, cli_vo
 extern const cli_command cli_topic_alter, cli_config_get, cli_config_set, cli_status, cli_watch;
 extern const cli_command cli_quota, cli_user;
 extern const cli_command cli_bench_produce, cli_bench_consume;
+extern const cli_command cli_log_import, cli_log_export;
 extern const cli_command cli_rebalance, cli_node_list, cli_node_drain, cli_node_remove;
 extern const cli_command cli_group_list, cli_group_describe, cli_group_reset, cli_group_delete;

@@ -45,6 +45,12 @@ static const cli_command group = {
         CLI_COMMANDS(&cli_group_list, &cli_group_describe, &cli_group_reset, &cli_group_delete),
 };
 
+static const cli_command logs = {
+    .name = "log",
+    .summary = "Moves partitions from and to Apache Kafka.",
+    .subcommands = CLI_COMMANDS(&cli_log_import, &cli_log_export),
+};
+
 static const cli_command bench = {
     .name = "bench",
     .summary = "Measures a cluster's throughput and latency.",
@@ -56,8 +62,8 @@ static const cli_command tidemark = {
     .summary = "A replicated commit log that speaks the Kafka protocol.",
     .subcommands =
         CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume, &group,
-                     &cli_status, &cli_watch, &config, &cli_user, &cli_quota, &cli_rebalance, &node, &voter,
-                     &bench, &cli_dump, &cli_generate, &version),
+                     &cli_status, &cli_watch, &config, &cli_user, &cli_quota, &cli_rebalance, &node,
+                     &voter, &bench, &cli_dump, &logs, &cli_generate, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

@@ -15,6 +15,13 @@ const config_voter *config_own_voter(const config_server *config) {
     return NULL;
 }
 
+static const char *parse_reachable(tm_str text, tm_arena *arena, config_address *out) {
+    const char *fault = config_address_parse(text, arena, out);
+    if (fault == NULL && (out->port == 0 || config_host_is_wildcard(out->host)))
+        return "is no address that others can connect to";
+    return fault;
+}
+
 static const char *parse_voter(tm_str text, tm_arena *arena, config_voter *out) {
     tm_str id_text;
     tm_str address_text;
@@ -23,10 +30,8 @@ static const char *parse_voter(tm_str text, tm_arena *arena, config_voter *out) 
         !config_parse_integer(config_trim(id_text), 0, INT32_MAX, &id))
         return "does not begin with a node id and @";
     config_address address;
-    const char *fault = config_address_parse(config_trim(address_text), arena, &address);
+    const char *fault = parse_reachable(config_trim(address_text), arena, &address);
     if (fault != NULL) return fault;
-    if (address.port == 0 || config_host_is_wildcard(address.host))
-        return "is no address that others can connect to";
     *out = (config_voter){(int32_t)id, address.host, address.port};
     return NULL;
 }
@@ -64,6 +69,26 @@ static tm_rc parse_voters(config_loader *loader) {
     return TM_OK;
 }
 
+static tm_rc parse_seeds(config_loader *loader) {
+    config_server *config = loader->config;
+    config_address *seeds = TM_ARENA_NEW(loader->arena, config_address, CONFIG_SEEDS_MAX);
+    config->seeds = seeds;
+    tm_str list = tm_str_of(config->text.controller_quorum_bootstrap_servers);
+    for (tm_str item; config_next_item(&list, &item);) {
+        if (config->seed_count == CONFIG_SEEDS_MAX)
+            return config_reject(loader, bootstrap_name, "has more than %d", CONFIG_SEEDS_MAX);
+        const char *fault =
+            memchr(item.data, '@', item.size) != NULL
+                ? "has a node id"
+                : parse_reachable(item, loader->arena, &seeds[config->seed_count++]);
+        if (fault == NULL) continue;
+        config_reject(loader, bootstrap_name, "has %s, which %s", config_quote(loader->arena, item),
+                      fault);
+        return tm_hint(loader->err, "Write each controller as HOST:PORT, with commas between.");
+    }
+    return TM_OK;
+}
+
 static tm_rc parse_roles(config_loader *loader) {
     config_server *config = loader->config;
     tm_str list = tm_str_of(config->text.process_roles);
@@ -89,7 +114,7 @@ static tm_rc parse_roles(config_loader *loader) {
 static tm_rc check_membership(config_loader *loader) {
     const config_server *config = loader->config;
     bool listed = config_own_voter(config) != NULL;
-    if (config->voter_count == 0 && !config->is_controller) {
+    if (config->voter_count == 0 && config->seed_count == 0 && !config->is_controller) {
         config_reject(loader, "process.roles", "is broker alone, so %s must name the controllers",
                       voters_name);
         return tm_hint(loader->err, "%s", voters_hint);
@@ -115,29 +140,18 @@ tm_rc config_load_voters_and_roles(config_loader *loader) {
         return config_reject(loader, voters_name,
                              "has several voters, so node.id must say which node this is");
     }
+    if (config->voter_count == 0) TM_TRY(parse_seeds(loader));
+    if (config->seed_count > 1 && config_given(loader, "node.id") == NULL) {
+        return config_reject(loader, bootstrap_name,
+                             "has several controllers, so node.id must say which node this is");
+    }
+    if (config->seed_count > 0 && config_given(loader, "process.roles") == NULL) {
+        return config_reject(
+            loader, bootstrap_name,
+            "gives no ids, so process.roles must say whether this node is a controller");
+    }
     TM_TRY(parse_roles(loader));
     return check_membership(loader);
-}
-
-static bool names_listener(config_address address, const config_listener *listener) {
-    if (address.port != listener->port && address.port != listener->advertised_port) return false;
-    return config_host_is_loopback(address.host) || strcasecmp(address.host, listener->host) == 0 ||
-           strcasecmp(address.host, listener->advertised_host) == 0;
-}
-
-/* Such a list gives no ids, so it can only describe a cluster whose one voter is this node. */
-static tm_rc check_bootstrap_servers(config_loader *loader) {
-    const config_server *config = loader->config;
-    tm_str list = tm_str_of(config->text.controller_quorum_bootstrap_servers);
-    for (tm_str item; config_next_item(&list, &item);) {
-        config_address address;
-        const char *fault = config_address_parse(item, loader->arena, &address);
-        if (fault == NULL && names_listener(address, config->controller_listener)) continue;
-        config_reject(loader, bootstrap_name, "has %s, which %s", config_quote(loader->arena, item),
-                      fault != NULL ? fault : "is not this node's controller listener");
-        return tm_hint(loader->err, "%s", voters_hint);
-    }
-    return TM_OK;
 }
 
 static config_voter as_reached_from_itself(const config_server *config) {
@@ -149,8 +163,19 @@ static config_voter as_reached_from_itself(const config_server *config) {
 
 tm_rc config_place_own_voter(config_loader *loader) {
     config_server *config = loader->config;
+    const config_listener *listener = config->controller_listener;
+    if (config->seed_count > 0) {
+        if (listener == NULL) return TM_OK;
+        if (listener->port == 0) {
+            return config_reject(loader, bootstrap_name,
+                                 "is set, so listeners must have %s, with a fixed port",
+                                 listener->name);
+        }
+        loader->voters[config->voter_count++] =
+            (config_voter){config->node_id, listener->advertised_host, listener->advertised_port};
+        return TM_OK;
+    }
     if (config->voter_count == 0) {
-        TM_TRY(check_bootstrap_servers(loader));
         loader->voters[config->voter_count++] = as_reached_from_itself(config);
         return TM_OK;
     }
@@ -158,7 +183,6 @@ tm_rc config_place_own_voter(config_loader *loader) {
         config_warn(loader, bootstrap_name, "has no effect: %s is set", voters_name);
 
     const config_voter *own = config_own_voter(config);
-    const config_listener *listener = config->controller_listener;
     if (own == NULL || own->port == listener->port) return TM_OK;
     if (listener->port != 0 && own->port == listener->advertised_port) return TM_OK;
     config_reject(loader, voters_name, "gives this node port %u, but its listener %s has port %u",

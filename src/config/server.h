@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "config/address.h"
 #include "config/groups.h"
 #include "config/limits.h"
 #include "config/security.h"
@@ -10,6 +11,7 @@
 #include "config/transactions.h"
 
 enum { CONFIG_LISTENERS_MAX = 16, CONFIG_VOTERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
+enum { CONFIG_SEEDS_MAX = 9 };
 
 enum { CONFIG_LOG_TEXT, CONFIG_LOG_JSON };
 
@@ -47,8 +49,10 @@ typedef struct {
     size_t listener_count;
     const config_listener *inter_broker_listener; /* One of `listeners`; NULL unless a broker. */
     const config_listener *controller_listener; /* One of `listeners`; NULL unless a controller. */
-    const config_voter *voters;                 /* At least one, in order of id. */
+    const config_voter *voters;                 /* In order of id. With seeds, at most this node. */
     size_t voter_count;
+    const config_address *seeds; /* controller.quorum.bootstrap.servers, if it is in use. */
+    size_t seed_count;
 
     config_security security; /* What every listener starts from. Use a listener's own. */
     /* How this node connects to other nodes' listeners. Never NULL, and a listener's own when this
@@ -92,6 +96,7 @@ typedef struct {
     int32_t broker_heartbeat_interval_ms;
     int32_t controller_quorum_election_timeout_ms;
     int32_t metadata_log_max_entries_between_snapshots;
+    int32_t protocol_version_max;
     bool auto_leader_rebalance_enable;
     int64_t leader_imbalance_check_interval_seconds;
     bool controlled_shutdown_enable;

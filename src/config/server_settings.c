@@ -53,7 +53,12 @@ static const config_setting settings[] = {
      .help = "Every controller, each as ID@HOST:PORT. The same on all nodes."},
     {.name = "controller.quorum.bootstrap.servers",
      FIELD(LIST, text.controller_quorum_bootstrap_servers), .unset = "none",
-     .help = "May stand in for controller.quorum.voters when its one HOST:PORT is this node."},
+     .help = "Stands in for controller.quorum.voters: every controller, each as HOST:PORT. A "
+             "controller that its own list lacks founds no cluster, and waits to be added."},
+    {.name = "protocol.version.max", FIELD(INT, protocol_version_max),
+     .initial = "32767", .min = 0, .max = INT16_MAX, .scope = CONFIG_CLUSTER_WIDE,
+     .help = "Keeps the cluster from moving to a later version of its nodes' protocol, so that an "
+             "upgrade can be undone. It never lowers the version. The default means no limit."},
     {.name = "inter.broker.listener.name", FIELD(STRING, text.inter_broker_listener_name),
      .unset = "PLAINTEXT, or else the first listener for clients",
      .help = "The listener on which followers fetch from leaders."},

@@ -7,6 +7,7 @@
 #include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
+#include "wire/gen/describe_protocol.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/elect_leaders.h"
 #include "wire/gen/incremental_alter_configs.h"
@@ -79,6 +80,8 @@ static const controller_call_row rows[] = {
      controller_describe_quorum_refuse},
     {CONTROLLER_ALTER_VOTERS, &wire_alter_voters_request_type, &wire_alter_voters_response_type,
      controller_alter_voters_run, controller_alter_voters_refuse},
+    {CONTROLLER_DESCRIBE_PROTOCOL, NULL, &wire_describe_protocol_response_type,
+     controller_describe_protocol_run, controller_describe_protocol_refuse},
 };
 
 /* The request's strings point into `body`. */

@@ -23,6 +23,7 @@ typedef enum {
     /* Version 0, with an empty body. The response is wire_producer_ids_response. */
     CONTROLLER_PRODUCER_IDS = 1040,
     CONTROLLER_ALTER_VOTERS = 1120,
+    CONTROLLER_DESCRIBE_PROTOCOL = 1130,
 } controller_call_kind;
 
 enum { CONTROLLER_REQUEST_BYTES_MAX = 4 << 20 };

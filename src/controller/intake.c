@@ -38,6 +38,8 @@ static tm_rc take_hello(const input *in) {
     peer->node = hello->node_id;
     peer->process = hello->process;
     peer->is_broker = hello->is_broker;
+    peer->protocol = (wire_protocol_range){hello->protocol_min, hello->protocol_max};
+    peer->cluster_id = hello->cluster_id;
     controller_probe_cancel(&peer->service->probes, peer->node);
     controller_peer_send_status(peer);
     controller_peer_send_voters(peer);
@@ -55,6 +57,10 @@ static tm_rc take_follow(const input *in) {
     const controller_history *history = &peer->service->history;
     if (in->c == NULL || follow->controller_epoch != peer->service->epoch) return TM_OK;
     controller_peer_end_session(peer);
+    if (controller_protocol_admit(peer, in->err) != TM_OK) {
+        controller_peer_refuse(peer, in->err);
+        return TM_OK;
+    }
     if (follow->index < 0 || follow->index > in->c->image->index) {
         return tm_fail(in->err, TM_INVALID,
                        "it has metadata up to index %" PRId64
@@ -290,6 +296,7 @@ void controller_intake_decide(controller_service *service) {
         if (peer->session.is_open && !peer->is_broker) controller_register_dedicated(c, peer->node);
         decide_registration(peer, &taken_bytes);
     }
+    controller_decide_protocol(service);
     /* Before the fencing, so that a hand-over that came just ahead of a stop still counts. */
     DL_FOREACH (service->peers, peer) decide_proposals(peer);
     controller_decide_liveness(c);

@@ -46,6 +46,8 @@ bool controller_describe_quorum_run(controller *c, controller_call *call);
 void controller_describe_quorum_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_alter_voters_run(controller *c, controller_call *call);
 void controller_alter_voters_refuse(controller_call *call, int16_t error_code, tm_str message);
+bool controller_describe_protocol_run(controller *c, controller_call *call);
+void controller_describe_protocol_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_alter_configs_run(controller *c, controller_call *call);
 void controller_alter_configs_refuse(controller_call *call, int16_t error_code, tm_str message);
 bool controller_create_partitions_run(controller *c, controller_call *call);

@@ -24,7 +24,17 @@ void controller_peer_send_status(controller_peer *peer) {
     const controller_service *service = peer->service;
     wire_controller_status status = {.leads = service->controller != NULL,
                                      .controller_epoch = service->epoch,
-                                     .cluster_id = quorum_cluster_id(service->quorum)};
+                                     .cluster_id = quorum_cluster_id(service->quorum),
+                                     .node_id = service->config->node_id};
+    if (status.leads && !tm_uuid_is_zero(peer->cluster_id) &&
+        !tm_uuid_equal(peer->cluster_id, status.cluster_id)) {
+        TM_LOG_ERROR(
+            "a node of another cluster looks for its controller here", TM_I64("node", peer->node),
+            TM_STR("its_cluster", tm_uuid_format(peer->cluster_id).text),
+            TM_STR("this_cluster", tm_uuid_format(status.cluster_id).text),
+            TM_STR("hint",
+                   "If this voter has lost its metadata, stop it and restore its directory."));
+    }
     controller_peer_send(peer, &wire_controller_status_type, &status);
 }
 

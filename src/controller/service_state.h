@@ -7,6 +7,7 @@
 #include "controller/probe.h"
 #include "controller/service.h"
 #include "wire/peer.h"
+#include "wire/protocol.h"
 
 typedef struct {
     int64_t index; /* It follows this entry on the link. */
@@ -36,6 +37,8 @@ typedef struct controller_peer {
     int32_t node; /* META_NO_BROKER until its hello. */
     tm_uuid process;
     bool is_broker;
+    wire_protocol_range protocol;
+    tm_uuid cluster_id; /* Of its data, or zero. */
     int64_t heard_ms;
     controller_session session;
     struct controller_peer *prev, *next;
@@ -90,6 +93,10 @@ controller_peer *controller_peer_of(const controller_service *service, const met
 void controller_voters_start(controller_service *service);
 void controller_voters_refresh(controller_service *service); /* From the quorum. */
 void controller_peer_send_voters(controller_peer *peer);
+
+/* protocol.c. For a controller. */
+TM_MUST_USE tm_rc controller_protocol_admit(const controller_peer *peer, tm_error *err);
+void controller_decide_protocol(controller_service *service);
 
 /* intake.c */
 TM_MUST_USE tm_rc controller_intake_receive(controller_peer *peer, tm_bytes frame, tm_error *err);

@@ -6,6 +6,7 @@
 #include "controller/placement.h"
 #include "controller/rebalance.h"
 #include "meta/diff.h"
+#include "wire/protocol.h"
 
 enum { LATE_TICK_MS_MAX = 100 };
 
@@ -48,6 +49,7 @@ controller *controller_new(const config_server *config, const meta_image *commit
     TM_EACH (voter, config->voters, config->voter_count) c->voters[c->voter_count++] = voter->id;
     start_draft(c, committed);
     c->image->cluster_id = cluster_id;
+    if (committed->index == 0) c->image->protocol_version = wire_protocol_spoken().min;
     controller_rebalance_start(c);
     for (int32_t at = 0; at < committed->broker_count; at++) {
         controller_liveness_start(c, committed->brokers[at]->id, false);

@@ -1,10 +1,12 @@
 #include "log/aborts.h"
 
-enum { VERSION = 0, PRODUCER_AT = 2, FIRST_AT = 10, LAST_AT = 18, STABLE_AT = 26 };
+#include "log/formats.h"
+
+enum { PRODUCER_AT = 2, FIRST_AT = 10, LAST_AT = 18, STABLE_AT = 26 };
 
 void log_aborts_add(log_index *index, const log_aborted *aborted) {
     uint8_t *entry = tm_buf_extend(&index->waiting, LOG_ABORT_ENTRY_BYTES);
-    tm_store_be16(entry, VERSION);
+    tm_store_be16(entry, LOG_ABORTS_VERSION);
     tm_store_be64(entry + PRODUCER_AT, (uint64_t)aborted->producer_id);
     tm_store_be64(entry + FIRST_AT, (uint64_t)aborted->first_offset);
     tm_store_be64(entry + LAST_AT, (uint64_t)aborted->last_offset);
@@ -53,9 +55,10 @@ bool log_aborts_next(log_aborts_reader *reader, log_aborted *out) {
     *out = (log_aborted){
         (int64_t)tm_load_be64(entry + PRODUCER_AT), (int64_t)tm_load_be64(entry + FIRST_AT),
         (int64_t)tm_load_be64(entry + LAST_AT), (int64_t)tm_load_be64(entry + STABLE_AT)};
-    if (tm_load_be16(entry) != VERSION || out->producer_id < 0 || out->first_offset < 0 ||
-        out->first_offset >= out->last_offset || out->last_offset <= reader->previous ||
-        out->stable_offset < 0 || out->stable_offset - 1 > out->last_offset) {
+    if (tm_load_be16(entry) != LOG_ABORTS_VERSION || out->producer_id < 0 ||
+        out->first_offset < 0 || out->first_offset >= out->last_offset ||
+        out->last_offset <= reader->previous || out->stable_offset < 0 ||
+        out->stable_offset - 1 > out->last_offset) {
         reader->rc =
             tm_fail(reader->err, TM_CORRUPT, "\"%s/%s\" is corrupt at entry %zu",
                     reader->index->folder->path, log_index_name(reader->index).text, reader->next);

@@ -6,11 +6,12 @@
 
 #include "base/logger.h"
 #include "log/dir_state.h"
+#include "log/formats.h"
 #include "wire/batch.h"
 
 #define CHECKPOINT_FILE "partition-checkpoint"
 
-enum { CHECKPOINT_VERSION = 1, CRC_LINE_BYTES = 11 };
+enum { CRC_LINE_BYTES = 11 };
 
 static const struct {
     const char *name, *temporary;
@@ -25,7 +26,7 @@ static const struct {
 };
 
 static void encode(const log_dir_entry *entries, size_t count, tm_buf *out) {
-    tm_buf_format(out, "%d\n", CHECKPOINT_VERSION);
+    tm_buf_format(out, "%d\n", LOG_CHECKPOINT_VERSION);
     TM_EACH (entry, entries, count) {
         tm_buf_format(out, "%s %d %s %" PRId64 " %" PRId64 " %" PRId64 "\n", entry->name.topic,
                       entry->name.partition, tm_uuid_format(entry->name.topic_id).text,
@@ -117,7 +118,7 @@ static bool apply_file(log_dir *dir, const tm_buf *file) {
     int64_t crc = 0, version = 0;
     if (!log_take_number(&crc_line, '\n', &crc) || crc != wire_crc32c(text.data, text.size))
         return false;
-    if (!log_take_number(&text, '\n', &version) || version != CHECKPOINT_VERSION) return false;
+    if (!log_take_number(&text, '\n', &version) || version != LOG_CHECKPOINT_VERSION) return false;
     while (text.size > 0) {
         if (!apply_line(dir, &text)) return false;
     }

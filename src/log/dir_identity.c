@@ -2,12 +2,13 @@
 #include <inttypes.h>
 
 #include "log/dir_state.h"
+#include "log/formats.h"
 
 #define IDENTITY_FILE "meta.properties"
 #define STOP_FILE "clean-shutdown"
 #define FORMAT_KEY "tidemark.format.version"
 
-enum { FORMAT_VERSION = 1, STOP_VERSION = 1 };
+enum { FORMAT_VERSION = 1 };
 
 /* The value on the line "key=value", with its newline; null if there is none. */
 static tm_str find_value(const tm_buf *file, const char *key) {
@@ -37,7 +38,8 @@ static tm_rc check_identity(log_dir *dir, const tm_buf *file, tm_error *err) {
     if (find_value(file, FORMAT_KEY).data == NULL) {
         tm_fail(err, TM_UNSUPPORTED,
                 "its " IDENTITY_FILE " has no " FORMAT_KEY ", so it is Apache Kafka's or damaged");
-        return tm_hint(err, "Give tidemark a directory of its own in log.dirs.");
+        return tm_hint(err, "Give tidemark a directory of its own in log.dirs. "
+                            "`tidemark log import` copies Kafka's partitions.");
     }
     if (format > FORMAT_VERSION) {
         tm_fail(err, TM_UNSUPPORTED,
@@ -113,7 +115,7 @@ tm_rc log_dir_set_cluster_id(log_dir *dir, tm_uuid id, tm_error *err) {
 tm_rc log_dir_take_stop_record(log_dir *dir, tm_error *err) {
     tm_buf file = {0};
     tm_rc rc = log_folder_read(&dir->folder, STOP_FILE, &file, err);
-    if (rc == TM_OK && find_number(&file, "version") == STOP_VERSION &&
+    if (rc == TM_OK && find_number(&file, "version") == LOG_STOP_VERSION &&
         find_number(&file, "other.directories") == dir->other_dirs) {
         dir->clean_epoch = find_number(&file, "broker.epoch");
         dir->stopped_cleanly = tm_str_is(find_value(&file, "reason"), "stop\n");
@@ -128,7 +130,7 @@ tm_rc log_dir_take_stop_record(log_dir *dir, tm_error *err) {
 static tm_rc record(log_dir *dir, const char *reason, int64_t broker_epoch, tm_error *err) {
     tm_buf text = {0};
     tm_buf_format(&text, "version=%d\nreason=%s\nbroker.epoch=%" PRId64 "\nother.directories=%d\n",
-                  STOP_VERSION, reason, broker_epoch, dir->other_dirs);
+                  LOG_STOP_VERSION, reason, broker_epoch, dir->other_dirs);
     pthread_mutex_lock(&dir->mutex);
     tm_rc rc = log_dir_replace(dir, STOP_FILE, &text, err);
     pthread_mutex_unlock(&dir->mutex);

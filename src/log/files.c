@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "log/formats.h"
 #include "wire/batch.h"
 
 enum { OFFSET_DIGITS = 20, SMALL_FILE_BYTES_MAX = 256 << 20 };
-enum { OFFSET_FILE_VERSION = 1, OFFSET_FILE_CRC_AT = 12, OFFSET_FILE_BYTES = 16 };
+enum { OFFSET_FILE_CRC_AT = 12 };
 static const char topic_id_prefix[] = "version: 0\ntopic_id: ";
 
 log_file_name log_numbered(int64_t offset, const char *suffix) {
@@ -136,8 +137,8 @@ tm_rc log_read_topic_id(const log_folder *folder, tm_uuid *out, tm_error *err) {
 }
 
 tm_rc log_write_offset(const log_folder *folder, const char *name, int64_t offset, tm_error *err) {
-    uint8_t bytes[OFFSET_FILE_BYTES];
-    tm_store_be32(bytes, OFFSET_FILE_VERSION);
+    uint8_t bytes[LOG_OFFSET_FILE_BYTES];
+    tm_store_be32(bytes, LOG_OFFSET_FILE_VERSION);
     tm_store_be64(bytes + 4, (uint64_t)offset);
     tm_store_be32(bytes + OFFSET_FILE_CRC_AT, wire_crc32c(bytes, OFFSET_FILE_CRC_AT));
     return log_folder_write(folder, name, (tm_bytes){bytes, sizeof bytes}, err);
@@ -146,8 +147,8 @@ tm_rc log_write_offset(const log_folder *folder, const char *name, int64_t offse
 tm_rc log_read_offset(const log_folder *folder, const char *name, int64_t *out, tm_error *err) {
     tm_buf bytes = {0};
     tm_rc rc = log_folder_read(folder, name, &bytes, err);
-    bool sound = rc == TM_OK && bytes.size == OFFSET_FILE_BYTES &&
-                 tm_load_be32(bytes.data) == OFFSET_FILE_VERSION &&
+    bool sound = rc == TM_OK && bytes.size == LOG_OFFSET_FILE_BYTES &&
+                 tm_load_be32(bytes.data) == LOG_OFFSET_FILE_VERSION &&
                  tm_load_be32(bytes.data + OFFSET_FILE_CRC_AT) ==
                      wire_crc32c(bytes.data, OFFSET_FILE_CRC_AT);
     *out = sound ? (int64_t)tm_load_be64(bytes.data + 4) : 0;

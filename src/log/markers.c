@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
+#include "log/formats.h"
 #include "wire/batch.h"
 
-enum { RECORD_VERSION = 1, EPOCH_AT = 4, START_AT = 8, CRC_AT = 16, RECORD_BYTES = 20 };
+enum { EPOCH_AT = 4, START_AT = 8, CRC_AT = 16, RECORD_BYTES = LOG_JOURNAL_RECORD_BYTES };
 
 log_marker log_journal_newest(const log_journal *journal) {
     size_t count = journal->list.count;
@@ -71,7 +72,7 @@ void log_journal_forget_below(log_journal *journal, int64_t offset) {
 static void encode_records(const log_journal *journal, size_t first, tm_buf *out) {
     for (size_t i = first; i < journal->list.count; i++) {
         uint8_t *record = tm_buf_extend(out, RECORD_BYTES);
-        tm_store_be32(record, RECORD_VERSION);
+        tm_store_be32(record, LOG_JOURNAL_VERSION);
         tm_store_be32(record + EPOCH_AT, (uint32_t)journal->list.items[i].epoch);
         tm_store_be64(record + START_AT, (uint64_t)journal->list.items[i].start);
         tm_store_be32(record + CRC_AT, wire_crc32c(record, CRC_AT));
@@ -83,7 +84,7 @@ static void decode_records(log_journal *journal, tm_bytes bytes) {
         const uint8_t *record = bytes.data + at;
         log_marker marker = {(int32_t)tm_load_be32(record + EPOCH_AT),
                              (int64_t)tm_load_be64(record + START_AT)};
-        if (tm_load_be32(record) != RECORD_VERSION || !can_follow(journal, marker) ||
+        if (tm_load_be32(record) != LOG_JOURNAL_VERSION || !can_follow(journal, marker) ||
             tm_load_be32(record + CRC_AT) != wire_crc32c(record, CRC_AT)) {
             break;
         }

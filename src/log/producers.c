@@ -1,9 +1,11 @@
 #include "log/producers.h"
 
+#include "log/formats.h"
+
 #include <uthash.h>
 #include <utlist.h>
 
-enum { SNAPSHOT_VERSION = 1, CRC_AT = 2, COUNT_AT = 6, HEADER_BYTES = 10 };
+enum { CRC_AT = 2, COUNT_AT = 6, HEADER_BYTES = 10 };
 enum {
     ENTRY_EPOCH_AT = 8,
     ENTRY_LAST_SEQUENCE_AT = 10,
@@ -256,7 +258,7 @@ void log_producers_encode(const log_producers *producers, tm_buf *out) {
         if (each->count == 0)
             encode_entry(each, &(stored_batch){each->last_offset, each->last_timestamp, -1}, out);
     }
-    tm_store_be16(out->data, SNAPSHOT_VERSION);
+    tm_store_be16(out->data, LOG_SNAPSHOT_VERSION);
     tm_store_be32(out->data + COUNT_AT, (uint32_t)((out->size - HEADER_BYTES) / ENTRY_BYTES));
     tm_store_be32(out->data + CRC_AT, wire_crc32c(out->data + COUNT_AT, out->size - COUNT_AT));
 }
@@ -269,7 +271,7 @@ static int compare_starts(const log_producer *a, const log_producer *b) {
 bool log_producers_decode(log_producers *producers, tm_bytes snapshot, int32_t count_max,
                           int64_t now_ms) {
     const uint8_t *bytes = snapshot.data;
-    if (snapshot.size < HEADER_BYTES || tm_load_be16(bytes) != SNAPSHOT_VERSION ||
+    if (snapshot.size < HEADER_BYTES || tm_load_be16(bytes) != LOG_SNAPSHOT_VERSION ||
         snapshot.size != HEADER_BYTES + (size_t)tm_load_be32(bytes + COUNT_AT) * ENTRY_BYTES ||
         tm_load_be32(bytes + CRC_AT) != wire_crc32c(bytes + COUNT_AT, snapshot.size - COUNT_AT)) {
         return false;

@@ -65,6 +65,7 @@ typedef struct {
     int64_t index;      /* How many entries have taken effect. */
     uint64_t hash;      /* Of those entries: equal on all nodes at equal indexes. */
     int64_t next_producer_id;
+    int16_t protocol_version;          /* That the cluster uses: see wire/protocol.h. */
     const meta_broker *const *brokers; /* In order of id, fenced ones included. */
     int32_t broker_count;
     const int32_t *dedicated_controllers; /* Voters known not to be brokers, in order of id. */

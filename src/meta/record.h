@@ -1,5 +1,7 @@
-/* Entries and snapshots of the metadata log: `version:int16`, then a meta_record. Both state what
- * changed rather than why, so applying them takes no decision. */
+/* Entries and snapshots of the metadata log: the cluster's protocol version as an int16, then a
+ * meta_record of the newest version up to that. So a field that version N adds is written only once
+ * every node speaks N. Both state what changed rather than why, so applying them takes no decision.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -7,6 +9,10 @@
 #include "base/error.h"
 #include "meta/image.h"
 #include "wire/gen/meta_record.h"
+
+static inline int16_t meta_record_version(int16_t protocol_version) {
+    return (int16_t)tm_min(protocol_version, wire_meta_record_type.version_max);
+}
 
 /* Appends the entry that follows `before` and gives the content of `after`. Returns whether they
  * differ; an entry that changes nothing is valid too. */

@@ -8,6 +8,7 @@
 #include "meta/record.h"
 #include "meta/topic_name.h"
 #include "meta/users.h"
+#include "wire/protocol.h"
 #include "wire/wire.h"
 
 enum { IDENTITY_TEXT_BYTES_MAX = 255 };
@@ -181,8 +182,13 @@ static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena
 static tm_rc apply(const meta_image *image, tm_bytes bytes, tm_arena *arena, meta_image **draft,
                    tm_error *err) {
     if (bytes.size < 2) return tm_fail(err, TM_CORRUPT, "it has only %zu bytes", bytes.size);
+    int16_t protocol_version = (int16_t)tm_load_be16(bytes.data);
+    if (protocol_version > wire_protocol_spoken().max) {
+        return tm_fail(err, TM_UNSUPPORTED, "it has version %d, and this build reads up to %d",
+                       protocol_version, wire_protocol_spoken().max);
+    }
     wire_meta_record record;
-    TM_TRY(wire_decode(&wire_meta_record_type, (int16_t)tm_load_be16(bytes.data),
+    TM_TRY(wire_decode(&wire_meta_record_type, meta_record_version(protocol_version),
                        (tm_bytes){bytes.data + 2, bytes.size - 2}, arena, &record, err));
     if (record.is_snapshot) {
         *draft = meta_image_edit(&(meta_image){.hash = record.hash});
@@ -195,6 +201,7 @@ static tm_rc apply(const meta_image *image, tm_bytes bytes, tm_arena *arena, met
                        ", but the hash here is %016" PRIx64,
                        record.index, record.hash, image->hash);
     }
+    (*draft)->protocol_version = protocol_version;
     return put_all(*draft, &record, arena, err);
 }
 

@@ -165,9 +165,9 @@ static bool write_record(wire_meta_record record, const meta_image *before, cons
     record.topics_count = (int32_t)w.topics.count;
 
     tm_frame frame = {.bytes = *out};
-    int16_t version = wire_meta_record_type.version_max;
-    tm_store_be16(tm_buf_extend(&frame.bytes, 2), (uint16_t)version);
-    wire_encode(&wire_meta_record_type, version, &record, &frame);
+    tm_store_be16(tm_buf_extend(&frame.bytes, 2), (uint16_t)after->protocol_version);
+    wire_encode(&wire_meta_record_type, meta_record_version(after->protocol_version), &record,
+                &frame);
     *out = frame.bytes;
 
     TM_VEC_FREE(&w.brokers);
@@ -189,6 +189,7 @@ bool meta_entry_write(const meta_image *before, const meta_image *after, tm_buf 
     return write_record(record, before, after, out) ||
            !tm_uuid_equal(before->cluster_id, after->cluster_id) ||
            before->next_producer_id != after->next_producer_id ||
+           before->protocol_version != after->protocol_version ||
            before->dedicated_controllers != after->dedicated_controllers;
 }
 

@@ -1,5 +1,6 @@
 #include "base/logger.h"
 #include "node/membership_state.h"
+#include "wire/protocol.h"
 
 enum {
     FRAME_BYTES_MAX = 128 << 20,
@@ -59,12 +60,14 @@ static void refuse_cluster(membership_voter *voter, tm_uuid theirs) {
             "this node belongs to cluster %s, but the controller at %s leads cluster %s",
             tm_uuid_format(voter->m->cluster_id).text, voter->link->peer,
             tm_uuid_format(theirs).text);
-    tm_hint(&err, "Check controller.quorum.voters and log.dirs.");
+    tm_hint(&err, "Check controller.quorum.voters and log.dirs. If the voters have lost their "
+                  "metadata, restore their directories: this node's records are intact.");
     membership_fail(voter->m, &err);
 }
 
 static void take_status(membership_voter *voter, const wire_controller_status *status) {
     membership *m = voter->m;
+    if (voter->id == MEMBERSHIP_SEED && !membership_voters_identify(voter, status->node_id)) return;
     bool in_session = m->controller == voter;
     if (!status->leads) {
         if (in_session) end_session(m);
@@ -119,8 +122,10 @@ static void dial(membership_voter *voter) {
     voter->link = tm_loop_dial(m->loop, TM_TO_CONTROLLER, address->host, address->port, &handler,
                                voter, FRAME_BYTES_MAX);
     voter->heard_ms = voter->asked_ms = m->running_ms;
+    wire_protocol_range spoken = wire_protocol_spoken();
     send_to(voter, &wire_controller_hello_type,
-            &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker});
+            &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker, spoken.min,
+                                     spoken.max, m->cluster_id});
 }
 
 static void tend_link(membership_voter *voter, int64_t now_ms) {

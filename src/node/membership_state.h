@@ -7,6 +7,8 @@
 #include "wire/gen/controller.h"
 #include "wire/peer.h"
 
+enum { MEMBERSHIP_SEED = -2 }; /* The id of a bootstrap server that has not said who it is. */
+
 typedef struct {
     membership *m;
     int32_t id;                       /* META_NO_BROKER in a free slot. */
@@ -80,6 +82,8 @@ void membership_send(membership *m, const wire_type *type, const void *message);
 
 /* membership_voters.c */
 void membership_voters_start(membership *m);
+/* False if that voter has a slot already: the seed's is then closed. */
+bool membership_voters_identify(membership_voter *seed, int32_t id);
 void membership_voters_take(membership_voter *sender, const wire_controller_voters *list);
 const quorum_address *membership_voter_next_address(membership_voter *voter);
 

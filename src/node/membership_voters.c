@@ -29,6 +29,28 @@ static membership_voter *find_or_add(membership *m, int32_t id) {
 void membership_voters_start(membership *m) {
     TM_EACH (voter, m->voters, TM_COUNT(m->voters)) voter->id = META_NO_BROKER;
     TM_EACH (voter, m->config->voters, m->config->voter_count) find_or_add(m, voter->id);
+    TM_EACH (seed, m->config->seeds, m->config->seed_count) {
+        *find(m, META_NO_BROKER) =
+            (membership_voter){.m = m,
+                               .id = MEMBERSHIP_SEED,
+                               .configured = quorum_address_of(tm_str_of(seed->host), seed->port)};
+    }
+}
+
+static void forget(membership_voter *voter) {
+    if (voter->link != NULL) tm_link_close(voter->link);
+    *voter = (membership_voter){.id = META_NO_BROKER};
+}
+
+bool membership_voters_identify(membership_voter *seed, int32_t id) {
+    membership_voter *known = id >= 0 ? find(seed->m, id) : NULL;
+    if (id >= 0 && known == NULL) {
+        seed->id = id;
+        return true;
+    }
+    if (known != NULL) known->configured = seed->configured;
+    forget(seed);
+    return false;
 }
 
 const quorum_address *membership_voter_next_address(membership_voter *voter) {
@@ -72,11 +94,9 @@ void membership_voters_take(membership_voter *sender, const wire_controller_vote
     if (!is_controller && list->index == m->voters_index) return;
     m->voters_index = list->index;
     if (is_controller) {
-        warn_if_settings_differ(m, list);
+        if (m->config->seed_count == 0) warn_if_settings_differ(m, list);
         TM_EACH (voter, m->voters, TM_COUNT(m->voters)) {
-            if (voter->id == META_NO_BROKER || names(list, voter->id)) continue;
-            if (voter->link != NULL) tm_link_close(voter->link);
-            *voter = (membership_voter){.id = META_NO_BROKER};
+            if (voter->id >= 0 && !names(list, voter->id)) forget(voter);
         }
     }
     TM_EACH (listed, list->voters, list->voters_count) {

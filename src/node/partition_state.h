@@ -97,6 +97,7 @@ void partition_disk_failed(node_partition *p, tm_loop *loop, const tm_error *err
 void partition_announce(node_partition *p, unsigned event);
 
 /* partition_write.c */
+wire_error partition_await_write(node_partition *p, node_write *write); /* Its error for now. */
 void partition_answer_writes(replica_waiter *answered);
 
 /* partition_flush.c. Starts a flush if one is due. True if the whole log may be reported (R21). */

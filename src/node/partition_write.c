@@ -181,6 +181,14 @@ static wire_error append_marker(node_partition *p, node_write *write, const node
     return error;
 }
 
+wire_error partition_await_write(node_partition *p, node_write *write) {
+    write->partition = node_partition_ref(p);
+    write->waiting = true;
+    write->group->unanswered++;
+    replica_wait(p->leader, &write->waiter);
+    return WIRE_REQUEST_TIMED_OUT;
+}
+
 /* Either a batch or a marker. */
 typedef struct {
     bool is_marker;
@@ -201,13 +209,7 @@ static wire_error admit_and_append(node_partition *p, node_write *write, payload
         if (write->acks != 0) error = replica_admit_to_high_watermark(p->leader, time);
         if (error == WIRE_NONE) error = append_marker(p, write, what.marker, time);
     }
-    if (error != WIRE_NONE || write->acks == 0) return error;
-
-    write->partition = node_partition_ref(p);
-    write->waiting = true;
-    write->group->unanswered++;
-    replica_wait(p->leader, &write->waiter);
-    return WIRE_REQUEST_TIMED_OUT;
+    return error != WIRE_NONE || write->acks == 0 ? error : partition_await_write(p, write);
 }
 
 static bool write_unless_held(node_partition *p, node_write *write, payload what) {

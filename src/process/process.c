@@ -9,12 +9,15 @@
 #include "base/descriptors.h"
 #include "base/logger.h"
 #include "http/server.h"
+#include "log/formats.h"
 #include "net/address.h"
 #include "net/listener.h"
 #include "process/keyring.h"
 #include "process/notify.h"
 #include "quorum/engine.h"
+#include "quorum/formats.h"
 #include "server/core.h"
+#include "wire/protocol.h"
 
 enum {
     DATA_LOOP_STUCK_MS = 5 * 1000,
@@ -214,6 +217,24 @@ static tm_rc bind_listeners(process *s, tm_error *err) {
     return s->config->http.host != NULL ? http_server_open(s->config, &s->http, err) : TM_OK;
 }
 
+static char *metadata_directory(const config_server *config) {
+    return tm_format("%s/__cluster_metadata", config->metadata_log_dir);
+}
+
+/* Of every directory, before anything is changed in any. */
+static tm_rc check_formats(const config_server *config, tm_error *err) {
+    tm_fs *reader = tm_fs_posix_new_reader();
+    tm_rc rc = TM_OK;
+    for (size_t i = 0; i < config->log_dir_count && rc == TM_OK; i++)
+        rc = log_check_formats(reader, config->log_dirs[i], config->node_id, err);
+    char *directory = metadata_directory(config);
+    if (rc == TM_OK && config->is_controller)
+        rc = quorum_check_formats(reader, directory, wire_protocol_spoken().max, err);
+    free(directory);
+    tm_fs_posix_free(reader);
+    return rc;
+}
+
 static tm_rc open_quorum(process *s, tm_error *err) {
     const config_server *config = s->config;
     quorum_voter voters[CONFIG_VOTERS_MAX];
@@ -222,12 +243,17 @@ static tm_rc open_quorum(process *s, tm_error *err) {
         uint16_t bound = s->ports[config->controller_listener - config->listeners];
         voters[i] = (quorum_voter){voter->id, voter->host, voter->port != 0 ? voter->port : bound};
     }
-    char *directory = tm_format("%s/__cluster_metadata", config->metadata_log_dir);
+    quorum_voter seeds[CONFIG_SEEDS_MAX];
+    for (size_t i = 0; i < config->seed_count; i++)
+        seeds[i] = (quorum_voter){QUORUM_NO_NODE, config->seeds[i].host, config->seeds[i].port};
+    char *directory = metadata_directory(config);
     quorum_engine_options options = {
         .directory = directory,
         .node_id = config->node_id,
         .voters = voters,
         .voter_count = config->voter_count,
+        .seeds = seeds,
+        .seed_count = config->seed_count,
         .cluster_id = node_stored_cluster_id(server_core_node(s->core)),
         .election_timeout_ms = config->controller_quorum_election_timeout_ms,
         .snapshot_entries = config->metadata_log_max_entries_between_snapshots,
@@ -270,6 +296,7 @@ static tm_rc start(process *s, tm_error *err) {
         .handler = &handler,
         .context = s,
     };
+    TM_TRY(check_formats(s->config, err));
     TM_TRY(server_core_open(&options, &s->core, err));
     if (s->config->is_controller) TM_TRY(open_quorum(s, err));
     server_core_start(s->core, s->engine != NULL ? quorum_engine_quorum(s->engine) : NULL,
@@ -326,6 +353,7 @@ int process_run(const config_server *config) {
     tm_log_set_level((tm_log_level)config->logger_level);
     tm_log_set_json(config->logger_format == CONFIG_LOG_JSON);
     TM_LOG_INFO("starting", TM_I64("node", config->node_id), TM_STR("version", TM_VERSION),
+                TM_STR("protocol", wire_protocol_format(wire_protocol_spoken()).text),
                 TM_I64("pid", getpid()));
     auth_trust_warn(config);
     tm_rc rc = start(&s, &err);

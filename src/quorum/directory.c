@@ -60,6 +60,18 @@ static tm_rc parse_identity(const tm_buf *file, quorum_status *out, tm_error *er
     return rc;
 }
 
+tm_rc quorum_directory_check_identity(tm_fs *fs, const char *path, tm_error *err) {
+    char *identity_path = tm_format("%s/identity", path);
+    tm_buf file = {0};
+    quorum_status unused;
+    tm_rc rc = tm_fs_read_file(fs, identity_path, IDENTITY_BYTES_MAX, &file, err);
+    if (rc == TM_OK) rc = parse_identity(&file, &unused, err);
+    if (rc == TM_UNSUPPORTED) tm_wrap(err, "could not read \"%s\"", identity_path);
+    tm_buf_free(&file);
+    free(identity_path);
+    return rc == TM_UNSUPPORTED ? rc : TM_OK;
+}
+
 static tm_rc check_owner(const quorum_status *self, int32_t node, tm_error *err) {
     if (quorum_member_node(self->member) != node) {
         tm_fail(err, TM_INVALID, "it belongs to node %d, but node.id is %d",

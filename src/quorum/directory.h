@@ -21,6 +21,8 @@ typedef struct {
 TM_MUST_USE tm_rc quorum_directory_open(quorum_directory *dir, tm_fs *fs, const char *path,
                                         quorum_status *self, tm_error *err);
 void quorum_directory_close(quorum_directory *dir);
+/* Only reads, and fails only for a newer format. */
+TM_MUST_USE tm_rc quorum_directory_check_identity(tm_fs *fs, const char *path, tm_error *err);
 TM_MUST_USE tm_rc quorum_directory_store(quorum_directory *dir, const quorum_status *self,
                                          tm_error *err);
 

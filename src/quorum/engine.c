@@ -40,6 +40,7 @@ static void stop_activity(quorum_engine *engine) {
     tm_loop_schedule(engine->loop, &engine->tick, TM_NEVER);
     quorum_peer *peer;
     DL_FOREACH (engine->peers, peer) quorum_peer_close(peer);
+    quorum_seeds_close(engine);
     tm_loop_schedule(engine->loop, &engine->election.stand, TM_NEVER);
 }
 
@@ -114,6 +115,7 @@ static void start(quorum *q) {
     engine->started = true;
     quorum_peer *peer;
     DL_FOREACH (engine->peers, peer) quorum_peer_start(peer);
+    quorum_seeds_start(engine);
     tm_loop_schedule(engine->loop, &engine->tick, 0);
     quorum_wake(engine);
 }
@@ -234,11 +236,13 @@ tm_rc quorum_engine_open(net_loop *loop, const quorum_engine_options *options, q
     engine->self.member = quorum_member_new(options->node_id, tm_loop_random(engine->loop));
     engine->self.data_cluster_id = options->cluster_id;
     engine->self.can_lead = true;
+    engine->self.protocol = wire_protocol_spoken();
     engine->fs = tm_fs_posix_new(DESCRIPTORS_MAX);
     engine->advance = (tm_task){.run = advance, .context = engine};
     engine->tick = (tm_timer){.run = tick, .context = engine};
     engine->reported_leader = QUORUM_NO_NODE;
     list_voters(engine, options);
+    quorum_seeds_init(engine, options);
     quorum_election_init(engine, options->election_timeout_ms);
     quorum_machine_init(engine, options->snapshot_entries);
     if (quorum_directory_open(&engine->directory, engine->fs, options->directory, &engine->self,

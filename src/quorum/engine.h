@@ -24,6 +24,9 @@ typedef struct {
      * that the log says who votes, and these only say where. */
     const quorum_voter *voters;
     size_t voter_count;
+    /* Or `voters` has only this node, and these are the voters' addresses, without their ids. */
+    const quorum_voter *seeds;
+    size_t seed_count;
     /* The cluster that this node's other data belongs to, or zero. No other cluster is joined, and
      * none is founded. */
     tm_uuid cluster_id;

@@ -42,7 +42,10 @@ const char *quorum_status_conflict(const quorum_status *self, const quorum_statu
     bool lists_differ =
         self->voter_count != other->voter_count ||
         memcmp(self->voters, other->voters, (size_t)self->voter_count * sizeof(int32_t)) != 0;
-    if (lists_differ && !other_is_founded && !quorum_is_founded(&self->founding))
+    if (!wire_protocol_overlap(self->protocol, other->protocol))
+        return "it speaks no protocol version that this node does";
+    if (lists_differ && !self->is_seeking && !other->is_seeking && !other_is_founded &&
+        !quorum_is_founded(&self->founding))
         return "its controller.quorum.voters lists other node ids";
     if (are_different_clusters(cluster_of(self), cluster_of(other)))
         return "its data belongs to another cluster";
@@ -63,10 +66,11 @@ quorum_founding_verdict quorum_founding_decide(const quorum_status *self,
             *out = other->founding;
             return QUORUM_FOUNDING_READY;
         }
+        if (other->is_seeking) continue;
         if (!tm_uuid_is_zero(other->data_cluster_id)) may_found = false;
         out->members[out->member_count++] = other->member;
     }
-    if (out->member_count < self->voter_count) return QUORUM_FOUNDING_WAIT;
+    if (self->is_seeking || out->member_count < self->voter_count) return QUORUM_FOUNDING_WAIT;
     if (!tm_uuid_is_zero(self->data_cluster_id)) return QUORUM_FOUNDING_LOST;
     return may_found ? QUORUM_FOUNDING_READY : QUORUM_FOUNDING_WAIT;
 }

@@ -4,6 +4,7 @@
 #include "quorum/engine.h"
 #include "quorum/library.h"
 #include "wire/gen/quorum.h"
+#include "wire/protocol.h"
 
 /* Chosen once, by one voter, and never changed. */
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     int64_t roster_index;
     int32_t seated[QUORUM_VOTERS_MAX]; /* The nodes in that roster. */
     int32_t seated_count;
+    bool is_seeking; /* Not all of its bootstrap servers have answered, or it is none of them. */
+    wire_protocol_range protocol;
 } quorum_status;
 
 static inline bool quorum_is_founded(const quorum_founding *founding) {

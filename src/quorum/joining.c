@@ -88,7 +88,15 @@ static void fail_if_outcast(quorum_engine *engine) {
     tm_fail(&err, TM_INVALID, "this node cannot join cluster %s of voter %d: %s",
             tm_uuid_format(witness->status.founding.cluster_id).text, witness->node,
             witness->conflict);
-    tm_hint(&err, "Check controller.quorum.voters and the data directories of this node.");
+    if (wire_protocol_overlap(engine->self.protocol, witness->status.protocol)) {
+        tm_hint(&err, "Check controller.quorum.voters and the data directories of this node.");
+    } else {
+        tm_hint(&err,
+                "This node speaks protocol version %s, and that one %s. Run a release that has one "
+                "in common with it.",
+                wire_protocol_format(engine->self.protocol).text,
+                wire_protocol_format(witness->status.protocol).text);
+    }
     quorum_fail(engine, &err);
 }
 
@@ -126,6 +134,11 @@ void quorum_joining_log_wait(quorum_engine *engine) {
     DL_FOREACH (engine->peers, peer) {
         if (peer->is_member && (peer->status.member == 0 || peer->conflict != NULL))
             tm_buf_format(&absent, "%s%d", absent.size > 0 ? "," : "", peer->node);
+    }
+    TM_EACH (seed, engine->seeds, engine->seed_count) {
+        if (seed->member == 0)
+            tm_buf_format(&absent, "%s%s:%u", absent.size > 0 ? "," : "", seed->address.host,
+                          seed->address.port);
     }
     const char *nodes = absent.size > 0 ? (const char *)absent.data : "none";
     if (engine->running) {

@@ -1,20 +1,14 @@
 /* The library's state machine: entries and snapshots, in and out of their envelopes.
  *
- * An envelope is version:uint32 size:uint32 hash:uint64 checksum:uint64 and the bytes, padded to a
- * multiple of eight. `hash` is a running hash of all entries before it, as its writer had it, so a
+ * An envelope's `hash` is a running hash of all entries before it, as its writer had it, so a
  * voter whose history differs finds out at the next entry, and stops instead of applying it. */
 #include <isa-l/crc64.h>
 
 #include "base/logger.h"
+#include "quorum/envelope.h"
 #include "quorum/state.h"
 
 enum {
-    ENVELOPE_VERSION = 0,
-    SIZE_AT = 4,
-    HASH_AT = 8,
-    CHECKSUM_AT = 16,
-    HEADER_BYTES = 24,
-
     SNAPSHOT_ENTRIES_DEFAULT = 1024,
     /* Well above the few entries that a leader has uncommitted, which G2 relies on. */
     TRAILING_ENTRIES_MIN = 16,
@@ -32,13 +26,13 @@ static uint64_t extend_hash(uint64_t hash, tm_bytes bytes) {
 }
 
 struct raft_buffer quorum_machine_wrap(const quorum_machine *machine, tm_bytes entry) {
-    size_t size = HEADER_BYTES + (entry.size + 7) / 8 * 8;
+    size_t size = ENVELOPE_HEADER_BYTES + (entry.size + 7) / 8 * 8;
     uint8_t *envelope = quorum_library_alloc(size);
     tm_store_be32(envelope, ENVELOPE_VERSION);
-    tm_store_be32(envelope + SIZE_AT, (uint32_t)entry.size);
-    tm_store_be64(envelope + HASH_AT, machine->hash);
-    tm_store_be64(envelope + CHECKSUM_AT, extend_hash(machine->hash, entry));
-    if (entry.size > 0) memcpy(envelope + HEADER_BYTES, entry.data, entry.size);
+    tm_store_be32(envelope + ENVELOPE_SIZE_AT, (uint32_t)entry.size);
+    tm_store_be64(envelope + ENVELOPE_HASH_AT, machine->hash);
+    tm_store_be64(envelope + ENVELOPE_CHECKSUM_AT, extend_hash(machine->hash, entry));
+    if (entry.size > 0) memcpy(envelope + ENVELOPE_HEADER_BYTES, entry.data, entry.size);
     return (struct raft_buffer){envelope, size};
 }
 
@@ -49,15 +43,15 @@ typedef struct {
 
 static tm_rc unwrap(const struct raft_buffer *buffer, contents *out, tm_error *err) {
     const uint8_t *envelope = buffer->base;
-    if (buffer->len < HEADER_BYTES) return tm_fail(err, TM_CORRUPT, "it is cut short");
+    if (buffer->len < ENVELOPE_HEADER_BYTES) return tm_fail(err, TM_CORRUPT, "it is cut short");
     if (tm_load_be32(envelope) != ENVELOPE_VERSION) {
         return tm_fail(err, TM_UNSUPPORTED, "it has format version %u, which this build lacks",
                        tm_load_be32(envelope));
     }
-    *out = (contents){{envelope + HEADER_BYTES, tm_load_be32(envelope + SIZE_AT)},
-                      tm_load_be64(envelope + HASH_AT),
-                      tm_load_be64(envelope + CHECKSUM_AT)};
-    if (out->bytes.size > buffer->len - HEADER_BYTES ||
+    *out = (contents){{envelope + ENVELOPE_HEADER_BYTES, tm_load_be32(envelope + ENVELOPE_SIZE_AT)},
+                      tm_load_be64(envelope + ENVELOPE_HASH_AT),
+                      tm_load_be64(envelope + ENVELOPE_CHECKSUM_AT)};
+    if (out->bytes.size > buffer->len - ENVELOPE_HEADER_BYTES ||
         extend_hash(out->hash_before, out->bytes) != out->hash_after)
         return tm_fail(err, TM_CORRUPT, "it fails its checksum");
     return TM_OK;
@@ -120,7 +114,7 @@ static int snapshot(struct raft_fsm *fsm, struct raft_buffer *buffers[], unsigne
         return RAFT_BUSY;
     tm_buf state = {0};
     handler->snapshot(engine->base.context, &state);
-    bool is_too_large = state.size > QUORUM_SNAPSHOT_BYTES_MAX - HEADER_BYTES;
+    bool is_too_large = state.size > QUORUM_SNAPSHOT_BYTES_MAX - ENVELOPE_HEADER_BYTES;
     if (is_too_large || !quorum_directory_make_room(&engine->directory, state.size)) {
         TM_LOG_WARN("put off a metadata snapshot", TM_I64("bytes", state.size),
                     TM_STR("cause", is_too_large ? "it exceeds the limit" : "the disk is full"));

@@ -8,6 +8,7 @@ enum { QUORUM_HELLO_BYTES_MAX = 4096, QUORUM_PART_BYTES = 1 << 20 };
 #define QUORUM_FRAME_BYTES_MAX (QUORUM_ENTRY_BYTES_MAX + 4096)
 
 void quorum_send_hello(tm_link *link, const quorum_status *status);
+void quorum_send_who(tm_link *link);
 TM_MUST_USE tm_rc quorum_read_hello(tm_bytes frame, quorum_status *out, tm_error *err);
 
 /* Copies the message into one or more frames. */

@@ -16,7 +16,9 @@ tm_rc quorum_read_hello(tm_bytes frame, quorum_status *out, tm_error *err) {
                                .data_cluster_id = hello.data_cluster_id,
                                .can_lead = hello.can_lead,
                                .address = quorum_address_of(hello.host, hello.port),
-                               .roster_index = hello.roster_index};
+                               .roster_index = hello.roster_index,
+                               .is_seeking = hello.is_seeking,
+                               .protocol = {hello.protocol_min, hello.protocol_max}};
         if (hello.member != 0 && hello.voters_count > 0 &&
             hello.voters_count <= QUORUM_VOTERS_MAX && hello.seated_count <= QUORUM_VOTERS_MAX &&
             quorum_founding_from_wire(&hello.founding, &out->founding)) {

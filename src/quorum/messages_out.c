@@ -21,7 +21,14 @@ void quorum_send_hello(tm_link *link, const quorum_status *status) {
                                     .port = status->address.port,
                                     .roster_index = status->roster_index,
                                     .seated = (int32_t *)status->seated,
-                                    .seated_count = status->seated_count});
+                                    .seated_count = status->seated_count,
+                                    .is_seeking = status->is_seeking,
+                                    .protocol_min = status->protocol.min,
+                                    .protocol_max = status->protocol.max});
+}
+
+void quorum_send_who(tm_link *link) {
+    send_frame(link, &wire_quorum_who_type, &wire_quorum_who_defaults);
 }
 
 /* A follower files a configuration under the index of the first new entry of its message, and

@@ -51,6 +51,14 @@ static void on_outgoing_closed(void *context, tm_link_end why) {
         quorum_election_suspect(peer->engine, peer->node);
 }
 
+static void note_conflict(quorum_peer *peer, const quorum_status *status) {
+    const char *conflict = quorum_status_conflict(&peer->engine->self, status);
+    if (conflict != NULL && conflict != peer->conflict)
+        TM_LOG_WARN("ignoring a voter", TM_I64("node", peer->node), TM_STR("cause", conflict),
+                    TM_STR("its_protocol", wire_protocol_format(status->protocol).text));
+    peer->conflict = conflict;
+}
+
 static void on_answer(void *context, uint8_t *frame, size_t size) {
     quorum_peer *peer = context;
     quorum_engine *engine = peer->engine;
@@ -70,11 +78,8 @@ static void on_answer(void *context, uint8_t *frame, size_t size) {
     peer->status = status;
     peer->answered_ms = quorum_running_ms(engine);
     peer->redial_after_ms = 0;
-    const char *conflict = quorum_status_conflict(&engine->self, &status);
-    if (conflict != NULL && conflict != peer->conflict)
-        TM_LOG_WARN("ignoring a voter", TM_I64("node", peer->node), TM_STR("cause", conflict));
-    peer->conflict = conflict;
-    if (conflict == NULL) peer->reached = peer->dialled;
+    note_conflict(peer, &status);
+    if (peer->conflict == NULL) peer->reached = peer->dialled;
     if (!was_fellow && quorum_peer_is_fellow(peer)) quorum_election_hasten(engine);
     quorum_wake(engine);
 }
@@ -145,17 +150,26 @@ void quorum_engine_accept(quorum_engine *engine, tm_link *link, const uint8_t *f
                           size_t size) {
     static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_incoming_closed};
     tm_error err;
-    quorum_status sender;
+    quorum_status sender = {0};
     quorum_peer *peer = NULL;
+    if (wire_peer_key((tm_bytes){first_frame, size}) == WIRE_KEY_QUORUM_WHO) {
+        if (!engine->halted) quorum_send_hello(link, &engine->self);
+        tm_link_close(link);
+        return;
+    }
     if (!engine->halted &&
         quorum_read_hello((tm_bytes){first_frame, size}, &sender, &err) == TM_OK &&
         quorum_peer_admit(engine, &sender, &peer, &err) != TM_OK)
         quorum_send_hello(link, &engine->self); /* So that it can say what is wrong. */
     if (peer == NULL) {
-        if (!engine->halted) log_refusal(link, err.message);
+        bool is_early = !engine->running && (engine->self.is_seeking || sender.is_seeking);
+        if (!engine->halted && !is_early) log_refusal(link, err.message);
         tm_link_close(link);
         return;
     }
+    /* It may stop as soon as it has our answer, before it has answered a call of ours. */
+    if (!wire_protocol_overlap(engine->self.protocol, sender.protocol))
+        note_conflict(peer, &sender);
     close_incoming(peer);
     peer->incoming = link;
     peer->sender = sender;

@@ -39,6 +39,15 @@ typedef struct quorum_peer {
 } quorum_peer;
 
 typedef struct {
+    quorum_engine *engine;
+    quorum_address address;
+    raft_id member; /* Who answered there, or zero. */
+    tm_link *link;
+    tm_timer redial;
+    int64_t pause_ms;
+} quorum_seed;
+
+typedef struct {
     struct raft_io io;    /* With our functions in place of some of the library's... */
     struct raft_io stock; /* ...which are kept here. */
     struct raft_uv_transport transport;
@@ -100,7 +109,9 @@ struct quorum_engine {
     void *failure_context;
 
     quorum_status self;
-    quorum_peer *peers; /* First those in the settings, by node id. */
+    quorum_peer *peers; /* First those in controller.quorum.voters, by node id. */
+    quorum_seed seeds[QUORUM_VOTERS_MAX];
+    int32_t seed_count;
     quorum_roster roster;
     bool stands_by;
     tm_fs *fs;
@@ -149,6 +160,11 @@ TM_MUST_USE tm_rc quorum_peer_admit(quorum_engine *engine, const quorum_status *
                                     quorum_peer **out, tm_error *err);
 void quorum_peers_drop_silent_guests(quorum_engine *engine);
 quorum_address quorum_peer_next_address(quorum_peer *peer);
+
+/* seeds.c */
+void quorum_seeds_init(quorum_engine *engine, const quorum_engine_options *options);
+void quorum_seeds_start(quorum_engine *engine);
+void quorum_seeds_close(quorum_engine *engine);
 
 /* peers.c */
 void quorum_peer_start(quorum_peer *peer);

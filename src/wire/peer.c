@@ -22,6 +22,6 @@ void wire_peer_encode(const wire_type *type, const void *message, tm_frame *fram
     TM_ASSERT(type->role == WIRE_ROLE_PEER);
     uint8_t *header = tm_buf_extend(&frame->bytes, WIRE_PEER_HEADER_BYTES);
     tm_store_be16(header, (uint16_t)type->key);
-    tm_store_be16(header + 2, (uint16_t)type->version_max);
-    wire_encode(type, type->version_max, message, frame);
+    tm_store_be16(header + 2, (uint16_t)type->version_min);
+    wire_encode(type, type->version_min, message, frame);
 }

@@ -11,5 +11,5 @@ int16_t wire_peer_key(tm_bytes frame);
 /* Decodes a whole frame as wire_decode does. Fails if it has another type's key. */
 TM_MUST_USE tm_rc wire_peer_decode(const wire_type *type, tm_bytes frame, tm_arena *arena,
                                    void *out, tm_error *err);
-/* Appends the key, the type's newest version and the message. */
+/* Appends the key, the type's oldest version, which every peer reads, and the message. */
 void wire_peer_encode(const wire_type *type, const void *message, tm_frame *frame);

@@ -4,13 +4,8 @@ import re
 import shutil
 
 from harness.batches import stored_values
+from harness.directories import refusal
 from harness.scenes import STEADY
-
-
-def refusal(cluster, node_id):
-    cluster.launch(node_id)
-    assert cluster[node_id].wait_exit() == 1
-    return cluster[node_id].log(this_run=True)
 
 
 def with_a_record(cluster):
@@ -65,17 +60,6 @@ def test_lone_node_keeps_its_logs_when_its_metadata_is_lost(new_cluster):
     shutil.rmtree(cluster[1].data_dir / "__cluster_metadata")
     assert "metadata" in refusal(cluster, 1)
     assert stored_values(cluster[1].partition_dir("t")) == [b"kept"]
-
-
-def test_newer_format_is_refused(new_cluster):
-    cluster = with_a_record(new_cluster(brokers=1))
-    cluster.stop()
-    identity = cluster[1].data_dir / "meta.properties"
-    newer, count = re.subn(r"(format\S*=)\d+", r"\g<1>99", identity.read_text())
-    assert count == 1
-    identity.write_text(newer)
-    assert "99" in refusal(cluster, 1)
-    assert identity.read_text() == newer
 
 
 def test_partitions_are_spread_over_several_directories_and_found_again(new_cluster, tmp_path):

@@ -106,6 +106,10 @@ void api_describe_quorum(server_request *request) {
     forward(request, CONTROLLER_DESCRIBE_QUORUM, 0);
 }
 
+void api_describe_protocol(server_request *request) {
+    forward(request, CONTROLLER_DESCRIBE_PROTOCOL, 0);
+}
+
 void api_alter_voters(server_request *request) {
     forward(request, CONTROLLER_ALTER_VOTERS,
             ((wire_alter_voters_request *)request->body)->timeout_ms);

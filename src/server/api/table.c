@@ -16,6 +16,7 @@
 #include "wire/gen/describe_configs.h"
 #include "wire/gen/describe_log_dirs.h"
 #include "wire/gen/describe_producers.h"
+#include "wire/gen/describe_protocol.h"
 #include "wire/gen/describe_quorum.h"
 #include "wire/gen/describe_replicas.h"
 #include "wire/gen/describe_topic_partitions.h"
@@ -26,6 +27,7 @@
 #include "wire/gen/group_admin.h"
 #include "wire/gen/group_membership.h"
 #include "wire/gen/group_offsets.h"
+#include "wire/gen/import_batches.h"
 #include "wire/gen/incremental_alter_configs.h"
 #include "wire/gen/init_producer_id.h"
 #include "wire/gen/list_offsets.h"
@@ -165,6 +167,10 @@ static const api_spec specs[] = {
         .unlisted = true),
     ROW(&wire_alter_voters_api, api_alter_voters, ON_CLUSTER(ALTER, api_refuse_forwarded),
         .unlisted = true, .for_nodes = true),
+    ROW(&wire_describe_protocol_api, api_describe_protocol, ON_CLUSTER(DESCRIBE, api_refuse_whole),
+        .unlisted = true),
+    ROW(&wire_import_batches_api, api_import_batches, ON_CLUSTER(ALTER, api_refuse_whole),
+        .needs_replicas = true, .unlisted = true),
 };
 _Static_assert(TM_COUNT(specs) <= SERVER_APIS_MAX, "each API has its statistics");
 

@@ -29,6 +29,7 @@ server_request_step api_init_producer_id, api_find_coordinator, api_describe_rep
 server_request_step api_describe_usage, api_describe_producers;
 server_request_step api_describe_acls, api_create_acls, api_delete_acls;
 server_request_step api_describe_quorum, api_alter_voters;
+server_request_step api_describe_protocol, api_import_batches;
 server_request_step api_describe_log_dirs, api_describe_topic_partitions;
 server_request_step api_describe_client_quotas, api_alter_client_quotas;
 server_request_step api_join_group, api_sync_group, api_heartbeat, api_leave_group;

@@ -1,0 +1,1 @@
+"""Data directories of past releases, which every later build must open."""

@@ -1,0 +1,34 @@
+"""What is known of a fixture without opening it: its files, settings and constants."""
+
+import json
+import tarfile
+from pathlib import Path
+from typing import Any
+
+from harness.node import Node
+
+ARCHIVES = Path(__file__).parent / "fixtures"
+FACTS = "facts.json"  # The ids that the cluster chose.
+WRITTEN_MS = 1_700_000_000_000
+SETTINGS = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
+    "group.initial.rebalance.delay.ms": 0,
+    "log.disk.reserve.bytes": 0,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.num.partitions": 1,
+}
+
+
+def archives() -> list[Path]:
+    """The oldest first."""
+    found = ARCHIVES.glob("*.tgz")
+    return sorted(found, key=lambda path: [int(part) for part in path.stem.split(".")])
+
+
+def unpack(archive: Path, node: Node) -> dict[str, Any]:
+    """Makes it the node's data directory, and returns its facts."""
+    with tarfile.open(archive) as files:
+        files.extractall(node.directory)
+    facts: dict[str, Any] = json.loads((node.directory / FACTS).read_text())
+    return facts
