@@ -169,6 +169,7 @@ static void on_drain(void *context) {
 static void on_close(void *context, tm_link_end why) {
     login_link *link = context;
     const char *distrust = link->inner->distrust;
+    link->base.distrust_is_a_guess = distrust == NULL || link->inner->distrust_is_a_guess;
     if (distrust == NULL && link->stage != OPEN && link->stage != CONNECTING)
         distrust = why == TM_LINK_BAD_FRAME ? not_kafka : "closed the connection during the login";
     end(link, why, distrust);

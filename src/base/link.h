@@ -37,7 +37,8 @@ struct tm_link {
     size_t backlog; /* Bytes queued and not yet taken by the kernel. */
     /* The memory held for frames that are not yet delivered, and not yet sent. */
     size_t input_bytes, output_bytes;
-    const char *peer; /* "host:port", for logs. */
+    const char *peer;   /* "host:port", for logs. */
+    bool shaking_hands; /* TLS is not yet set up. */
     /* From the first frame on: the subject of an accepted peer's verified certificate, after
      * ssl.principal.mapping.rules, such as "CN=alice,O=Acme". NULL if it showed none. */
     const char *certificate_name;

@@ -165,7 +165,7 @@ static const cli_command quota_list = {
     .name = "list",
     .summary = "Lists the quotas.",
     .examples = CLI_TEXTS("tidemark quota list --json"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = list,
 };
 
@@ -179,7 +179,7 @@ static const cli_command quota_set = {
                           "tidemark quota set --client-id backfill --unset consumer_byte_rate"),
     .options =
         CLI_OPTIONS(&user_option, &default_user_option, &client_option, &default_client_option,
-                    &unset_option, &dry_run_option, &cli_bootstrap_option, &cli_timeout_option),
+                    &unset_option, &dry_run_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = set,
 };
 

@@ -48,10 +48,23 @@ static tm_rc set_tls(cli_security *security, rd_kafka_conf_t *conf, const net_tl
     return set_chain(security, conf, exported->chain, err);
 }
 
+static tm_rc set_login(rd_kafka_conf_t *conf, const config_login *login, tm_error *err) {
+    char *user = tm_format("%.*s", TM_STR_ARGS(login->user));
+    char *password = tm_format("%.*s", TM_STR_ARGS(login->password));
+    tm_rc rc = set(conf, "sasl.mechanisms", config_mechanism_names[login->mechanism], err);
+    if (rc == TM_OK) rc = set(conf, "sasl.username", user, err);
+    if (rc == TM_OK) rc = set(conf, "sasl.password", password, err);
+    free(user);
+    free(password);
+    return rc;
+}
+
 tm_rc cli_security_configure(cli_security *security, rd_kafka_conf_t *conf, tm_error *err) {
     if (security->settings == NULL) return TM_OK;
     TM_TRY(
         set(conf, "security.protocol", config_protocol_names[security->settings->protocol], err));
+    if (config_uses_sasl(security->settings))
+        TM_TRY(set_login(conf, &security->settings->sasl.login, err));
     if (security->tls == NULL) return TM_OK;
     net_tls_export exported = net_tls_export_new(security->tls);
     tm_rc rc = set_tls(security, conf, &exported, err);

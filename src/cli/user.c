@@ -44,7 +44,10 @@ static wire_credential_upsertion salt_password(cli_args *args, tm_str name, tm_s
     int32_t iterations = (int32_t)cli_number(args, &iterations_option, META_ITERATIONS_MIN);
     auth_key salted = auth_scram_stretch(&(auth_recipe){scram, iterations, salt, password});
     size_t size = meta_key_size(scram);
-    return (wire_credential_upsertion){name, (int8_t)scram, iterations, salt,
+    return (wire_credential_upsertion){name,
+                                       (int8_t)scram,
+                                       iterations,
+                                       salt,
                                        {tm_arena_copy(&args->arena, salted.bytes, size), size}};
 }
 
@@ -134,7 +137,7 @@ static const cli_command user_list = {
     .name = "list",
     .summary = "Lists the stored users, and the mechanisms that each has a password for.",
     .examples = CLI_TEXTS("tidemark user list --json"),
-    .options = CLI_OPTIONS(&cli_json_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&cli_json_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = list,
 };
 
@@ -147,7 +150,7 @@ static const cli_command user_set = {
     .details = "It asks for the password on a terminal, and otherwise reads one line of standard "
                "input.",
     .examples = CLI_TEXTS("tidemark user set alice", "tidemark user set alice < password.txt"),
-    .options = CLI_OPTIONS(&mechanism_option, &iterations_option, &cli_bootstrap_option,
+    .options = CLI_OPTIONS(&mechanism_option, &iterations_option, CLI_CLUSTER_OPTIONS,
                            &cli_timeout_option),
     .run_connected = set,
 };
@@ -160,7 +163,7 @@ static const cli_command user_delete = {
     .summary = "Deletes a user.",
     .details = "Its open connections last until connections.max.reauth.ms ends their sessions.",
     .examples = CLI_TEXTS("tidemark user delete alice"),
-    .options = CLI_OPTIONS(&mechanism_option, &cli_bootstrap_option, &cli_timeout_option),
+    .options = CLI_OPTIONS(&mechanism_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = remove_user,
 };
 

@@ -21,6 +21,7 @@ static const char *why_unused(tm_str name, const config_security *security, tm_a
         {"ssl.key.location", "ssl.keystore.location, one file with the certificate"},
     };
     if (tm_str_is(name, protocol_name) || tm_str_is(name, bootstrap_name)) return NULL;
+    if (config_is_login_property(name)) return NULL;
     for (size_t i = 0; i < TM_COUNT(librdkafka); i++) {
         if (tm_str_is(name, librdkafka[i][0]))
             return tm_arena_format(arena, "is librdkafka's name; use %s", librdkafka[i][1]).data;
@@ -52,6 +53,7 @@ static tm_rc load(config_loader *loader, const char *path, config_client *out) {
     }
     TM_TRY(config_override_security(loader, "", security));
     TM_TRY(config_check_tls(loader, "", false, security));
+    TM_TRY(config_load_client_login(loader, security));
     const config_property *bootstrap = config_given(loader, bootstrap_name);
     if (bootstrap != NULL) out->bootstrap_servers = bootstrap->value.data;
     TM_EACH (property, loader->properties.items, loader->properties.count) {

@@ -123,13 +123,6 @@ static tm_rc account_for(config_loader *loader, const config_property *property)
         return TM_OK;
     }
     const char *quoted = config_quote(arena, property->name);
-    const char *protection = config_missing_security(property->name, property->value);
-    if (protection != NULL) {
-        tm_fail(loader->err, TM_INVALID, "%s: %s asks for %s, which tidemark cannot give",
-                property->where, quoted, protection);
-        return tm_hint(loader->err,
-                       "Remove it only if everyone who can reach this node is trusted.");
-    }
     tm_str prefix;
     if (config_overridden_setting(property->name, &prefix) != NULL) return TM_OK;
     if (config_is_for_one_mechanism(property->name)) return TM_OK;

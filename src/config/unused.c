@@ -124,18 +124,3 @@ void config_unused_offer_server_names(config_nearest *nearest) {
         }
     }
 }
-
-const char *config_missing_security(tm_str name, tm_str value) {
-    static const struct { const char *name, *harmless, *protection; } demands[] = {};
-    /* listener.name.NAME.SETTING is SETTING for one listener. */
-    if (config_starts_with(name, "listener.name.")) {
-        tm_str part;
-        for (int i = 0; i < 3; i++) (void)config_split(name, '.', &part, &name);
-    }
-    TM_EACH (demand, demands, TM_COUNT(demands)) {
-        if (config_is_word(name, demand->name) && value.size > 0 &&
-            !config_is_word(value, demand->harmless))
-            return demand->protection;
-    }
-    return NULL;
-}

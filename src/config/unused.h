@@ -22,9 +22,6 @@ bool config_unused_is_prefix(const char *pattern);
 const char *config_unused_by_server(tm_str name);
 const char *config_unused_by_topic(tm_str name);
 
-/* The protection that this setting asks for and tidemark cannot give, or NULL. */
-const char *config_missing_security(tm_str name, tm_str value);
-
 /* Offers the unused names too, so that a slip in one is not blamed on a setting that looks alike.
  */
 void config_unused_offer_server_names(config_nearest *nearest);

@@ -270,9 +270,23 @@ static void write_transactions(page *p, http_request *request) {
 
 static void write_logins(page *p) {
     single(p, "logins_total", auth_logins.accepted, "SASL logins that were accepted or renewed.");
-    single(p, "failed_logins_total", auth_logins.refused, "SASL and HTTP logins that were refused.");
+    single(p, "failed_logins_total", auth_logins.refused,
+           "SASL and HTTP logins that were refused.");
     single(p, "expired_sessions_total", auth_logins.expired,
            "Connections closed for a request after connections.max.reauth.ms.");
+}
+
+static void write_expiry(page *p, const char *listener, net_tls *tls) {
+    if (tls != NULL)
+        sample(p, label(p, "listener", tm_str_of(listener)), net_tls_expiry_seconds(tls));
+}
+
+static void write_certificates(page *p, const http_node *self) {
+    family(p, "certificate_expiry_timestamp_seconds",
+           "When the certificate that a listener shows expires, in Unix time.");
+    for (size_t i = 0; i < self->config->listener_count; i++)
+        write_expiry(p, self->config->listeners[i].name, self->listener_tls[i]);
+    write_expiry(p, "http", self->tls);
 }
 
 void http_answer_metrics(http_request *request) {
@@ -295,6 +309,7 @@ void http_answer_metrics(http_request *request) {
     write_requests(&p, core);
     write_throttles(&p, core);
     write_limits(&p, core);
+    write_certificates(&p, &request->site->node);
     write_logins(&p);
     write_transactions(&p, request);
     family(&p, "group_lag_records",

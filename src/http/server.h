@@ -22,8 +22,9 @@ typedef struct {
     server_core *core;
     http_phase (*phase)(void *context); /* On any thread. */
     void *context;
-    const tm_dialer *dialer; /* To brokers. */
-    net_tls *tls;            /* NULL unless the listener is https. */
+    const tm_dialer *dialer;                     /* To brokers. */
+    net_tls *tls;                                /* NULL unless the listener is https. */
+    net_tls *listener_tls[CONFIG_LISTENERS_MAX]; /* Of the config's listeners, or NULL. */
 } http_node;
 
 /* Binds http.listener. */

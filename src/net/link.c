@@ -28,7 +28,6 @@ struct net_link {
     int watched;
     tls_session *tls; /* Or NULL. */
     bool dialled;
-    bool shaking_hands;
 
     net_inbox inbox;
     net_outbox outbox;
@@ -57,7 +56,7 @@ static void watch(net_link *link) {
     } else if (!link->hung_up) {
         events |= UV_DISCONNECT;
     }
-    if (link->shaking_hands && tls_session_state_of(link->tls) == TLS_ON_WORKER) events = 0;
+    if (link->base.shaking_hands && tls_session_state_of(link->tls) == TLS_ON_WORKER) events = 0;
     if (events == link->watched) return;
     link->watched = events;
     uv_poll_start(&link->poll, events, on_ready);
@@ -142,17 +141,21 @@ static void write_last(net_link *link) {
     if (link->socket >= 0) write_out(link, &ignored);
 }
 
+static size_t output_memory(const net_link *link) {
+    return link->outbox.memory + (link->tls != NULL ? tls_session_unsent_bytes(link->tls) : 0);
+}
+
 static void flush(net_link *link) {
     tm_error err;
     leave_unsent(link);
     net_outbox_state state = write_out(link, &err);
-    link->base.output_bytes = link->outbox.memory;
+    link->base.output_bytes = output_memory(link);
     link->blocked = state == NET_OUTBOX_BLOCKED;
     watch(link);
     switch (state) {
     case NET_OUTBOX_BLOCKED: break;
     case NET_OUTBOX_EMPTY:
-        if (link->base.handler->on_drain != NULL && !link->shaking_hands)
+        if (link->base.handler->on_drain != NULL && !link->base.shaking_hands)
             link->base.handler->on_drain(link->base.context);
         break;
     case NET_OUTBOX_PEER_GONE:
@@ -202,9 +205,9 @@ static void on_handshake_step(void *context) {
     }
     if (tls_session_unsent_bytes(link->tls) > 0 || (state == TLS_OPEN && link->base.backlog > 0))
         join_unsent(link);
-    link->shaking_hands = state != TLS_OPEN;
+    link->base.shaking_hands = state != TLS_OPEN;
     watch(link);
-    if (link->shaking_hands) return;
+    if (link->base.shaking_hands) return;
     tls_session_describe(link->tls, &link->base);
     if (link->base.handler->on_open != NULL) link->base.handler->on_open(link->base.context);
 }
@@ -270,7 +273,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     if ((events & (UV_READABLE | UV_DISCONNECT)) != 0) {
         if (link->paused) {
             notice_while_paused(link, (events & UV_DISCONNECT) != 0);
-        } else if (link->shaking_hands) {
+        } else if (link->base.shaking_hands) {
             shake_hands(link);
         } else {
             receive(link);
@@ -297,7 +300,7 @@ static void link_send(tm_link *base, tm_frame *frame) {
         watch(link);
     }
     base->backlog += net_outbox_push(&link->outbox, frame);
-    base->output_bytes = link->outbox.memory;
+    base->output_bytes = output_memory(link);
     join_unsent(link);
 }
 
@@ -335,7 +338,7 @@ static net_link *link_new(net_loop *loop, const char *host, uint16_t port, net_t
     link->loop = loop;
     link->socket = -1;
     link->dialled = dialled;
-    link->shaking_hands = tls != NULL;
+    link->base.shaking_hands = tls != NULL;
     if (tls != NULL)
         link->tls = tls_session_new(loop, tls, dialled ? host : NULL, on_handshake_step, link);
     link->resume = (tm_task){.run = on_resume, .context = link};
@@ -374,7 +377,7 @@ static void on_dialled(void *context, int socket, tm_link_end why) {
         end(link, socket < 0 ? why : TM_LINK_LOST);
         return;
     }
-    if (link->shaking_hands) {
+    if (link->base.shaking_hands) {
         shake_hands(link);
         return;
     }

@@ -317,6 +317,8 @@ static tm_rc start(process *s, tm_error *err) {
                       s,
                       .dialer = s->dialers[TM_TO_BROKER].dialer,
                       .tls = process_keyring_find(s->keyring, &s->config->http.security)};
+    for (size_t i = 0; i < s->config->listener_count; i++)
+        self.listener_tls[i] = process_keyring_find(s->keyring, &s->config->listeners[i].security);
     TM_TRY(http_server_start(s->http, self, err));
     TM_LOG_INFO("serving the console and metrics", TM_STR("url", http_server_url(s->http)));
     return TM_OK;

@@ -19,7 +19,7 @@ static deadline first_deadline(const server_connection *connection) {
     if (connection->on_trial)
         first = (deadline){connection->opened_ms + TRIAL_MS, connection->refusal.limit,
                            connection->refusal.value};
-    if (!connection->logged_in)
+    if (!connection->logged_in || connection->link->shaking_hands)
         consider(&first, connection->opened_ms, LIMIT_HANDSHAKE_MS, config->limits.handshake_ms);
     if (connection->receiving_since_ms != TM_NEVER)
         consider(&first, connection->receiving_since_ms, LIMIT_RECEIVE_MS,
