@@ -295,12 +295,26 @@ static void take_answers(admin_layout *layout, const admin_exchange *exchange, t
     if (protocol != NULL) take_protocol(layout, protocol);
 }
 
+/* With some topics hidden, a broker could look empty, or the cluster healthy, when it is not. */
+static tm_rc check_sees_all(const admin_exchange *exchange, tm_error *err) {
+    TM_EACH (call, exchange->calls, exchange->count) {
+        if (call->api != &wire_describe_usage_api || call->response == NULL) continue;
+        const wire_describe_usage_response *usage = call->response;
+        if (usage->error_code == WIRE_NONE && !usage->hides_topics) continue;
+        tm_fail(err, TM_IO, "the ACLs do not let you describe %s",
+                usage->hides_topics ? "every topic" : "the cluster");
+        return tm_hint(err, "This command needs Describe on the cluster and on all its topics.");
+    }
+    return TM_OK;
+}
+
 tm_rc admin_layout_read(admin_client *admin, int64_t wait_ms, admin_layout *out, tm_error *err) {
     TM_TRY(admin_refresh(admin, NULL, -1, err));
     *out = from_metadata(admin->metadata, admin->arena);
     admin_exchange exchange = plan_calls(admin, out);
     exchange.deadline_ms = tm_min(admin->deadline_ms, admin_now_ms() + wait_ms);
     admin_exchange_run(&exchange, admin->loop, admin->arena);
+    TM_TRY(check_sees_all(&exchange, err));
     take_answers(out, &exchange, admin->arena);
     return TM_OK;
 }

@@ -12,3 +12,4 @@ extern const cli_command cli_bench_produce, cli_bench_consume;
 extern const cli_command cli_log_import, cli_log_export;
 extern const cli_command cli_rebalance, cli_node_list, cli_node_drain, cli_node_remove;
 extern const cli_command cli_group_list, cli_group_describe, cli_group_reset, cli_group_delete;
+extern const cli_command cli_acl_list, cli_acl_add, cli_acl_remove;

@@ -51,6 +51,12 @@ static const cli_command logs = {
     .subcommands = CLI_COMMANDS(&cli_log_import, &cli_log_export),
 };
 
+static const cli_command acl = {
+    .name = "acl",
+    .summary = "Lists, adds and removes the rules for who may do what.",
+    .subcommands = CLI_COMMANDS(&cli_acl_list, &cli_acl_add, &cli_acl_remove),
+};
+
 static const cli_command bench = {
     .name = "bench",
     .summary = "Measures a cluster's throughput and latency.",
@@ -63,7 +69,7 @@ static const cli_command tidemark = {
     .subcommands =
         CLI_COMMANDS(&cli_serve, &cli_cluster, &topic, &cli_produce, &cli_consume, &group,
                      &cli_status, &cli_watch, &config, &cli_user, &cli_quota, &cli_rebalance, &node,
-                     &voter, &bench, &cli_dump, &logs, &cli_generate, &version),
+                     &voter, &acl, &bench, &cli_dump, &logs, &cli_generate, &version),
     .examples = CLI_TEXTS("tidemark cluster", "echo hello | tidemark produce greetings",
                           "tidemark consume greetings --until-end"),
 };

@@ -22,6 +22,7 @@ typedef struct {
     tm_str client_id, client_host;
     coord_time time;
     int64_t arrived_ms;
+    tm_str principal; /* Null unless ACLs restrict it. */
 } coord_caller;
 
 typedef struct {

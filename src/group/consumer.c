@@ -19,11 +19,21 @@ static int64_t hash_topics(const group_subscribed_topics *topics) {
     return (int64_t)hash;
 }
 
+/* ACLs can take a topic from one subscription while another keeps it. */
+static int64_t hash_views(const group *g) {
+    uint64_t sum = 0;
+    for (const group_subscription *s = g->consumer.subscriptions; s != NULL; s = s->hh.next) {
+        if (s->viewer.principal.size > 0)
+            sum += (uint64_t)hash_topics(&s->topics) * (2 * (uint64_t)s->hh.hashv + 3);
+    }
+    return (int64_t)sum;
+}
+
 void group_consumer_refresh(group *g, bool changed) {
     if (!changed && g->consumer.topics_version == g->shard->topics_version) return;
     g->consumer.topics_version = g->shard->topics_version;
     group_subscribed_topics topics = group_resolve_subscriptions(g);
-    int64_t hash = hash_topics(&topics);
+    int64_t hash = hash_topics(&topics) ^ hash_views(g);
     TM_VEC_FREE(&topics);
     if (!changed && hash == g->consumer.topics_hash) return;
     g->consumer.topics_hash = hash;

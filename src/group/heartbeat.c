@@ -19,6 +19,7 @@ typedef struct {
     const coord_caller *caller;
     const heartbeat_request *request;
     tm_arena *arena;
+    group_viewer viewer;
     group_partitions owned;
     heartbeat_response response;
 } exchange;
@@ -163,13 +164,14 @@ static wishes merge_wishes(const heartbeat_request *r, const group_member *m) {
 static bool check_room(exchange *x, const group *g, const group_member *m, tm_str id) {
     const heartbeat_request *r = x->request;
     if (m != NULL && r->member_epoch != GROUP_EPOCH_JOIN && r->subscribed_topic_names_count < 0 &&
-        r->subscribed_topic_regex.data == NULL && r->rack_id.data == NULL) {
+        r->subscribed_topic_regex.data == NULL && r->rack_id.data == NULL &&
+        group_subscription_is_for(m->subscription, x->viewer)) {
         return true;
     }
     wishes w = merge_wishes(r, m);
     size_t bytes = id.size + r->instance_id.size + w.rack_id.size + x->caller->client_id.size +
                    x->caller->client_host.size +
-                   group_subscription_bytes(w.names, w.name_count, w.regex);
+                   group_subscription_bytes(w.names, w.name_count, w.regex, x->viewer);
     return group_member_fits(g, m, bytes) ||
            refuse(x, WIRE_GROUP_MAX_SIZE_REACHED, "The members' subscriptions are too large.");
 }
@@ -184,9 +186,10 @@ static bool update_text(tm_str *slot, tm_str text) {
 static bool update_member(const exchange *x, group_member *m) {
     const heartbeat_request *r = x->request;
     bool joins = r->member_epoch == GROUP_EPOCH_JOIN, reassign = false;
-    if (r->subscribed_topic_names_count >= 0 || r->subscribed_topic_regex.data != NULL) {
+    if (r->subscribed_topic_names_count >= 0 || r->subscribed_topic_regex.data != NULL ||
+        !group_subscription_is_for(m->subscription, x->viewer)) {
         wishes w = merge_wishes(r, m->subscription != NULL ? m : NULL);
-        reassign = group_subscribe(m, w.names, w.name_count, w.regex);
+        reassign = group_subscribe(m, w.names, w.name_count, w.regex, x->viewer);
     }
     bool changed = joins || reassign;
     if (r->server_assignor.data != NULL && !coord_text_same(m->assignor, r->server_assignor)) {
@@ -287,7 +290,8 @@ static void leave(exchange *x, group *g) {
 heartbeat_response group_consumer_heartbeat(group_shard *shard, const coord_caller *caller,
                                             const heartbeat_request *request, tm_arena *arena) {
     group_shard_enter(shard, caller->time);
-    exchange x = {shard, caller, request, arena};
+    exchange x = {shard, caller, request, arena,
+                  group_viewer_of(caller->principal, caller->client_host)};
     group *g;
     if (!check_request(&x) || !open_group(&x, &g)) return x.response;
     TM_EACH (topic, request->topic_partitions, request->topic_partitions_count) {

@@ -163,7 +163,8 @@ static void build_member(group *g, tm_str id, const wire_group_member_record *re
     coord_text_set(&m->assignor, record->server_assignor);
     group_member_set_client(m, record->client_id, record->client_host);
     group_subscribe(m, record->subscribed_topic_names, record->subscribed_topic_names_count,
-                    record->subscribed_topic_regex);
+                    record->subscribed_topic_regex,
+                    group_viewer_of(record->principal, record->client_host));
     if (record->classic != NULL) {
         m->session_timeout_ms = record->classic->session_timeout_ms;
         group_member_set_protocols(m, record->classic->supported_protocols,

@@ -55,7 +55,9 @@ static void upgrade_member(group_member *m, tm_bytes embedded, int32_t generatio
     wire_consumer_protocol_assignment assignment;
     TM_ASSERT(group_read_subscription(m->protocols[0].metadata, arena, &subscription));
     TM_ASSERT(group_read_assignment(embedded, arena, &assignment));
-    group_subscribe(m, subscription.topics, subscription.topics_count, (tm_str){0});
+    /* Its viewer comes with the JoinGroup that precedes any new assignment. */
+    group_subscribe(m, subscription.topics, subscription.topics_count, (tm_str){0},
+                    (group_viewer){0});
     coord_text_set(&m->rack_id, subscription.rack_id);
     group_member_recount(m);
 

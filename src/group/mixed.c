@@ -35,8 +35,8 @@ static wire_error check_join(group *g, const coord_caller *caller,
 static bool update_member(group_member *m, const coord_caller *caller,
                           const wire_join_group_request *request,
                           const wire_consumer_protocol_subscription *subscription) {
-    bool changed =
-        group_subscribe(m, subscription->topics, subscription->topics_count, (tm_str){0});
+    bool changed = group_subscribe(m, subscription->topics, subscription->topics_count, (tm_str){0},
+                                   group_viewer_of(caller->principal, caller->client_host));
     group_member_set_protocols(m, request->protocols, request->protocols_count);
     group_member_set_client(m, caller->client_id, caller->client_host);
     coord_text_set(&m->rack_id, subscription->rack_id);

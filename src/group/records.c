@@ -102,6 +102,7 @@ void group_write_member(group_member *m) {
         .subscribed_topic_regex = m->subscription->regex,
         .rebalance_timeout_ms = m->rebalance_timeout_ms,
         .server_assignor = m->assignor,
+        .principal = m->subscription->viewer.principal,
         .classic = group_member_is_classic(m) ? &classic : NULL,
     };
     put_for_member(m, GROUP_RECORD_MEMBER, &record);

@@ -40,7 +40,8 @@ coord_output group_shard_take_output(group_shard *shard);
 
 int64_t group_shard_next_due_ms(const group_shard *shard);
 void group_shard_tick(group_shard *shard, coord_time time);
-/* A topic came, went or gained partitions. Each group notices at its next heartbeat. */
+/* A topic came, went or gained partitions, or the ACLs changed. Each group notices at its next
+ * heartbeat. */
 void group_shard_topics_changed(group_shard *shard);
 void group_shard_topics_deleted(group_shard *shard); /* Drops the offsets of topics now gone. */
 

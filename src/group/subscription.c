@@ -10,8 +10,19 @@ static int compare_topics(const void *a, const void *b) {
     return memcmp(a, b, sizeof(tm_uuid));
 }
 
-size_t group_subscription_bytes(const tm_str *names, int32_t name_count, tm_str regex) {
-    size_t bytes = sizeof(uint32_t) + regex.size;
+group_viewer group_viewer_of(tm_str principal, tm_str client_host) {
+    return principal.size > 0 ? (group_viewer){principal, client_host} : (group_viewer){0};
+}
+
+bool group_subscription_is_for(const group_subscription *s, group_viewer viewer) {
+    return tm_str_equal(s->viewer.principal, viewer.principal) &&
+           tm_str_equal(s->viewer.client_host, viewer.client_host);
+}
+
+size_t group_subscription_bytes(const tm_str *names, int32_t name_count, tm_str regex,
+                                group_viewer viewer) {
+    size_t bytes =
+        3 * sizeof(uint32_t) + regex.size + viewer.principal.size + viewer.client_host.size;
     TM_EACH (name, names, name_count) bytes += sizeof(uint32_t) + name->size;
     return bytes;
 }
@@ -24,10 +35,13 @@ static tm_str append_to_key(tm_buf *key, tm_str text) {
     return copy;
 }
 
-static group_subscription *new_subscription(const tm_str *names, int32_t count, tm_str regex) {
+static group_subscription *new_subscription(const tm_str *names, int32_t count, tm_str regex,
+                                            group_viewer viewer) {
     group_subscription *s = TM_NEW(group_subscription);
-    tm_buf_reserve(&s->key, group_subscription_bytes(names, count, regex));
+    tm_buf_reserve(&s->key, group_subscription_bytes(names, count, regex, viewer));
     s->regex = append_to_key(&s->key, regex);
+    s->viewer.principal = append_to_key(&s->key, viewer.principal);
+    s->viewer.client_host = append_to_key(&s->key, viewer.client_host);
     if (count <= 0) return s;
     s->names = tm_copy(names, (size_t)count * sizeof *names);
     qsort(s->names, (size_t)count, sizeof *names, compare_names);
@@ -45,9 +59,10 @@ static void free_subscription(group_subscription *s) {
     free(s);
 }
 
-bool group_subscribe(group_member *m, const tm_str *names, int32_t name_count, tm_str regex) {
+bool group_subscribe(group_member *m, const tm_str *names, int32_t name_count, tm_str regex,
+                     group_viewer viewer) {
     group *g = m->group;
-    group_subscription *wanted = new_subscription(names, name_count, regex), *s;
+    group_subscription *wanted = new_subscription(names, name_count, regex, viewer), *s;
     HASH_FIND(hh, g->consumer.subscriptions, wanted->key.data, wanted->key.size, s);
     if (s != NULL) {
         free_subscription(wanted);
@@ -81,15 +96,23 @@ static void sort_topics(group_subscribed_topics *topics) {
     topics->count = kept;
 }
 
+static void add_if_visible(const group_shard *shard, group_subscription *s,
+                           const group_topic *topic) {
+    if (s->viewer.principal.size == 0 ||
+        shard->topics.may_describe(shard->topics.context, &s->viewer, topic->name))
+        TM_VEC_PUSH(&s->topics, (group_subscribed_topic){topic->id, topic->partitions});
+}
+
 typedef struct {
+    const group_shard *shard;
     const group_regex *regex;
-    group_subscribed_topics *matches;
+    group_subscription *subscription;
 } search;
 
 static void match_topic(void *argument, const group_topic *topic) {
     const search *s = argument;
     if (!group_regex_matches_whole(s->regex, topic->name.data, topic->name.size)) return;
-    TM_VEC_PUSH(s->matches, (group_subscribed_topic){topic->id, topic->partitions});
+    add_if_visible(s->shard, s->subscription, topic);
 }
 
 static void resolve(const group_shard *shard, group_subscription *s) {
@@ -99,13 +122,13 @@ static void resolve(const group_shard *shard, group_subscription *s) {
     TM_EACH (name, s->names, s->name_count) {
         group_topic topic;
         if (!shard->topics.by_name(shard->topics.context, *name, &topic)) continue;
-        TM_VEC_PUSH(&s->topics, (group_subscribed_topic){topic.id, topic.partitions});
+        add_if_visible(shard, s, &topic);
     }
     /* Compiled afresh, since topics change seldom and a matcher can grow to megabytes. */
     group_regex *regex =
         s->regex.size > 0 ? group_regex_compile(s->regex.data, s->regex.size, NULL, 0) : NULL;
     if (regex != NULL) {
-        shard->topics.each(shard->topics.context, match_topic, &(search){regex, &s->topics});
+        shard->topics.each(shard->topics.context, match_topic, &(search){shard, regex, s});
         group_regex_free(regex);
     }
     sort_topics(&s->topics);

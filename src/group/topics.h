@@ -10,6 +10,11 @@ typedef struct {
     int32_t partitions;
 } group_topic;
 
+/* Whose ACLs limit the topics of a subscription. With no principal, none do. */
+typedef struct {
+    tm_str principal, client_host;
+} group_viewer;
+
 typedef void group_topic_visitor(void *argument, const group_topic *topic);
 
 typedef struct {
@@ -17,4 +22,5 @@ typedef struct {
     bool (*by_name)(void *context, tm_str name, group_topic *out);
     bool (*by_id)(void *context, tm_uuid id, group_topic *out);
     void (*each)(void *context, group_topic_visitor *visit, void *argument);
+    bool (*may_describe)(void *context, const group_viewer *viewer, tm_str name);
 } group_topics;

@@ -4,6 +4,17 @@
 
 #include "config/text.h"
 
+enum {
+    CONFIG_OPERATIONS = ACL_BIT(ACL_DESCRIBE_CONFIGS) | ACL_BIT(ACL_ALTER_CONFIGS),
+    GROUP_OPERATIONS =
+        CONFIG_OPERATIONS | ACL_BIT(ACL_READ) | ACL_BIT(ACL_DELETE) | ACL_BIT(ACL_DESCRIBE),
+    TOPIC_OPERATIONS =
+        GROUP_OPERATIONS | ACL_BIT(ACL_WRITE) | ACL_BIT(ACL_CREATE) | ACL_BIT(ACL_ALTER),
+    CLUSTER_OPERATIONS = CONFIG_OPERATIONS | ACL_BIT(ACL_CREATE) | ACL_BIT(ACL_ALTER) |
+                         ACL_BIT(ACL_DESCRIBE) | ACL_BIT(ACL_CLUSTER_ACTION) |
+                         ACL_BIT(ACL_IDEMPOTENT_WRITE),
+};
+
 /* clang-format off */
 const char *const acl_resource_names[] = {
     [ACL_ANY] = "Any", "Topic", "Group", "Cluster", "TransactionalId", "DelegationToken", "User",
@@ -21,6 +32,13 @@ const char *acl_name_of(const char *const *names, int number) {
         if (at == number) return names[at];
     }
     return "Unknown";
+}
+
+acl_operations acl_operations_of(acl_resource resource) {
+    if (resource == ACL_TOPIC) return TOPIC_OPERATIONS;
+    if (resource == ACL_GROUP) return GROUP_OPERATIONS;
+    if (resource == ACL_CLUSTER) return CLUSTER_OPERATIONS;
+    return resource == ACL_TRANSACTIONAL_ID ? ACL_BIT(ACL_WRITE) | ACL_BIT(ACL_DESCRIBE) : 0;
 }
 
 static tm_rc check_number(const char *what, int number, int min, int max, tm_error *err) {
@@ -44,17 +62,13 @@ static bool has(tm_str text, char wanted) {
     return text.size > 0 && memchr(text.data, wanted, text.size) != NULL;
 }
 
-bool acl_is_principal(tm_str text) {
-    return has(text, ':');
-}
-
 tm_rc acl_check_binding(const acl_binding *binding, tm_error *err) {
     const acl_scope *scope = &binding->scope;
     TM_TRY(check_numbers(binding, false, err));
     if (scope->resource == ACL_CLUSTER && !tm_str_is(scope->name, ACL_CLUSTER_NAME))
         return tm_fail(err, TM_INVALID, "The cluster's resource name is " ACL_CLUSTER_NAME ".");
     if (scope->name.size == 0) return tm_fail(err, TM_INVALID, "The resource name is empty.");
-    if (!acl_is_principal(scope->principal))
+    if (!has(scope->principal, ':'))
         return tm_fail(err, TM_INVALID, "A principal is TYPE:NAME, such as User:alice.");
     if (scope->host.size == 0)
         return tm_fail(err, TM_INVALID, "The host is empty. For every host it is *.");

@@ -62,9 +62,11 @@ extern const char *const acl_operation_names[], *const acl_permission_names[];
 /* "Unknown" for a number that is not in the list. */
 const char *acl_name_of(const char *const *names, int number);
 
+/* Those that mean something for that type of resource here. */
+acl_operations acl_operations_of(acl_resource resource);
+
 TM_MUST_USE tm_rc acl_check_binding(const acl_binding *binding, tm_error *err);
 TM_MUST_USE tm_rc acl_check_filter(const acl_binding *filter, tm_error *err);
-bool acl_is_principal(tm_str text); /* TYPE:NAME */
 /* As in "Allow User:alice from * to Read Topic:Literal:orders". It holds users' text. */
 tm_str acl_format(const acl_binding *binding, tm_arena *arena);
 

@@ -4,20 +4,11 @@
 #include "server/api/table.h"
 #include "server/connection.h"
 
-enum {
-    CONFIG_OPERATIONS = ACL_BIT(ACL_DESCRIBE_CONFIGS) | ACL_BIT(ACL_ALTER_CONFIGS),
-    GROUP_OPERATIONS =
-        CONFIG_OPERATIONS | ACL_BIT(ACL_READ) | ACL_BIT(ACL_DELETE) | ACL_BIT(ACL_DESCRIBE),
-    TOPIC_OPERATIONS =
-        GROUP_OPERATIONS | ACL_BIT(ACL_WRITE) | ACL_BIT(ACL_CREATE) | ACL_BIT(ACL_ALTER),
-    CLUSTER_OPERATIONS = CONFIG_OPERATIONS | ACL_BIT(ACL_CREATE) | ACL_BIT(ACL_ALTER) |
-                         ACL_BIT(ACL_DESCRIBE) | ACL_BIT(ACL_CLUSTER_ACTION) |
-                         ACL_BIT(ACL_IDEMPOTENT_WRITE),
-};
-
 tm_str server_restricted_principal(const server_request *request) {
     const auth_identity *who = request->identity;
-    bool is_free = !server_has_acls(request) || (who->is_node && !auth_identity_is_anonymous(who));
+    bool is_free = !server_has_acls(request) ||
+                   (who->is_node && !auth_identity_is_anonymous(who)) ||
+                   acl_is_super_user(request->lane->config, who->principal);
     return is_free ? (tm_str){0} : who->principal;
 }
 
@@ -37,13 +28,11 @@ static acl_operations allowed(const server_request *request, acl_resource resour
 
 int32_t server_allowed_operations(const server_request *request, acl_resource resource,
                                   tm_str name) {
-    TM_ASSERT(resource == ACL_TOPIC || resource == ACL_GROUP);
-    return allowed(request, resource, name) &
-           (resource == ACL_TOPIC ? TOPIC_OPERATIONS : GROUP_OPERATIONS);
+    return allowed(request, resource, name) & acl_operations_of(resource);
 }
 
 int32_t server_allowed_on_cluster(const server_request *request) {
-    int32_t operations = allowed(request, ACL_CLUSTER, (tm_str){0}) & CLUSTER_OPERATIONS;
+    int32_t operations = server_allowed_operations(request, ACL_CLUSTER, (tm_str){0});
     return (operations & ACL_BIT(ACL_DESCRIBE)) != 0 ? operations : 0;
 }
 

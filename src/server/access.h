@@ -23,6 +23,6 @@ bool server_may_some(const server_request *request, acl_operation operation, acl
 bool server_may(const server_request *request, acl_operation operation, acl_resource resource,
                 tm_str name);
 
-/* Whom the ACLs restrict: null with the authorizer off, and for a node. */
+/* Whom the ACLs restrict: null with the authorizer off, for a node and for a super user. */
 tm_str server_restricted_principal(const server_request *request);
 wire_error server_denial_error(acl_resource resource);

@@ -20,6 +20,8 @@ SETTINGS = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "broker.rack": "east",
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
     # The defaults put off a group's next assignment, which would make its epochs a matter of luck.
     "group.consumer.assignment.interval.ms": 0,
 }

@@ -68,16 +68,16 @@ def _varint(value: int) -> bytes:
     return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
 
 
-def _text(text: str | None) -> bytes:
+def compact_text(text: str | None) -> bytes:
     return b"\0" if text is None else _varint(len(text.encode()) + 1) + text.encode()
 
 
-def _array(items: Sequence[bytes] | None) -> bytes:
+def compact_array(items: Sequence[bytes] | None) -> bytes:
     return b"\0" if items is None else _varint(len(items) + 1) + b"".join(items)
 
 
 def _topic_partitions(topic: uuid.UUID, indexes: Iterable[int]) -> bytes:
-    return topic.bytes + _array([struct.pack(">i", index) for index in indexes]) + b"\0"
+    return topic.bytes + compact_array([struct.pack(">i", index) for index in indexes]) + b"\0"
 
 
 class _Reader:
@@ -184,11 +184,11 @@ class Group:
         """ConsumerGroupHeartbeat 1. A join, at epoch 0, also says what every join must."""
         owned = {} if epoch == 0 and owned is None else owned
         body = [
-            *(_text(self.id), _text(member_id), struct.pack(">i", epoch), _text(instance_id)),
-            *(_text(None), struct.pack(">i", 60_000 if epoch == 0 else -1)),
-            _array(None if topics is None else [_text(topic) for topic in topics]),
-            *(_text(regex), _text(assignor)),
-            _array(None if owned is None else [_topic_partitions(*one) for one in owned.items()]),
+            *(compact_text(self.id), compact_text(member_id), struct.pack(">i", epoch), compact_text(instance_id)),
+            *(compact_text(None), struct.pack(">i", 60_000 if epoch == 0 else -1)),
+            compact_array(None if topics is None else [compact_text(topic) for topic in topics]),
+            *(compact_text(regex), compact_text(assignor)),
+            compact_array(None if owned is None else [_topic_partitions(*one) for one in owned.items()]),
         ]
         header = struct.pack(">hhihb", CONSUMER_GROUP_HEARTBEAT_KEY, 1, 0, -1, 0)
         with self.connect() as connection:

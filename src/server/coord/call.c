@@ -35,7 +35,9 @@ void coord_call_partition(server_request *request, const coord_machine *machine,
         .response_type = request->api->wire->response,
         .caller = {.version = request->header.version,
                    .client_id = request->header.client_id,
-                   .client_host = client_host(request)},
+                   .client_host = client_host(request),
+                   .principal =
+                       tm_arena_str(&request->arena, server_restricted_principal(request))},
         .done = on_done,
         .context = request,
     };

@@ -1,4 +1,5 @@
 /* The group coordinator, as a seat runs it. */
+#include "auth/acl.h"
 #include "group/record_kinds.h"
 #include "group/shard.h"
 #include "server/coord/host.h"
@@ -24,6 +25,14 @@ static void each_topic(void *context, group_topic_visitor *visit, void *argument
     }
 }
 
+static bool may_describe(void *context, const group_viewer *viewer, tm_str name) {
+    const coord_host *host = context;
+    tm_str address = viewer->client_host; /* It begins with a slash. */
+    if (address.size > 0) address = (tm_str){address.data + 1, address.size - 1};
+    return acl_allows(host->lane->config, host->image, (acl_subject){viewer->principal, address},
+                      ACL_DESCRIBE, ACL_TOPIC, name);
+}
+
 static coord_topic_shape topic_shape(const config_server *config) {
     const config_groups *settings = &config->groups;
     return (coord_topic_shape){settings->topic_partitions, settings->topic_replication_factor,
@@ -31,9 +40,10 @@ static coord_topic_shape topic_shape(const config_server *config) {
 }
 
 static void *open_shard(coord_host *host, int32_t leader_epoch TM_UNUSED, tm_task *wake TM_UNUSED) {
-    return group_shard_new(&host->lane->config->groups,
-                           (group_topics){host, topic_by_name, topic_by_id, each_topic},
-                           tm_loop_random(host->lane->loop));
+    return group_shard_new(
+        &host->lane->config->groups,
+        (group_topics){host, topic_by_name, topic_by_id, each_topic, may_describe},
+        tm_loop_random(host->lane->loop));
 }
 
 static void free_shard(void *shard) {

@@ -18,6 +18,7 @@ static void follow_metadata(void *context) {
     host->image = meta_image_ref(host->lane->image);
     if (host->seats.count > 0 && host->machine->on_topics != NULL) {
         meta_diff(before, host->image, &(meta_visitor){.topic = note_topic}, &news);
+        news.changed |= before->acls != host->image->acls;
     }
     meta_image_unref(before);
 
