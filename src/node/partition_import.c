@@ -11,7 +11,9 @@ static wire_batch header_at(const node_import *import, size_t at) {
 }
 
 static bool is_stored(node_partition *p, const wire_batch *batch) {
-    if (batch->base_offset < log_start_offset(p->log)) return batch->record_count == 0;
+    int64_t start = log_start_offset(p->log);
+    if (batch->base_offset < start)
+        return batch->record_count == 0 && wire_batch_end_offset(batch) <= start;
     log_read_request request = {batch->base_offset, log_end(p->log).offset, 1, true};
     log_slice slice = {0};
     uint8_t bytes[WIRE_BATCH_HEADER_BYTES];

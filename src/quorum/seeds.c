@@ -1,6 +1,9 @@
 /* controller.quorum.bootstrap.servers gives addresses and no ids, so each address is asked who it
  * is. One that has answered counts like an entry of controller.quorum.voters. */
+#include <strings.h>
+
 #include "base/logger.h"
+#include "config/address.h"
 #include "quorum/messages.h"
 #include "quorum/state.h"
 
@@ -38,10 +41,7 @@ static void list_voter(quorum_status *self, int32_t node) {
 
 static void adopt(quorum_engine *engine, const quorum_seed *seed) {
     int32_t node = quorum_member_node(seed->member);
-    if (seed->member == engine->self.member) {
-        engine->self.address = seed->address;
-        return;
-    }
+    if (seed->member == engine->self.member) return;
     quorum_peer *peer = quorum_peer_find(engine, node);
     bool has_room = engine->self.voter_count < QUORUM_VOTERS_MAX;
     if (peer == NULL) {
@@ -53,14 +53,29 @@ static void adopt(quorum_engine *engine, const quorum_seed *seed) {
     peer->configured = seed->address;
 }
 
-/* A node that the list leaves out is a later addition, and never founds a cluster. */
-static bool is_seeking(const quorum_engine *engine) {
-    bool is_listed = false;
+static bool is_own_name(const quorum_engine *engine, const quorum_seed *seed) {
+    return config_host_is_loopback(seed->address.host) ||
+           strcasecmp(seed->address.host, engine->self.address.host) == 0;
+}
+
+/* A node that the list leaves out is a later addition, and never founds a cluster. Nor does one
+ * whose only address may stand for several controllers, each of which could reach itself there. */
+static void conclude(quorum_engine *engine) {
+    const quorum_seed *own = NULL;
     TM_EACH (seed, engine->seeds, engine->seed_count) {
-        if (seed->member == 0) return true;
-        is_listed |= seed->member == engine->self.member;
+        if (seed->member == 0) return;
+        if (seed->member == engine->self.member) own = seed;
     }
-    return !is_listed;
+    if (own == NULL) return;
+    if (engine->self.voter_count > 1 || is_own_name(engine, own)) {
+        engine->self.address = own->address;
+        engine->self.is_seeking = false;
+    } else if (!engine->running) {
+        TM_LOG_ERROR("founding no cluster: other controllers may share the one bootstrap server",
+                     TM_STR("host", own->address.host),
+                     TM_STR("hint", "List each controller's own address. If this is the only "
+                                    "one, give that host in advertised.listeners."));
+    }
 }
 
 static void on_answer(void *context, uint8_t *frame, size_t size) {
@@ -80,7 +95,7 @@ static void on_answer(void *context, uint8_t *frame, size_t size) {
     hang_up(seed);
     seed->member = status.member;
     adopt(engine, seed);
-    engine->self.is_seeking = is_seeking(engine);
+    conclude(engine);
     quorum_peers_announce(engine);
     quorum_wake(engine);
 }

@@ -1,5 +1,7 @@
 """This build opens the data directory of every release, whole. tests/upgrade makes them."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.admin import BROKER, TOPIC, Admin
@@ -7,10 +9,22 @@ from harness.batches import CODECS, Record, build_batch
 from harness.client import EARLIEST
 from harness.commands import Commands
 from harness.groups import Group
+from harness.logins import admits, require_logins
 from harness.protocol import Error
+from harness.quotas import CONSUME, DEFAULT, PRODUCE, rates_of
 from harness.transactions import Producer, read_committed, wait_committed
 from harness.waiting import wait_for
-from upgrade.fixture import SETTINGS, WRITTEN_MS, archives, unpack
+from upgrade.fixture import (
+    ALLOW,
+    EARLY,
+    LATE,
+    LITERAL,
+    READ,
+    SETTINGS,
+    WRITTEN_MS,
+    archives,
+    unpack,
+)
 
 
 def check_metadata(client, facts):
@@ -78,6 +92,25 @@ def check_groups_and_transactions(client, facts):
     wait_for(lambda: movers.offsets() == {("orders", 0): 7}, "the transaction's offsets")
 
 
+def check_security(client):
+    anything = {"resource_type_filter": 1, "pattern_type_filter": 1, "operation": 1}
+    anything |= dict.fromkeys(("resource_name_filter", "principal_filter", "host_filter"))
+    resources = client.call(None, "DescribeAcls", 3, permission_type=1, **anything).resources
+    assert {
+        (r.resource_name, r.pattern_type, a.principal, a.host, a.operation, a.permission_type)
+        for r in resources
+        for a in r.acls
+    } == {
+        ("orders", LITERAL, "User:early", "*", READ, ALLOW),
+        ("prices", LITERAL, "User:late", "*", READ, ALLOW),
+    }
+    for login, topic, rate in ((EARLY, "orders", 1_000_000), (LATE, "prices", 2_000_000)):
+        assert [each.name for each in client.logged_in(login).metadata(None).topics] == [topic]
+        assert not admits(client, replace(login, password="wrong"))
+        assert rates_of(client, {"user": login.user}) == {CONSUME: rate}
+    assert rates_of(client, {"client-id": DEFAULT}) == {PRODUCE: 3_000_000}
+
+
 def test_there_is_a_fixture():
     assert archives()
 
@@ -87,12 +120,14 @@ def test_directory_of_a_release_opens_whole(new_cluster, archive):
     cluster = new_cluster(SETTINGS, brokers=1, start=False)
     facts = unpack(archive, cluster[1])
     Commands().text("dump", "--verify", cluster[1].data_dir)
+    require_logins(cluster)
     cluster.start()
     for topic in facts["topic_ids"]:
         cluster.client.wait_leaders(topic)
     check_metadata(cluster.client, facts)
     check_records(cluster.client, facts)
     check_groups_and_transactions(cluster.client, facts)
+    check_security(cluster.client)
     log = cluster[1].log()
     assert 'last_stop="clean"' in log
     assert not [word for word in ("ERROR", "corrupt", "torn", "missing") if word in log]

@@ -165,6 +165,19 @@ def test_controllers_with_one_node_id_found_nothing(new_seeded):
     stays_unfounded(*cluster.controllers)
 
 
+def test_name_that_several_controllers_may_share_founds_nothing(new_seeded):
+    cluster = new_seeded(brokers=1)
+    node = cluster[1]
+    shared = f"0x7f000001:{node.controller_port}"  # 127.0.0.1, though it does not look it.
+    node.settings[BOOTSTRAP] = shared
+    cluster.launch()
+    node.wait_for_log("founding no cluster.*advertised.listeners")
+    stays_unfounded(node)
+    cluster.stop()
+    node.settings["advertised.listeners"] = f"PLAINTEXT://{node.address},CONTROLLER://{shared}"
+    cluster.start()
+
+
 def test_wiped_sole_voter_is_noticed_on_both_sides_and_can_be_restored(new_seeded, tmp_path):
     cluster = new_seeded(brokers=1, controllers=1)
     cluster.start()

@@ -5,14 +5,18 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
+from harness.logins import SHA_256, SHA_512, Login
 from harness.node import Node
 
 ARCHIVES = Path(__file__).parent / "fixtures"
 FACTS = "facts.json"  # The ids that the cluster chose.
 WRITTEN_MS = 1_700_000_000_000
+# One is in the metadata's snapshot, and the other in the entries after it.
+EARLY, LATE = Login("early", "first secret", SHA_256), Login("late", "second secret", SHA_512)
+LITERAL = READ = ALLOW = 3
 SETTINGS = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-    "super.users": "User:ANONYMOUS",
+    "super.users": "User:ANONYMOUS;User:admin",
     "group.initial.rebalance.delay.ms": 0,
     "log.disk.reserve.bytes": 0,
     "offsets.topic.num.partitions": 1,

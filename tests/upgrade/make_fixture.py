@@ -16,11 +16,13 @@ from harness.batches import CODECS, Record, build_batch
 from harness.client import Client, succeeded
 from harness.commands import Commands
 from harness.groups import ClassicMember, Group
+from harness.logins import Login, alter_users
 from harness.protocol import Error
+from harness.quotas import CONSUME, DEFAULT, PRODUCE, set_quota
 from harness.scenes import TIDY
 from harness.transactions import new_producer
 from harness.waiting import wait_for
-from upgrade.fixture import ARCHIVES, FACTS, SETTINGS, WRITTEN_MS
+from upgrade.fixture import ALLOW, ARCHIVES, EARLY, FACTS, LATE, LITERAL, READ, SETTINGS, WRITTEN_MS
 
 # A node makes these again, and most of them are large.
 REMADE = {"reserve", "start-reserve", "ballast", "lock", ".lock"}
@@ -66,10 +68,18 @@ def write_groups(client: Client) -> None:
     assert member.leave() == Error.NONE
 
 
-def write_security(cluster: TidemarkCluster, user: str) -> None:
-    """Once before the metadata's snapshot, and once after it."""
-    commands = Commands(cluster)
-    del commands, user
+def write_security(client: Client, login: Login, topic: str, rate: int) -> None:
+    """A user who may read one topic, at a limited rate."""
+    assert alter_users(client, upsertions=[login.upsertion()]) == {login.user: Error.NONE}
+    rule: dict[str, object] = {
+        "resource_type": TOPIC,
+        "resource_name": topic,
+        "resource_pattern_type": LITERAL,
+    }
+    rule |= {"principal": f"User:{login.user}", "host": "*"}
+    rule |= {"operation": READ, "permission_type": ALLOW}
+    succeeded(client.call(None, "CreateAcls", 3, creations=[rule]).results[0])
+    set_quota(client, {"user": login.user}, {CONSUME: rate})
 
 
 def before_the_snapshot(cluster: TidemarkCluster) -> None:
@@ -78,7 +88,7 @@ def before_the_snapshot(cluster: TidemarkCluster) -> None:
     client.create_topic("deleted")
     write_records(client, b"first")
     write_compacted(client)
-    write_security(cluster, "early")
+    write_security(client, EARLY, "orders", 1_000_000)
     admin.configure(BROKER, EVERY_BROKER, {"log.retention.ms": -1})
     raft = cluster[1].data_dir / "__cluster_metadata" / "raft"
     before = set(raft.glob("snapshot-*.meta"))
@@ -104,7 +114,8 @@ def after_the_snapshot(cluster: TidemarkCluster) -> dict[str, Any]:
     batch = build_batch([record], producer_id=idempotent, producer_epoch=0, sequence=0)
     client.produce_batch("orders", batch, partition=1)
     write_groups(client)
-    write_security(cluster, "late")
+    write_security(client, LATE, "prices", 2_000_000)
+    set_quota(client, {"client-id": DEFAULT}, {PRODUCE: 3_000_000})
     producers = write_transactions(client)
     metadata = client.metadata(None)
     return {

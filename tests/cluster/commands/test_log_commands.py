@@ -99,6 +99,13 @@ def test_partition_with_other_records_is_left_alone(client, commands, topic, sou
     assert client.values(topic) == numbered(0, written)
 
 
+def test_empty_log_does_not_raise_the_start_of_another(client, commands, topic, source):
+    client.produce(topic, numbered(0, 5))
+    assert client.try_delete_records(1, topic, 1).error_code == Error.NONE
+    assert "holds other records" in commands.failure("log", "import", source({3: []}))
+    assert client.values(topic) == numbered(1, 5)
+
+
 @pytest.mark.parametrize(
     ("last", "cause"),
     [
