@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "config/address.h"
 #include "config/text.h"
+#include "http/acceptor.h"
 #include "http/site.h"
 #include "http/tls.h"
 #include "net/address.h"
@@ -18,6 +19,7 @@ struct http_server {
     http_site site;
     net_listener *listener;
     struct MHD_Daemon *daemon;
+    http_acceptor *acceptor;
     char *url;
     atomic_bool closing;
     atomic_int requests;
@@ -155,18 +157,19 @@ tm_rc http_server_start(http_server *server, http_node self, tm_error *err) {
     unsigned tls_flag = http_tls_options(&server->site.node, tls_options);
     /* clang-format off */
     server->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | tls_flag,
-        0, NULL, NULL, on_request, server,
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+        MHD_USE_NO_LISTEN_SOCKET | tls_flag, 0, NULL, NULL, on_request, server,
         MHD_OPTION_ARRAY, tls_options,
-        MHD_OPTION_LISTEN_SOCKET, net_listener_take_socket(server->listener),
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS_MAX,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES_MAX,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_END);
     /* clang-format on */
+    if (server->daemon == NULL) return tm_fail(err, TM_IO, "could not start the HTTP server");
+    int socket = net_listener_take_socket(server->listener);
     net_listener_stop(server->listener);
-    return server->daemon != NULL ? TM_OK : tm_fail(err, TM_IO, "could not start the HTTP server");
+    return http_acceptor_start(socket, server->daemon, &server->acceptor, err);
 }
 
 const char *http_server_url(const http_server *server) {
@@ -183,6 +186,7 @@ bool http_server_close(http_server *server) {
         if (step == CLOSE_STEPS) return false;
         usleep(CLOSE_STEP_US);
     }
+    http_acceptor_stop(server->acceptor);
     if (server->daemon != NULL) MHD_stop_daemon(server->daemon);
     net_listener_free(server->listener);
     http_history_free(server->site.history);

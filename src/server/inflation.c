@@ -1,10 +1,13 @@
 #include "server/inflation.h"
 
+#include <utlist.h>
+
 #include "wire/compression.h"
 
 enum { USUAL_RATIO_MAX = 32, BURST_US = 20 * 1000 };
 
-server_inflation_turn server_inflation_begin(const server_inflation *inflation, tm_loop *loop,
+server_inflation_turn server_inflation_begin(const server_inflation *inflation,
+                                             const server_inflation_place *place, tm_loop *loop,
                                              const wire_scratch *scratch, tm_bytes batch,
                                              size_t bytes_max) {
     wire_batch header;
@@ -14,8 +17,9 @@ server_inflation_turn server_inflation_begin(const server_inflation *inflation, 
     server_inflation_turn turn = {.usual_bytes = batch.size * USUAL_RATIO_MAX,
                                   .inflated_before = wire_inflate_total(scratch),
                                   .began_us = tm_loop_now_us(loop)};
-    turn.is_rationed =
-        turn.began_us < inflation->repaid_us - BURST_US && turn.usual_bytes < bytes_max;
+    bool has_turn = turn.began_us >= inflation->repaid_us - BURST_US &&
+                    (inflation->queue == NULL || inflation->queue == place);
+    turn.is_rationed = !has_turn && turn.usual_bytes < bytes_max;
     turn.bytes_max = turn.is_rationed ? turn.usual_bytes : bytes_max;
     return turn;
 }
@@ -29,6 +33,17 @@ bool server_inflation_end(server_inflation *inflation, tm_loop *loop, const wire
         inflation->repaid_us = tm_max(inflation->repaid_us, turn->began_us) + 2 * spent_us;
     }
     return wire_inflate_total(scratch) != turn->inflated_before && wire_inflate_hit_limit(scratch);
+}
+
+void server_inflation_queue(server_inflation *inflation, server_inflation_place *place,
+                            bool waits) {
+    if (waits == server_inflation_is_queued(place)) return;
+    if (waits) {
+        DL_APPEND(inflation->queue, place);
+    } else {
+        DL_DELETE(inflation->queue, place);
+        *place = (server_inflation_place){0};
+    }
 }
 
 int64_t server_inflation_due_ms(const server_inflation *inflation) {

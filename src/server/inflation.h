@@ -5,9 +5,15 @@
 #include "base/loop.h"
 #include "wire/batch.h"
 
+/* A request's place in the queue. Zeroed is none. */
+typedef struct server_inflation_place {
+    struct server_inflation_place *prev, *next;
+} server_inflation_place;
+
 /* A loop's. Zeroed owes nothing. */
 typedef struct {
     int64_t repaid_us; /* When others will have had as much time as those batches took. */
+    server_inflation_place *queue;
 } server_inflation;
 
 typedef struct {
@@ -18,11 +24,17 @@ typedef struct {
     int64_t began_us;
 } server_inflation_turn;
 
-server_inflation_turn server_inflation_begin(const server_inflation *inflation, tm_loop *loop,
+server_inflation_turn server_inflation_begin(const server_inflation *inflation,
+                                             const server_inflation_place *place, tm_loop *loop,
                                              const wire_scratch *scratch, tm_bytes batch,
                                              size_t bytes_max);
 /* True if the batch went past turn->bytes_max. */
 bool server_inflation_end(server_inflation *inflation, tm_loop *loop, const wire_scratch *scratch,
                           const server_inflation_turn *turn);
-/* When a batch that was put off may be tried in full. */
+/* Joins the queue, keeps a place in it, or leaves it. */
+void server_inflation_queue(server_inflation *inflation, server_inflation_place *place, bool waits);
+static inline bool server_inflation_is_queued(const server_inflation_place *place) {
+    return place->prev != NULL;
+}
+/* When the first in the queue may be tried in full. */
 int64_t server_inflation_due_ms(const server_inflation *inflation);

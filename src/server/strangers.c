@@ -13,6 +13,7 @@ enum {
     STRANGERS_MAX = 2 * META_BROKERS_MAX,
     STRANGER_MS = 10 * 1000,
     FIRST_FRAME_BYTES_MAX = 2 * CONTROLLER_REQUEST_BYTES_MAX,
+    HELD_BYTES_MAX = 4 * FIRST_FRAME_BYTES_MAX, /* By the partial frames of them all. */
 };
 
 typedef struct server_stranger {
@@ -22,6 +23,7 @@ typedef struct server_stranger {
     auth_identity identity;
     auth_login *login; /* NULL without SASL. */
     wire_request_header asked;
+    size_t held_bytes;
     tm_timer timeout;
     struct server_stranger *prev, *next;
 } stranger;
@@ -30,6 +32,7 @@ static void forget(stranger *s) {
     tm_loop_schedule(s->all->loop, &s->timeout, TM_NEVER);
     DL_DELETE(s->all->list, s);
     s->all->count--;
+    s->all->held_bytes -= s->held_bytes;
     auth_login_free(s->login);
     auth_identity_free(&s->identity);
     free(s);
@@ -108,13 +111,30 @@ static void on_frame(void *context, uint8_t *bytes, size_t size) {
     all->on_node(all->context, link, frame);
 }
 
+/* A node's first frame arrives at once, so the oldest that hold any memory make way. */
+static void on_input(void *context) {
+    stranger *s = context;
+    server_strangers *all = s->all;
+    all->held_bytes += s->link->input_bytes - s->held_bytes;
+    s->held_bytes = s->link->input_bytes;
+    stranger *following = NULL;
+    DL_FOREACH_SAFE (all->list, s, following) {
+        if (all->held_bytes <= HELD_BYTES_MAX) break;
+        if (s->held_bytes == 0) continue;
+        TM_LOG_WARN("closed a connection that was slow to speak to the controller listener",
+                    TM_STR("peer", s->link->peer));
+        dismiss(s);
+    }
+}
+
 static void on_close(void *context, tm_link_end why TM_UNUSED) {
     forget(context);
 }
 
 void server_strangers_accept(server_strangers *all, const config_listener *listener,
                              tm_link *link) {
-    static const tm_link_handler handler = {.on_frame = on_frame, .on_close = on_close};
+    static const tm_link_handler handler = {
+        .on_frame = on_frame, .on_input = on_input, .on_close = on_close};
     if (all->list != NULL &&
         all->count >= (size_t)tm_min(STRANGERS_MAX, tm_descriptors()->newcomers))
         dismiss(all->list);

@@ -13,7 +13,7 @@ typedef struct {
     void *context;
 
     struct server_stranger *list;
-    size_t count;
+    size_t count, held_bytes;
 } server_strangers;
 
 void server_strangers_accept(server_strangers *all, const config_listener *listener, tm_link *link);

@@ -38,6 +38,7 @@ typedef struct {
     bool owns_records;
     tm_str transactional_id;
     size_t permits_open;
+    server_inflation_place place; /* Held while the next item awaits its turn. */
 } produce_state;
 
 static bool is_passing(wire_error error) {
@@ -84,6 +85,7 @@ static void close_first_batch(server_request *request, const produce_item *item)
 
 static void end_writes(server_request *request) {
     produce_state *state = request->state;
+    server_inflation_queue(&request->connection->lane->inflation, &state->place, false);
     TM_EACH (item, state->items, state->tried) node_write_end(&item->write);
     TM_EACH (item, state->items, state->count) {
         close_first_batch(request, item);
@@ -218,11 +220,13 @@ static wire_error check_batch_in_turn(server_request *request, produce_item *ite
                                       const config_topic *config, wire_batch *batch,
                                       tm_buf *recoded) {
     server_inflation *inflation = &request->connection->lane->inflation;
+    const server_inflation_place *place = &((produce_state *)request->state)->place;
     const node_lane *lane = request->lane;
     int32_t bytes_max = lane->config->limits.decompressed_batch_bytes;
-    server_inflation_turn turn = server_inflation_begin(inflation, lane->loop, lane->scratch,
+    server_inflation_turn turn = server_inflation_begin(inflation, place, lane->loop, lane->scratch,
                                                         item->records, (size_t)bytes_max);
-    if (item->awaits_turn && turn.is_rationed) return WIRE_REQUEST_TIMED_OUT;
+    item->awaits_turn = turn.is_rationed && server_inflation_is_queued(place);
+    if (item->awaits_turn) return WIRE_REQUEST_TIMED_OUT;
     wire_error error = check_batch(request, item, config, turn.bytes_max, batch, recoded);
     bool exceeded = server_inflation_end(inflation, lane->loop, lane->scratch, &turn);
     item->awaits_turn = exceeded && turn.is_rationed;
@@ -339,7 +343,12 @@ static void try_items(server_request *request) {
         return;
     }
     for (; state->tried < state->count; state->tried++) {
-        if (try_item(request, &state->items[state->tried])) continue;
+        produce_item *item = &state->items[state->tried];
+        item->awaits_turn = false;
+        bool done = try_item(request, item);
+        server_inflation_queue(&request->connection->lane->inflation, &state->place,
+                               item->awaits_turn);
+        if (done) continue;
         hold(request);
         return;
     }

@@ -9,16 +9,18 @@ import pytest
 from harness import wait_for, wait_until_equal
 from harness.admin import BROKER, EVERY_BROKER, Admin
 from harness.batches import build_batch
-from harness.client import fetch_answer, fetch_fields, produce_fields
+from harness.client import fetch_answer, fetch_fields, produce_answer, produce_fields
 from harness.commands import Commands
 from harness.crowd import GREETING, Crowd, gets_answer, wait_limit_hit, was_closed
 from harness.groups import QUICK_GROUPS, ClassicMember, Group
+from harness.logins import require_logins
 from harness.paths import ROOT
 from harness.protocol import Error
 from harness.scenes import wait_replicated
 from harness.transactions import Producer
 from harness.web import Web
 
+OPEN_HTTP = {"http.login.required": False}
 ONE_SHARD = QUICK_GROUPS | {
     "offsets.topic.num.partitions": 1,
     "transaction.state.log.num.partitions": 1,
@@ -44,7 +46,7 @@ def test_the_manual_has_every_limit_with_its_default(shared):
     documented = dict(re.findall(row, (ROOT / "docs/limits.md").read_text()))
     defaults = dict(re.findall(row, (ROOT / "docs/configuration.md").read_text()))
     assert counted == set(documented)
-    for name in counted & set(defaults):
+    for name in counted:
         assert documented[name].replace(",", "") == defaults[name], name
 
 
@@ -97,14 +99,15 @@ def test_limits_that_cannot_work_stop_the_start(tmp_path, setting, cause):
     assert cause in Commands(cwd=tmp_path).failure("serve", "server.properties", status=2)
 
 
-def test_followers_get_in_while_silent_clients_hold_every_connection(new_trio):
-    cluster = new_trio(settings={"max.connections": 30})
+@pytest.mark.parametrize("prepare", [lambda _: None, require_logins], ids=["open", "sasl"])
+def test_followers_get_in_while_silent_clients_hold_every_connection(new_trio, prepare):
+    cluster = new_trio(settings=OPEN_HTTP | {"max.connections": 30}, before_start=prepare)
     cluster.stop(2)
     with cluster.client.connect(1) as producer, Crowd(cluster[1]) as crowd:
         producer.call("Produce", 11, **produce_fields("t", build_batch([b"missed"])))
         for _ in range(300):
             crowd.join()
-        assert not crowd.is_served()
+        wait_until_equal(lambda: Web(cluster[1]).metric("connections"), 30, "the connections")
         cluster.launch(2)
         wait_until_equal(
             lambda: sorted(cluster.client.partition("t", broker=3).isr_nodes), [1, 2, 3], "the ISR"
@@ -112,6 +115,29 @@ def test_followers_get_in_while_silent_clients_hold_every_connection(new_trio):
         cluster[2].wait_for_log("INFO +ready")
     wait_limit_hit(cluster[1], "max.connections")
     wait_replicated(cluster, "t")
+
+
+def test_time_and_size_before_the_login(new_cluster):
+    cluster = new_cluster(OPEN_HTTP, brokers=1, start=False)
+    require_logins(cluster)
+    cluster.start()
+    node, client = cluster[1], cluster.client
+    client.create_topic("t")
+    with client.connect() as known, Crowd(node) as crowd:
+        assert not gets_answer(crowd.join(struct.pack(">i", 524_289)))
+        wait_limit_hit(node, "sasl.server.max.receive.size")
+        Admin(client).configure(BROKER, 1, {"connections.max.handshake.ms": 300})
+        dawdler = crowd.join()
+
+        def is_cut_off():  # What may be asked before a login buys it no time.
+            with suppress(ConnectionError):
+                dawdler.sendall(GREETING)
+            return not gets_answer(dawdler)
+
+        wait_for(is_cut_off, "the connection to be closed")
+        wait_limit_hit(node, "connections.max.handshake.ms")
+        large = produce_fields("t", build_batch([bytes(600_000)]))
+        assert produce_answer(known.call("Produce", 11, **large)).error_code == Error.NONE
 
 
 def test_idle_time(limited):

@@ -12,6 +12,7 @@ from harness.batches import build_batch
 from harness.client import fetch_answer, fetch_fields, fetched_values, produce_fields
 from harness.commands import Commands, table
 from harness.crowd import wait_limit_hit
+from harness.logins import Login, require_logins
 from harness.paths import ROOT
 from harness.protocol import Error
 from harness.quotas import (
@@ -114,6 +115,19 @@ def test_a_users_clients_share_its_quota_and_a_default_is_each_clients_own(lone)
     assert [throttle_of_write(lone.client, "t", name, 60_000) for name in "ab"] == [0, 0]
     set_quota(lone.client, {"user": "ANONYMOUS"}, {PRODUCE: 1})
     assert [throttle_of_write(lone.client, "t", name, 60_000) > 0 for name in "cd"] == [False, True]
+
+
+def test_the_user_is_the_one_that_logged_in(new_cluster):
+    cluster = new_cluster(LONG_WINDOWS, brokers=1, start=False)
+    logins = [Login(user, "secret", "PLAIN") for user in ("alice", "bob", "carol")]
+    require_logins(cluster, *logins)
+    cluster.start()
+    cluster.client.create_topic("t")
+    set_quota(cluster.client, {"user": DEFAULT}, {PRODUCE: 1})
+    set_quota(cluster.client, {"user": "alice"}, {PRODUCE: PLENTY})
+    clients = [cluster.client.logged_in(login) for login in logins]
+    waits = [throttle_of_write(client, "t", "app", 60_000) for client in clients * 2]
+    assert [wait > 0 for wait in waits] == [False] * 4 + [True] * 2
 
 
 def test_new_client_ids_past_the_tables_limit_share_one_allowance(lone):
