@@ -95,6 +95,7 @@ def _run(rows: Sequence[Row], report: Report, directory: Path) -> None:
     # Kafka goes first, since its peak sets a rate for tidemark.
     for system in sorted(report.systems, key=lambda system: system.name != systems.KAFKA):
         bed = Testbed(system, report.options, directory / system.name, kafka_figures)
+        bed.preparations = [row.prepare for row in rows if row.prepare and row.runs_on(system.name)]
         try:
             for row, result in zip(rows, report.rows, strict=True):
                 if row.runs_on(system.name):

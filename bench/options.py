@@ -15,6 +15,7 @@ class Options:
     pause_s: float = 1  # After deleting data.
     warm_up_bytes: int = 5 * GIB  # For a JVM: at least this much, and then until level...
     warm_up_s: float = 420  # ...but no longer than this.
+    tls_warm_up_s: float = 60  # The same for the path through TLS, on a cluster that is warm.
     rate: int = 1000
     busy_rate: int = 20_000  # In place of half of Kafka's peak, in a run without Kafka.
     paced_s: float = 2

@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from bench.options import Options
 from bench.results import BenchError
 from bench.systems import System
 from bench.usage import Cpu, cpu_now
-from harness import Cluster, wait_for
+from harness import Cluster, Node, wait_for
 from harness.client import LATEST, succeeded
 from harness.node import Settings
 
@@ -30,6 +30,7 @@ class Testbed:
         self.options = options
         self.client_versions: dict[str, str] = {}
         self.warm = False
+        self.preparations: Sequence[Callable[[str, Cluster], None]] = ()
         self._directory = directory
         self._numbers = itertools.count()
         self._cluster: Cluster | None = None
@@ -41,7 +42,10 @@ class Testbed:
         """Started on first use."""
         if self._cluster is None:
             try:
-                self.replace_cluster().start()
+                cluster = self.replace_cluster()
+                for prepare in self.preparations:
+                    prepare(self.system.name, cluster)
+                cluster.start()
             except BaseException:
                 self.close()  # Or the next row would take it for a ready one.
                 raise
@@ -55,17 +59,17 @@ class Testbed:
         return self._cluster
 
     @contextmanager
-    def reconfigured(self, settings: Settings) -> Iterator[None]:
+    def reconfigured(self, settings: Settings | Callable[[Node], Settings]) -> Iterator[None]:
         """Restarts the nodes with these settings, and then without. A JVM would be cold again."""
         cluster = self.cluster
         before = {node: node.settings for node in cluster.nodes.values()}
 
-        def restart(extra: Settings) -> None:
+        def restart(extra: Settings | Callable[[Node], Settings]) -> None:
             self.end_row()
             self.clear()
             cluster.stop()
             for node, own in before.items():
-                node.settings = {**own, **extra}
+                node.settings = {**own, **(extra(node) if callable(extra) else extra)}
             cluster.start()
 
         try:

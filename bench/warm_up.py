@@ -8,6 +8,7 @@ from bench.clients import KINDS, RECORD_BYTES, batching
 from bench.options import GIB
 from bench.systems import TIDEMARK
 from bench.testbed import Testbed
+from harness.node import Settings
 
 FALL_MAX = 0.03
 
@@ -24,12 +25,11 @@ def is_level(costs: Sequence[float]) -> bool:
     return len(costs) >= 4 and sum(costs[-2:]) >= (1 - FALL_MAX) * sum(costs[-4:-2])
 
 
-def warm_up(bed: Testbed) -> WarmUp:
-    producers = [bed.producer(kind, batching(kind, 16384)) for kind in KINDS]
+def load_until_level(bed: Testbed, kinds: Sequence[str], settings: Settings, least_bytes: int, limit_s: float) -> WarmUp:
+    producers = [bed.producer(kind, {**batching(kind, 16384), **settings}) for kind in kinds]
     records = bed.options.pass_bytes // RECORD_BYTES
     round_bytes = records * RECORD_BYTES * len(producers)
-    deadline = time.monotonic() + bed.options.warm_up_s
-    least_bytes = 0 if bed.system.name == TIDEMARK else bed.options.warm_up_bytes
+    deadline = time.monotonic() + limit_s
     costs: list[float] = []
     level = False
     while not costs or (not level and time.monotonic() < deadline):
@@ -41,5 +41,11 @@ def warm_up(bed: Testbed) -> WarmUp:
         costs.append((bed.cpu() - before).brokers_s * GIB / round_bytes)
         level = len(costs) * round_bytes >= least_bytes and is_level(costs)
     bed.end_row()
-    bed.warm = True
     return WarmUp(round_bytes, costs, level)
+
+
+def warm_up(bed: Testbed) -> WarmUp:
+    least_bytes = 0 if bed.system.name == TIDEMARK else bed.options.warm_up_bytes
+    done = load_until_level(bed, KINDS, {}, least_bytes, bed.options.warm_up_s)
+    bed.warm = True
+    return done

@@ -16,6 +16,7 @@ from bench.rows import (
     soak,
     start,
     steady,
+    tls,
     transactions,
 )
 
@@ -24,6 +25,7 @@ ROWS = [
     *memory.ROWS,
     *consume.ROWS,
     *produce.ROWS,  # After the other heavy rows, so that a JVM is at its warmest.
+    *tls.ROWS,
     *requests.ROWS,
     *latency.ROWS,
     *transactions.ROWS,
@@ -36,4 +38,5 @@ ROWS = [
     *failover.ROWS,
     *compaction.ROWS,
     *scale.ROWS,
+    *tls.RESTARTING_ROWS,
 ]

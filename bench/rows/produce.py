@@ -11,6 +11,7 @@ from bench.results import Metric, Sample
 from bench.rows.row import Row
 from bench.systems import KAFKA, TIDEMARK
 from bench.testbed import Testbed
+from harness.node import Settings
 
 SMALL, LARGE = 16384, 10**6
 
@@ -22,12 +23,13 @@ class Pass:
     mib_per_s: float
 
 
-def _passes(bed: Testbed, kind: str, batch_bytes: int, codec: str = "none") -> Iterator[Pass]:
+def passes(bed: Testbed, kind: str, batch_bytes: int, codec: str = "none", extra: Settings | None = None) -> Iterator[Pass]:
     # Compressing is the client's work, and slow.
     size = bed.options.pass_bytes // (1 if codec == "none" else 2)
     records = size // RECORD_BYTES
     bed.clear()
-    producer = bed.producer(kind, {**batching(kind, batch_bytes), "compression.type": codec})
+    settings = {**batching(kind, batch_bytes), "compression.type": codec, **(extra or {})}
+    producer = bed.producer(kind, settings)
     producer.produce(bed.topic(), records)  # Warms the client, and this path in the broker.
     for _ in range(bed.options.repeats):
         bed.rest()
@@ -48,10 +50,10 @@ def measure(
     bed: Testbed, batch_bytes: int, codec: str, cpu_max: float, speed_min: float | None
 ) -> Iterator[Sample]:
     for kind in KINDS:
-        passes = list(_passes(bed, kind, batch_bytes, codec))
+        measured = list(passes(bed, kind, batch_bytes, codec))
         if bed.system.name == KAFKA and (batch_bytes, codec) == (SMALL, "none"):
-            bed.kafka_figures[f"{kind} throughput"] = [done.mib_per_s for done in passes]
-        for done in passes:
+            bed.kafka_figures[f"{kind} throughput"] = [done.mib_per_s for done in measured]
+        for done in measured:
             yield Sample(Metric(f"{kind}: broker CPU", "s/GiB", cpu_max), done.broker_s_per_gib)
             yield Sample(Metric(f"{kind}: whole-machine CPU", "s/GiB"), done.machine_s_per_gib)
             yield Sample(
@@ -63,7 +65,7 @@ def _throughputs(bed: Testbed) -> Iterator[Sample]:
     for kind in KINDS:
         metric = Metric(f"{kind}: throughput", "MiB/s", ratio_min=1)
         known = bed.kafka_figures.get(f"{kind} throughput") if bed.system.name == KAFKA else None
-        for speed in known or [done.mib_per_s for done in _passes(bed, kind, SMALL)]:
+        for speed in known or [done.mib_per_s for done in passes(bed, kind, SMALL)]:
             yield Sample(metric, speed)
 
 

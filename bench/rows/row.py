@@ -7,6 +7,7 @@ from bench.options import Options
 from bench.results import Sample
 from bench.systems import KAFKA, KAFKA_TUNED, TIDEMARK
 from bench.testbed import Testbed
+from harness import Cluster
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Row:
     default: bool = True
     # Time that the row is told to take, which is added to the time limits.
     fixed_s: Callable[[Options], float] = lambda _: 0
+    # Given a system's name and a shared cluster that has yet to start, in a run that has this row.
+    prepare: Callable[[str, Cluster], None] | None = None
 
     def runs_on(self, system: str) -> bool:
         return {TIDEMARK: True, KAFKA: self.kafka, KAFKA_TUNED: self.tuned_kafka}[system]

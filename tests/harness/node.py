@@ -38,7 +38,7 @@ class Node:
         self.prefix: list[str] = []  # These two add to the cluster's, at each start.
         self.environment: dict[str, str] = {}
         self.frozen = False
-        self._ports = Port(), Port()
+        self._ports = [Port(), Port()]
         self.port, self.controller_port = (port.number for port in self._ports)
         self._process: subprocess.Popen[bytes] | None = None
         self._exit_seen = False
@@ -73,6 +73,11 @@ class Node:
     @property
     def pid(self) -> int:
         return self._started_process().pid
+
+    def claim_port(self) -> int:
+        """For one more listener."""
+        self._ports.append(Port())
+        return self._ports[-1].number
 
     def partition_dir(self, topic: str, partition: int = 0) -> Path:
         return self.data_dir / f"{topic}-{partition}"
