@@ -25,7 +25,9 @@ def is_level(costs: Sequence[float]) -> bool:
     return len(costs) >= 4 and sum(costs[-2:]) >= (1 - FALL_MAX) * sum(costs[-4:-2])
 
 
-def load_until_level(bed: Testbed, kinds: Sequence[str], settings: Settings, least_bytes: int, limit_s: float) -> WarmUp:
+def load_until_level(
+    bed: Testbed, kinds: Sequence[str], settings: Settings, least_bytes: int, limit_s: float
+) -> WarmUp:
     producers = [bed.producer(kind, {**batching(kind, 16384), **settings}) for kind in kinds]
     records = bed.options.pass_bytes // RECORD_BYTES
     round_bytes = records * RECORD_BYTES * len(producers)

@@ -23,7 +23,9 @@ class Pass:
     mib_per_s: float
 
 
-def passes(bed: Testbed, kind: str, batch_bytes: int, codec: str = "none", extra: Settings | None = None) -> Iterator[Pass]:
+def passes(
+    bed: Testbed, kind: str, batch_bytes: int, codec: str = "none", extra: Settings | None = None
+) -> Iterator[Pass]:
     # Compressing is the client's work, and slow.
     size = bed.options.pass_bytes // (1 if codec == "none" else 2)
     records = size // RECORD_BYTES

@@ -39,8 +39,11 @@ static tm_rc sees_everyone(admin_client *admin, const cli_local_plan *plan,
 static tm_rc await_ready(admin_client *admin, cli_local_plan *plan, tm_error *err) {
     for (size_t ready = 0; ready < plan->count && cli_interrupts() == 0;) {
         TM_EACH (node, plan->nodes, plan->count) {
-            if (!cli_local_node_reap(node)) continue;
+            /* It would never be ready to tell us so. */
+            bool distrusts = cli_local_node_has_logged(node, "could not secure a connection");
+            if (!distrusts && !cli_local_node_reap(node)) continue;
             cli_local_node_show_log(node, admin->arena);
+            if (distrusts) return tm_fail(err, TM_IO, "the nodes cannot trust each other");
             return tm_fail(err, TM_IO, "node %d %s as it started", node->id,
                            cli_local_node_ending(node, admin->arena));
         }

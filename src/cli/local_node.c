@@ -88,15 +88,27 @@ const char *cli_local_node_ending(const cli_local_node *node, tm_arena *arena) {
     return tm_arena_format(arena, "failed with status %d", WEXITSTATUS(status)).data;
 }
 
-void cli_local_node_show_log(const cli_local_node *node, tm_arena *arena) {
+/* The last whole lines of this run. */
+static tm_str read_tail(const cli_local_node *node, char tail[LOG_TAIL_BYTES]) {
     int log = open(node->log_path, O_RDONLY | O_CLOEXEC);
-    if (log < 0) return;
-    char tail[LOG_TAIL_BYTES];
+    if (log < 0) return tm_str_of("");
     off_t from = tm_max(node->log_start, lseek(log, 0, SEEK_END) - LOG_TAIL_BYTES);
-    tm_str rest = {tail, (size_t)tm_max(pread(log, tail, sizeof tail, from), 0)};
+    tm_str rest = {tail, (size_t)tm_max(pread(log, tail, LOG_TAIL_BYTES, from), 0)};
     close(log);
     tm_str line;
     if (from > node->log_start) (void)config_split(rest, '\n', &line, &rest);
-    while (config_split(rest, '\n', &line, &rest))
+    return rest;
+}
+
+bool cli_local_node_has_logged(const cli_local_node *node, const char *text) {
+    char tail[LOG_TAIL_BYTES];
+    tm_str lines = read_tail(node, tail);
+    return memmem(lines.data, lines.size, text, strlen(text)) != NULL;
+}
+
+void cli_local_node_show_log(const cli_local_node *node, tm_arena *arena) {
+    char tail[LOG_TAIL_BYTES];
+    tm_str rest = read_tail(node, tail);
+    for (tm_str line; config_split(rest, '\n', &line, &rest);)
         fprintf(stderr, "node %d: %s\n", node->id, admin_printable(arena, line));
 }

@@ -23,4 +23,5 @@ TM_MUST_USE tm_rc cli_local_node_start(cli_local_node *node, tm_arena *arena, tm
 bool cli_local_node_reap(cli_local_node *node); /* True if it has just ended. */
 void cli_local_node_signal(const cli_local_node *node, int signal);
 const char *cli_local_node_ending(const cli_local_node *node, tm_arena *arena);
-void cli_local_node_show_log(const cli_local_node *node, tm_arena *arena); /* Its last lines. */
+void cli_local_node_show_log(const cli_local_node *node, tm_arena *arena);    /* Its last lines. */
+bool cli_local_node_has_logged(const cli_local_node *node, const char *text); /* Lately. */

@@ -116,6 +116,18 @@ tm_rc config_properties_add(config_properties *out, config_property property, tm
     return TM_OK;
 }
 
+static size_t count_in(tm_str text, const char *mark) {
+    size_t count = 0;
+    for (const char *at = text.data; at != NULL && (at = strstr(at, mark)) != NULL; at++) count++;
+    return count;
+}
+
+/* Its other lines would be taken for names, which warnings show, and may be those of a key. */
+static bool breaks_pem(const config_property *property) {
+    return count_in(property->name, "-----BEGIN") > 0 ||
+           count_in(property->value, "-----BEGIN ") > count_in(property->value, "-----END ");
+}
+
 static tm_rc add_line(tm_str line, const char *where, tm_arena *arena, config_properties *out,
                       tm_error *err) {
     config_property property = {.where = where};
@@ -124,6 +136,11 @@ static tm_rc add_line(tm_str line, const char *where, tm_arena *arena, config_pr
         !unescape(property.value, arena, &property.value)) {
         tm_fail(err, TM_INVALID, "%s: \\u needs four hexadecimal digits, not all zero", where);
         return tm_hint(err, "Write a backslash as \\\\.");
+    }
+    if (breaks_pem(&property)) {
+        tm_fail(err, TM_INVALID, "%s: PEM text must be one setting's value, up to its -----END",
+                where);
+        return tm_hint(err, "End each of its lines but the last with a \\.");
     }
     if (property.name.size == 0 && property.value.size == 0) return TM_OK;
     return config_properties_add(out, property, err);

@@ -44,7 +44,7 @@ TEST(a_subject_is_written_as_java_writes_it) {
         const char *field, *value;
         int size, set;
     } entries[] = {
-        {"C", "SE", -1, 0},       {"O", " Acme, Inc. ", -1, 0}, {"emailAddress", "a@b", -1, 0},
+        {"C", "SE", -1, 0},     {"O", " Acme, Inc. ", -1, 0}, {"emailAddress", "a@b", -1, 0},
         {"CN", "x=#\0y", 5, 0}, {"UID", "Åsa", -1, -1},
     };
     X509_NAME *name = X509_NAME_new();

@@ -30,6 +30,10 @@ static BIO *rewrap(tm_str label, tm_str body) {
         BIO_write(block, body.data, (int)body.size);
     } else {
         for (size_t i = 0, kept = 0; i < body.size; i++) {
+            if (body.data[i] == '\\') { /* Such as the \n that a variable leaves as it was typed. */
+                i++;
+                continue;
+            }
             if (isspace((unsigned char)body.data[i])) continue;
             if (kept++ % LINE_BYTES == 0) BIO_puts(block, "\n");
             BIO_write(block, &body.data[i], 1);
@@ -82,10 +86,8 @@ tm_rc tls_pem_read(tm_bytes content, const tls_store_access *access, tls_store *
         const char *label_end = find(at, end, dashes);
         const char *body = label_end != NULL ? label_end + strlen(dashes) : NULL;
         const char *body_end = find(body, end, end_mark);
-        if (body_end == NULL || find(body, body_end, begin_mark) != NULL) {
-            tm_fail(err, TM_INVALID, "is cut short: a -----BEGIN has no -----END");
-            return tm_hint(err, "As the value of a setting, PEM needs a \\ to continue each line.");
-        }
+        if (body_end == NULL || find(body, body_end, begin_mark) != NULL)
+            return tm_fail(err, TM_INVALID, "is cut short: a -----BEGIN has no -----END");
         tm_str label = {at, (size_t)(label_end - at)};
         BIO *block = rewrap(label, (tm_str){body, (size_t)(body_end - body)});
         tm_rc rc = TM_OK;

@@ -9,6 +9,7 @@ from harness.paths import BUILD, java_tool
 
 # By the name of Kafka's script, less its "kafka-" and ".sh".
 MAIN_CLASSES = {
+    "acls": "AclCommand",
     "broker-api-versions": "BrokerApiVersionsCommand",
     "cluster": "ClusterTool",
     "configs": "ConfigCommand",

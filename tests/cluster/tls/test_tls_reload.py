@@ -77,7 +77,9 @@ def test_a_bad_file_leaves_the_old_certificate_in_force(new_secured, issuer, str
     before = shown(node.port, good.context())
 
     for listener, (credential, _) in faults.items():
-        (tmp_path / listener).write_text(credential.keystore.read_text() if credential else pem[:99])
+        (tmp_path / listener).write_text(
+            credential.keystore.read_text() if credential else pem[:99]
+        )
     ports = {}
     for listener, (_, cause) in faults.items():
         node.wait_for_log(f"ERROR +kept the old certificates.*{listener.upper()}.*{cause}")

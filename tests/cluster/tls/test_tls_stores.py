@@ -40,7 +40,9 @@ def files(tmp_path_factory, issuer, node_key, alice):
     openssl("pkcs12", "-export", "-nokeys", *trust)
     paths |= {"p12": node_key.pkcs12(PASSWORD), "pem": node_key.keystore, "key": node_key.key}
     paths |= {"crt": node_key.chain, "ca": node_key.trusted, "directory": directory}
-    texts = {f"{name}_text": one_line(paths[name]) for name in ("locked_key", "crt", "ca")}
+    texts = {"locked_key_text": one_line(paths["locked_key"])}
+    texts["crt_text"] = paths["crt"].read_text().strip().replace("\n", "\\\n  ")
+    texts["ca_text"] = paths["ca"].read_text().replace("\n", "\\\\n")
     return paths | texts
 
 
@@ -119,7 +121,6 @@ def test_every_kind_of_store_serves_its_listener(new_cluster, files, node_key, a
         ({"keystore.type": "PKCS12"}, "is PEM, but ssl.keystore.type is PKCS12"),
         ({"truststore.location": "{key}"}, "holds no certificate"),
         ({"truststore.certificates": "{ca}"}, "and not a path"),
-        ({"truststore.certificates": "-----BEGIN CERTIFICATE-----\nhunter2"}, "continue each line"),
         ({"cipher.suites": "AES128-SHA"}, '"AES128-SHA", which is not known'),
         ({"cipher.suites": "TLS_RSA_WITH_NULL_SHA256"}, "which is not safe"),
         (
@@ -136,6 +137,15 @@ def test_a_bad_store_or_setting_is_named(tmp_path, files, settings, complaint):
     said = Commands().failure("serve", path, "--check", status=2)
     assert complaint in said and "listener SSL" in said
     assert "hunter2" not in said
+
+
+def test_a_key_whose_lines_are_not_continued_is_never_shown(tmp_path, node_key):
+    key = node_key.key.read_text()
+    pasted = write_properties(tmp_path / "p", {"ssl.keystore.key": key})
+    for words in (["serve", pasted], ["status", "--command-config", node_key.key]):
+        said = Commands().failure(*words, status=2)
+        assert ":1: PEM text must be one setting's value" in said
+        assert key.splitlines()[1][:20] not in said
 
 
 def test_a_node_with_a_bad_store_does_not_start(new_secured, files):

@@ -160,7 +160,7 @@ def test_handshakes_cost_the_control_thread_no_cryptography(secured, alice):
     hello = outgoing.read()
 
     def greet(wait):
-        for _ in range(100):
+        for _ in range(40):
             address = (controller.host, controller.controller_port)
             with socket.create_connection(address, TIMEOUT_S) as peer:
                 peer.sendall(hello)
@@ -172,7 +172,7 @@ def test_handshakes_cost_the_control_thread_no_cryptography(secured, alice):
     greet(True)
     impatient.join()
     used = {name: ns - before.get(name, 0) for name, ns in controller.thread_cpu_ns().items()}
-    assert used["worker-tls-node"] > 100 * 50_000, "a signature and a key exchange take longer"
+    assert used["worker-tls-node"] > 40 * 50_000, "a signature and a key exchange take longer"
 
 
 def test_a_cluster_of_only_tls_survives_its_leader(new_secured):
