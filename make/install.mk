@@ -21,5 +21,5 @@ test-install: venv ## Test install, package and the Compose file, from a clone o
 	$(PYTHON) -m pytest tests/install $(PYTEST_ARGS)
 
 test-bare-root: ## As root: try the README, the package and the Dockerfile on a bare Debian 12
-	@$(INSTALL) debootstrap git iproute2 python3:python3
+	@$(INSTALL) bare
 	python3 -m tools.bare_root "$(BARE_ROOT)" $(STEPS)

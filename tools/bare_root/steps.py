@@ -3,9 +3,11 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from tools.bare_root.image import build_image
-from tools.bare_root.root import CHECKOUT, Root, Roots
+from tools.bare_root.root import CHECKOUT, HERE, Root, Roots
+from tools.bare_root.virtual_machine import GUEST_PACKAGES, boot_and_run
 
 USER = "newcomer"
 CLONE = f"/home/{USER}/tidemark"
@@ -39,12 +41,16 @@ def _serving(command: str, is_ready: str, job: str) -> str:
         {job}; kill $node; wait $node"""
 
 
-def package(roots: Roots) -> None:
-    """Installs, runs, upgrades, purges and installs again, in a root that has built nothing."""
+def _built_package(roots: Roots) -> Path:
     builder = roots.existing("readme")
     builder.run("make package", USER, CLONE)
-    root = roots.fresh("package")
     (deb,) = builder.inside(CLONE).glob("build/*.deb")
+    return deb
+
+
+def package(roots: Roots) -> None:
+    """Installs, runs, upgrades, purges and installs again, in a root that has built nothing."""
+    deb, root = _built_package(roots), roots.fresh("package")
     shutil.copy(deb, root.inside("/tmp"))
     install = f"{APT} install --reinstall /tmp/{deb.name}"
     root.run(f"{APT} update; {install}")
@@ -61,6 +67,16 @@ def package(roots: Roots) -> None:
     root.run(_serving(service, "tidemark status", read), "tidemark", offline=True)
 
 
+def service(roots: Roots) -> None:
+    deb, root = _built_package(roots), roots.fresh("service")
+    shutil.copy(deb, root.inside("/root"))
+    libraries = f'"$(dpkg-deb --field /root/{deb.name} Depends)"'
+    root.run(f"{APT} update; {APT} install {GUEST_PACKAGES} >/dev/null")
+    root.run(f"{APT} satisfy {libraries} >/dev/null; apt-get clean")
+    if not boot_and_run(root, HERE / "under_systemd.sh"):
+        raise SystemExit("The service failed under systemd.")
+
+
 def image(roots: Roots) -> None:
     stage = build_image(roots)
     job = f"""test "$(id -u)" != 0; echo hello | {stage.entrypoint} produce t
@@ -71,4 +87,4 @@ def image(roots: Roots) -> None:
     stage.root.run(unhealthy, stage.user, offline=True)
 
 
-STEPS = {"demo": demo, "test": test, "package": package, "image": image}
+STEPS = {"demo": demo, "test": test, "package": package, "service": service, "image": image}
