@@ -123,6 +123,15 @@ static meter *find_or_add(server_meters *meters, stripe *s, const meter_key *key
     return m;
 }
 
+/* How long until enough windows have passed for these bytes to be allowed. */
+static int64_t time_to_room_ms(const server_meters *meters, const meter *m, int64_t rate,
+                               int64_t bytes) {
+    int64_t count = meters->window_count, left = m->total, at = m->newest;
+    while (left > 0 && (left + bytes) * 1000 / rate > (count - 1) * meters->window_ms)
+        left -= m->windows[++at % count];
+    return m->origin_ms + at * meters->window_ms - m->used_ms;
+}
+
 /* Kafka's rule: wait until the bytes in the windows would have been due at the rate. */
 static server_meter_verdict measure(const server_meters *meters, meter *m, int64_t rate,
                                     server_meter_use use, int64_t bytes) {
@@ -140,6 +149,8 @@ static server_meter_verdict measure(const server_meters *meters, meter *m, int64
     if (counted) {
         m->total += bytes;
         m->windows[current % count] += bytes;
+    } else { /* By the rule alone, a consumer of large batches would get half of its rate. */
+        wait_ms = tm_min(wait_ms, time_to_room_ms(meters, m, rate, bytes));
     }
     return (server_meter_verdict){(int32_t)tm_min(wait_ms, INT32_MAX), counted};
 }

@@ -44,6 +44,15 @@ TEST(a_client_that_waits_as_told_moves_about_its_rate) {
     }
 }
 
+TEST(a_refused_fetch_waits_only_until_there_is_room) {
+    server_meters *meters = server_meters_new(&usual);
+    assert_true(note(meters, "a", METER_WISHED, BURST_BYTES, 0).counted);
+    assert_int_equal(note(meters, "a", METER_WISHED, BURST_BYTES, 0).throttle_ms, 10000);
+    assert_int_equal(note(meters, "a", METER_WISHED, BURST_BYTES, 10000).throttle_ms, 1000);
+    assert_true(note(meters, "a", METER_WISHED, BURST_BYTES, 11000).counted);
+    server_meters_free(meters);
+}
+
 TEST(a_batch_above_the_whole_allowance_goes_once_the_windows_are_empty) {
     enum { HUGE_BYTES = 3 * BURST_BYTES };
     server_meters *meters = server_meters_new(&usual);
@@ -68,6 +77,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_wait_is_the_time_until_the_bytes_were_due),
         cmocka_unit_test(a_client_that_waits_as_told_moves_about_its_rate),
+        cmocka_unit_test(a_refused_fetch_waits_only_until_there_is_room),
         cmocka_unit_test(a_batch_above_the_whole_allowance_goes_once_the_windows_are_empty),
         cmocka_unit_test(a_client_that_has_gone_quiet_gives_up_its_place_in_the_table),
     };

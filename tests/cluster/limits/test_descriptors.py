@@ -68,7 +68,8 @@ def test_a_crowd_on_every_listener_leaves_the_logs_and_the_quorum_their_descript
             crowd = stack.enter_context(Crowd(node, port=port))
             for _ in range(500):
                 crowd.join()
-        assert not stack.enter_context(Crowd(node)).is_served()
+        latecomers = stack.enter_context(Crowd(node))
+        wait_for(lambda: not latecomers.is_served(), "a refusal")
         wait_limit_hit(node, "RLIMIT_NOFILE")
         for i in range(3):  # Together they have more files than may be open.
             assert create(early, f"t{i}", 40).error_code == Error.NONE

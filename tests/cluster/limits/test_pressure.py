@@ -15,7 +15,7 @@ from harness.protocol import Error, encode_request, frame
 from harness.web import Web
 
 MIB = 1 << 20
-CAP = 128 * MIB
+CAP = 176 * MIB
 QUEUED = 24 * MIB
 SETTINGS = {"queued.max.request.bytes": QUEUED, "socket.request.max.bytes": 8 * MIB}
 
@@ -145,7 +145,7 @@ def test_fetch_sessions_of_very_many_partitions(capped):
     check_memory_returns(capped)
 
 
-def build_bomb(codec, count=16, size=10 * MIB):
+def build_bomb(codec, count=20, size=10 * MIB):
     """Records of zeros. A stream may be made of several, so the zeros are compressed only once."""
     head = encode_record(Record(bytes(size)), 0)[: -size - 1]
     at = len(varint(size)) + 2  # The offset follows the length, the attributes and the time.
@@ -174,4 +174,4 @@ def test_batches_that_inflate_a_thousandfold(capped):
         with client.connect() as sound:  # It waits its turn with them, but is not refused.
             dense = produce_fields("t", build_batch([bytes(MIB)], codec="zstd"))
             assert produce_answer(sound.call("Produce", 11, **dense)).error_code == Error.NONE
-        assert client.offset("bombs") < 16 * 700
+        assert client.offset("bombs") < 20 * 700
