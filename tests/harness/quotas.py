@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.client import Client
 from harness.protocol import Error, Message
-from harness.waiting import wait_until_equal
+from harness.waiting import wait_for
 
 DEFAULT = None
 PRODUCE, CONSUME = "producer_byte_rate", "consumer_byte_rate"
@@ -40,9 +40,9 @@ def set_quota(client: Client, entity: Entity, rates: Rates) -> None:
     answer = try_alter_quota(client, entity, rates)
     assert answer.error_code == Error.NONE, answer
 
-    def seen() -> list[Rates]:
+    def lacking() -> list[Rates]:
         # Connections are dealt to a node's loops in turn, and each loop has its own image.
         found = [rates_of(client, entity, node.id) for node in client.reachable() for _ in range(3)]
         return [each for each in found if any(each.get(k) != v for k, v in rates.items())]
 
-    wait_until_equal(seen, [], "the brokers that lack the quota")
+    wait_for(lambda: not lacking(), "every broker to have the quota")
