@@ -4,6 +4,7 @@
 
 #include "base/logger.h"
 #include "quorum/messages.h"
+#include "quorum/screen.h"
 #include "quorum/state.h"
 #include "wire/peer.h"
 
@@ -127,12 +128,15 @@ static tm_rc take_frame(quorum_peer *peer, tm_bytes frame, tm_error *err) {
     TM_TRY(quorum_read_message(frame, &peer->snapshot_parts, &message, &to, err));
     if (message.type == 0) return TM_OK;
     message.server_id = peer->sender.member;
-    if (!engine->halted && to == engine->self.member && is_of_our_cluster(engine, &peer->sender)) {
+    bool is_ours =
+        !engine->halted && to == engine->self.member && is_of_our_cluster(engine, &peer->sender);
+    tm_rc rc = is_ours ? quorum_screen(&engine->raft, &message, err) : TM_OK;
+    if (is_ours && rc == TM_OK) {
         quorum_receive(engine, &message);
     } else {
         quorum_message_discard(&message);
     }
-    return TM_OK;
+    return rc;
 }
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {

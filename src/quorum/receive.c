@@ -10,6 +10,9 @@ static void limit_append(quorum_engine *engine, struct raft_append_entries *appe
     if (bytes > 0 && !(may_replace ? quorum_directory_make_room(&engine->directory, bytes)
                                    : quorum_disk_can_append(engine, bytes)))
         quorum_message_drop_entries(append);
+    /* It would take entries from the very first for ones that follow its last (G10). */
+    if (append->prev_log_index == 0 && engine->raft.trail.offset > 0)
+        quorum_message_drop_entries(append);
     /* The library would move its commit index back to the end of this message (G4). */
     if (append->prev_log_index + append->n_entries < raft_commit_index(&engine->raft))
         append->leader_commit = 0;

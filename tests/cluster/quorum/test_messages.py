@@ -79,6 +79,38 @@ def test_g8_member_votes_before_it_has_heard_of_its_promotion(leader):
     assert not leader.voter.status().votes
 
 
+def test_g10_impossible_messages_close_their_connection_and_no_more(leader):
+    def append(term, after, after_term, *entries):
+        head = numbers(leader.member, term, after, after_term, 3)
+        return frame(APPEND, head + compact(list(entries)))
+
+    def entry(term, kind=2, data=bytes(8)):
+        return numbers(term) + bytes([kind]) + compact(data) + b"\0"
+
+    leader.send(leader.append(1, 3, commit=3))
+    wait_values(leader.voter, 3)
+    members_cut_short = b"\1" + (2).to_bytes(7, "little")
+    impossible = [
+        (append(3, 3, 3, entry(3)), "contradicts an entry that is committed"),
+        (append(3, 2, 2, entry(3)), "contradicts an entry that is committed"),
+        (append(2, 3, 2, entry(1)), "do not fit together"),
+        (append(2, 3, 2, entry(9)), "do not fit together"),
+        (append(2, 3, 2, entry(2, 3, members_cut_short)), "no valid list of members"),
+        (append((1 << 64) - 1, 3, 2), "term is out of range"),
+        (leader.snapshot(0), "do not fit together"),
+    ]
+    for message, cause in impossible:
+        with leader.voter.connect() as connection:
+            send_frame(connection, leader.hello)
+            send_frame(connection, message)
+            wait_closed(connection)
+        leader.voter.wait_for_log(cause)
+
+    with leader.voter.connect() as leader.speaking:
+        leader.send(leader.hello, leader.append(3, 5, commit=5))
+        wait_values(leader.voter, 5)
+
+
 def test_voter_whose_history_differs_stops_before_it_applies_more(leader):
     leader.send(leader.append(1, 3, commit=3))
     wait_values(leader.voter, 3)
