@@ -166,7 +166,8 @@ void dump_snapshot(dump_folder *folder, const char *name) {
     tm_error err;
     if (log_folder_read(&folder->folder, name, &bytes, &err) != TM_OK) {
         dump_problem(report, -1, -1, err.message);
-    } else if (!log_producers_decode(&producers, tm_buf_bytes(&bytes), INT32_MAX, 0)) {
+    } else if (!log_producers_decode(&producers, tm_buf_bytes(&bytes), LOG_OFFSET_MAX, INT32_MAX,
+                                     0)) {
         dump_problem(report, -1, -1, "the snapshot has a wrong version, length or CRC");
     }
     log_producers_visit(&producers, list_producer, report);

@@ -144,7 +144,7 @@ static void complete_join(void *owner) {
         if (!m->join.waiting && m->instance_id.data == NULL) group_classic_remove(m);
     }
     if (g->members == NULL) {
-        g->epoch++;
+        group_begin_epoch(g);
         coord_text_free(&g->classic.protocol);
         enter_phase(g, GROUP_EMPTY);
         group_write_classic(g);
@@ -159,7 +159,7 @@ static void complete_join(void *owner) {
     GROUP_EACH_MEMBER(m, g->members) {
         if (!g->classic.leader->join.waiting) g->classic.leader = m;
     }
-    g->epoch++;
+    group_begin_epoch(g);
     coord_text_set(&g->classic.protocol, group_elect_protocol(g));
     enter_phase(g, GROUP_COMPLETING);
     GROUP_EACH_MEMBER(m, g->members) {

@@ -37,7 +37,7 @@ void group_consumer_refresh(group *g, bool changed) {
     TM_VEC_FREE(&topics);
     if (!changed && hash == g->consumer.topics_hash) return;
     g->consumer.topics_hash = hash;
-    g->epoch++;
+    group_begin_epoch(g);
     group_write_epoch(g);
 }
 

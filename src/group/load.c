@@ -209,7 +209,8 @@ static void build_target(group_member *m, const wire_target_assignment_record *r
 static void build_consumer_part(group *g, const parsed_record *record) {
     if (record->kind == GROUP_RECORD_ASSIGNMENT_EPOCH) {
         g->consumer.assignment_epoch = record->value.assignment_epoch.assignment_epoch;
-        g->consumer.assigned_at_wall_ms = record->value.assignment_epoch.assignment_timestamp;
+        g->consumer.assigned_at_wall_ms =
+            tm_max(record->value.assignment_epoch.assignment_timestamp, 0);
         return;
     }
     group_member *m = group_member_find(g, record->key.member.member_id);

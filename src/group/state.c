@@ -50,6 +50,15 @@ void group_become(group *g, group_type type) {
     g->type = type;
 }
 
+void group_begin_epoch(group *g) {
+    if (g->epoch < INT32_MAX) {
+        g->epoch++;
+        return;
+    }
+    g->epoch = GROUP_EPOCH_FIRST;
+    if (g->type == GROUP_CONSUMER) g->consumer.assignment_epoch = 0;
+}
+
 void group_free(group *g) {
     group_shard *shard = g->shard;
     GROUP_EACH_MEMBER(m, g->members) group_member_free(m);

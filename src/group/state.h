@@ -135,6 +135,7 @@ bool group_may_create(const group_shard *shard, tm_str id);
 bool group_consumer_has_place(const group *g);      /* For one more member. */
 group *group_create(group_shard *shard, tm_str id); /* Classic and empty. */
 void group_free(group *g);
+void group_begin_epoch(group *g); /* After the largest, it starts again from the first. */
 /* Forgets all that belongs to the group's present protocol. Members and offsets stay. */
 void group_become(group *g, group_type type);
 void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)(void *owner),

@@ -128,6 +128,8 @@ tm_rc log_append(log_partition *log, uint8_t *batch, size_t size, int64_t now_ms
     meta_log_end end = log_end(log);
     wire_batch header = header_at((tm_bytes){batch, size}, 0);
     TM_ASSERT(end.epoch >= 0 && header.size == size);
+    if (end.offset + header.last_offset_delta >= LOG_OFFSET_MAX)
+        return tm_fail(err, TM_LIMIT, "\"%s\" has run out of offsets", log_folder_of(log)->path);
     wire_batch_stamp(batch, &header, end.offset, end.epoch);
     return store(log, (tm_bytes){batch, size}, now_ms, err);
 }

@@ -87,7 +87,8 @@ tm_rc log_quarantine(log_partition *log, int64_t offset, int64_t now_ms, tm_erro
 }
 
 tm_rc log_reset(log_partition *log, int64_t offset, int32_t epoch, tm_error *err) {
-    TM_ASSERT(offset >= 0);
+    if (offset < 0 || offset > LOG_OFFSET_MAX)
+        return tm_fail(err, TM_INVALID, "no log can start at offset %" PRId64, offset);
     /* First empty it where it stands, so that a crash leaves a prefix of the old log. */
     log_segment *first = log->segments.items[0];
     bool met_damage = false;

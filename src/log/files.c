@@ -32,7 +32,7 @@ bool log_take_number(tm_str *text, char terminator, int64_t *out) {
 const char *log_parse_numbered(const char *name, int64_t *offset) {
     tm_str text = tm_str_of(name);
     if (!log_take_number(&text, '.', offset) || text.data != name + OFFSET_DIGITS + 1) return NULL;
-    return name + OFFSET_DIGITS;
+    return *offset <= LOG_OFFSET_MAX ? name + OFFSET_DIGITS : NULL;
 }
 
 bool log_is_index_suffix(const char *suffix) {

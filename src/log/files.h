@@ -22,6 +22,9 @@
 #define LOG_DAMAGED_FILE "damaged"
 #define LOG_CUTTING_FILE "cutting"
 
+/* No log ends beyond this, so no sum of an offset and a length can wrap. */
+#define LOG_OFFSET_MAX (INT64_C(1) << 61)
+
 typedef struct {
     tm_fs *fs;
     char *path;

@@ -268,13 +268,23 @@ static int compare_starts(const log_producer *a, const log_producer *b) {
            (a->transaction_start < b->transaction_start);
 }
 
-bool log_producers_decode(log_producers *producers, tm_bytes snapshot, int32_t count_max,
-                          int64_t now_ms) {
+static bool lies_below(const uint8_t *entry, int64_t end) {
+    int64_t last_offset = (int64_t)tm_load_be64(entry + ENTRY_LAST_OFFSET_AT);
+    return last_offset >= -1 && last_offset < end &&
+           (int32_t)tm_load_be32(entry + ENTRY_OFFSET_DELTA_AT) >= 0 &&
+           (int64_t)tm_load_be64(entry + ENTRY_TRANSACTION_START_AT) <= last_offset;
+}
+
+bool log_producers_decode(log_producers *producers, tm_bytes snapshot, int64_t end,
+                          int32_t count_max, int64_t now_ms) {
     const uint8_t *bytes = snapshot.data;
     if (snapshot.size < HEADER_BYTES || tm_load_be16(bytes) != LOG_SNAPSHOT_VERSION ||
         snapshot.size != HEADER_BYTES + (size_t)tm_load_be32(bytes + COUNT_AT) * ENTRY_BYTES ||
         tm_load_be32(bytes + CRC_AT) != wire_crc32c(bytes + COUNT_AT, snapshot.size - COUNT_AT)) {
         return false;
+    }
+    for (size_t at = HEADER_BYTES; at < snapshot.size; at += ENTRY_BYTES) {
+        if (!lies_below(bytes + at, end)) return false;
     }
     for (size_t at = HEADER_BYTES; at < snapshot.size; at += ENTRY_BYTES) {
         const uint8_t *entry = bytes + at;

@@ -49,6 +49,7 @@ void log_producers_visit(const log_producers *producers, log_producer_visitor *v
 void log_producers_list_batches(const log_producers *producers, log_offsets *out);
 
 void log_producers_encode(const log_producers *producers, tm_buf *out);
-/* Fills an empty table. False, and it stays empty, if the snapshot fails its checks. */
-TM_MUST_USE bool log_producers_decode(log_producers *producers, tm_bytes snapshot,
+/* Fills an empty table from a snapshot of the log below `end`. False, and it stays empty, if the
+ * snapshot fails its checks. */
+TM_MUST_USE bool log_producers_decode(log_producers *producers, tm_bytes snapshot, int64_t end,
                                       int32_t count_max, int64_t now_ms);

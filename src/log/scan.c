@@ -1,5 +1,7 @@
 #include "log/scan.h"
 
+#include "log/files.h"
+
 enum { READ_AHEAD_MIN = 8 << 10, READ_AHEAD_MAX = 256 << 10 };
 
 log_scan log_scan_new(tm_file *file, int64_t size, log_boundary from, bool accepts_gaps,
@@ -41,6 +43,7 @@ const uint8_t *log_scan_bytes(log_scan *scan, int64_t position, size_t size) {
 }
 
 const char *log_offset_problem(const wire_batch *batch, int64_t end, bool accepts_gaps) {
+    if (wire_batch_end_offset(batch) > LOG_OFFSET_MAX) return "the batch has impossible offsets";
     if (batch->base_offset < end) return "the batch repeats earlier offsets";
     return batch->base_offset > end && !accepts_gaps ? "the batch skips offsets" : NULL;
 }

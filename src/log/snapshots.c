@@ -34,7 +34,7 @@ tm_rc log_load_snapshot(const log_partition *log, log_producers *producers, int6
         tm_buf bytes = {0};
         tm_rc rc = log_folder_read(log_folder_of(log),
                                    log_numbered(offset, LOG_SNAPSHOT_SUFFIX).text, &bytes, err);
-        bool sound = rc == TM_OK && log_producers_decode(producers, tm_buf_bytes(&bytes),
+        bool sound = rc == TM_OK && log_producers_decode(producers, tm_buf_bytes(&bytes), offset,
                                                          log->config.producers_max, now_ms);
         tm_buf_free(&bytes);
         if (sound) {

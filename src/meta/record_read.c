@@ -13,6 +13,8 @@
 
 enum { IDENTITY_TEXT_BYTES_MAX = 255 };
 
+#define COUNTER_MAX (INT64_C(1) << 62) /* Out of reach of counting, and far from wrapping. */
+
 static tm_rc read_text(tm_str text, const char *what, tm_arena *arena, const char **out,
                        tm_error *err) {
     if (text.size > IDENTITY_TEXT_BYTES_MAX) {
@@ -64,7 +66,12 @@ static tm_rc put_broker(meta_image *draft, const wire_meta_record_broker *from, 
     return tm_fail(err, TM_CORRUPT, "broker %d is beyond the limits", broker.id);
 }
 
+static bool can_count_on(int32_t epoch) {
+    return epoch >= 0 && epoch < INT32_MAX;
+}
+
 static bool put_partition(meta_topic *topic, const wire_meta_record_partition *from) {
+    if (!can_count_on(from->leader_epoch) || !can_count_on(from->partition_epoch)) return false;
     if (from->index < 0 || from->index > topic->partition_count ||
         from->brokers_count > META_REPLICAS_MAX || from->stamps_count != from->brokers_count ||
         from->order_count != ((from->adding | from->removing) != 0 ? from->brokers_count : 0)) {
@@ -152,6 +159,9 @@ static tm_rc put_acls(meta_image *draft, const wire_meta_record_acl *from, tm_er
 
 static tm_rc put_all(meta_image *draft, const wire_meta_record *record, tm_arena *arena,
                      tm_error *err) {
+    if (record->index < 0 || record->index > COUNTER_MAX || record->next_producer_id < 0 ||
+        record->next_producer_id > COUNTER_MAX)
+        return tm_fail(err, TM_CORRUPT, "its index or next producer id is out of range");
     draft->index = record->index;
     draft->cluster_id = record->cluster_id;
     draft->next_producer_id = record->next_producer_id;

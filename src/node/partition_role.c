@@ -110,7 +110,9 @@ bool partition_assume(node_partition *p, const partition_assignment *assignment)
     partition_lock(p);
     p->config = assignment->config;
     log_configure(p->log, &settings);
-    bool same_role = p->role != PARTITION_IDLE &&
+    bool leads = assignment->state->leader == p->node->config->node_id;
+    bool same_role = p->role != PARTITION_IDLE && leads == (p->role == PARTITION_LEADER) &&
+                     assignment->fetcher == p->fetch.watcher &&
                      p->leader_epoch == assignment->state->leader_epoch &&
                      p->broker_epoch == assignment->broker_epoch;
     bool done = (same_role || take_role(p, assignment)) && clear_damage(p, assignment);

@@ -158,6 +158,22 @@ TEST(the_default_assignor_is_the_first_listed_and_unknown_ones_stop_the_node) {
     assert_non_null(strstr(err.message, "com.example.Mine"));
 }
 
+TEST(a_group_stored_at_the_largest_epoch_starts_again_from_the_first) {
+    enum { EPOCH_RECORD = 3, EPOCH_AT = 2 };
+    group_rig *r = RIG_NEW(AT_ONCE);
+    obey(r, &(rig_consumer){"a"});
+    rig_drain(r);
+    TM_EACH (record, r->log.items, r->log.count) {
+        if (tm_load_be16(record->key.data) == EPOCH_RECORD)
+            tm_store_be32((uint8_t *)record->value.data + EPOCH_AT, INT32_MAX);
+    }
+    rig_reload(r, false);
+    rig_consumer b = {"b"};
+    assert_int_equal(rig_beat(r, &b).error_code, WIRE_NONE);
+    assert_int_equal(b.epoch, 1);
+    group_rig_free(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_member_that_will_not_let_go_is_removed_even_by_a_new_coordinator),
@@ -167,6 +183,7 @@ int main(void) {
         cmocka_unit_test(a_huge_expression_and_a_member_too_many_are_refused),
         cmocka_unit_test(an_upgrade_waits_for_what_a_cooperative_member_is_still_revoking),
         cmocka_unit_test(a_static_member_may_return_as_a_classic_one_without_a_rebalance),
+        cmocka_unit_test(a_group_stored_at_the_largest_epoch_starts_again_from_the_first),
         cmocka_unit_test(the_migration_policy_is_honoured),
         cmocka_unit_test(the_default_assignor_is_the_first_listed_and_unknown_ones_stop_the_node),
     };

@@ -234,6 +234,26 @@ TEST(a_damaged_record_is_refused_or_changes_the_hash) {
     meta_image_unref(empty);
 }
 
+TEST(a_record_whose_counters_cannot_go_on_is_refused) {
+    for (int field = 0; field < 4; field++) {
+        meta_image *draft = meta_image_edit(&(meta_image){0});
+        meta_partition partition = state_at(field == 0 ? INT32_MAX : 1);
+        if (field == 1) partition.leader_epoch = -2;
+        if (field == 2) draft->index = INT64_MAX;
+        if (field == 3) draft->next_producer_id = INT64_MAX;
+        meta_topic *topic = meta_topic_new((tm_uuid){{1}}, tm_str_of("t"), NULL, 0, 9);
+        meta_topic_put_partition(topic, 0, &partition);
+        meta_image_put_topic(draft, topic);
+        tm_buf snapshot = {0};
+        const meta_image *out = NULL;
+        tm_error err;
+        meta_snapshot_write(draft, &snapshot);
+        assert_int_equal(meta_record_apply(draft, tm_buf_bytes(&snapshot), &out, &err), TM_CORRUPT);
+        tm_buf_free(&snapshot);
+        meta_image_unref(draft);
+    }
+}
+
 TEST(a_topic_name_cannot_leave_its_directory) {
     tm_error err;
     const char *bad[] = {"", ".", "..", "../x", "a/b", "a b", "a\nb", "\xc3\xa9"};
@@ -253,6 +273,7 @@ int main(void) {
         cmocka_unit_test(a_record_keeps_every_field),
         cmocka_unit_test(an_entry_applies_only_to_the_image_that_it_was_written_for),
         cmocka_unit_test(a_damaged_record_is_refused_or_changes_the_hash),
+        cmocka_unit_test(a_record_whose_counters_cannot_go_on_is_refused),
         cmocka_unit_test(a_topic_name_cannot_leave_its_directory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

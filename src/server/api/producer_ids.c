@@ -14,7 +14,8 @@ static void on_block(server_request *request, tm_bytes encoded) {
     tm_error err;
     tm_rc rc =
         wire_decode(&wire_producer_ids_response_type, 0, encoded, &request->arena, &block, &err);
-    if (rc == TM_OK && block.error_code == WIRE_NONE && !has_ids(lane)) {
+    if (rc == TM_OK && block.error_code == WIRE_NONE && !has_ids(lane) && block.first >= 0 &&
+        block.first <= INT64_MAX - INT32_MAX) {
         lane->next_producer_id = block.first;
         lane->producer_ids_end = block.first + block.count;
     }
