@@ -113,7 +113,7 @@ static void on_fatal(void *context, const tm_error *err) {
     machine *m = context;
     SIM_TRACE(m->id, "gives up: %s", err->message);
     m->failed = true;
-    if (is_frozen(m)) return;
+    if (is_frozen(m) || sim.plan->peers_lie) return;
     if (m->failing_syncs && err->code == TM_SYNC_FAILED) {
         sim_note(SIM_SYNC_FAILED, m->id);
         return;
@@ -320,6 +320,7 @@ bool sim_machine_is_dying(int host) {
 
 bool sim_machine_listens(int id, uint16_t port) {
     const machine *m = &machines[id];
-    return m->core != NULL &&
-           (port == SIM_CONTROLLER_PORT ? m->config->is_controller : m->config->is_broker);
+    if (m->core == NULL) return false;
+    return port == SIM_CONTROLLER_PORT ? m->config->is_controller
+                                       : port == SIM_BROKER_PORT && m->config->is_broker;
 }

@@ -217,6 +217,9 @@ void sim_network_flush(sim_loop *loop) {
 static void hand_over_frame(sim_link *link, tm_buf *bytes) {
     link->unread_bytes -= bytes->size;
     if (link->peer != NULL && link->peer->loop != NULL) mark_unsent(link->peer);
+    if (sim.plan->on_peer_frame != NULL && link->host != SIM_CLIENT_HOST &&
+        link->peer_host != SIM_CLIENT_HOST)
+        sim.plan->on_peer_frame(bytes);
     sim_digest(wire_crc32c(bytes->data, bytes->size));
     if (sim_tracing == SIM_TRACE_FRAMES && bytes->size >= 2) {
         sim_trace(link->host, "receives %zu bytes from %s, key %d", bytes->size, link->base.peer,
@@ -355,7 +358,8 @@ static void on_syn(void *context) {
 tm_link *sim_network_connect(sim_loop *loop, const char *host, uint16_t port) {
     int to = 0;
     while (to < sim.plan->node_count && strcmp(host, sim_host_name(to)) != 0) to++;
-    SIM_REQUIRE(to < sim.plan->node_count, "network", "there is no host \"%s\"", host);
+    SIM_REQUIRE(to < sim.plan->node_count || sim.plan->peers_lie, "network",
+                "there is no host \"%s\"", host);
     sim_link *link = new_link(loop->host, to, port);
     link->loop = loop;
     link->deadline.run = on_syn;

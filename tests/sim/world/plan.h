@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buf.h"
 
 enum { SIM_MS = 1000, SIM_SECOND = 1000 * SIM_MS }; /* The world counts microseconds. */
 /* A node's id is also its host. Clients share the host after the last. */
@@ -40,6 +41,11 @@ typedef struct {
     int64_t session_us; /* broker.session.timeout.ms */
     int64_t faults_us;  /* How long faults go on. */
     tm_arena text;
+
+    /* For tests/fuzz. */
+    bool is_fuzzed; /* A failure aborts, which has the fuzzer keep its input. */
+    bool peers_lie; /* So a node may give up, or dial a host that does not exist. */
+    void (*on_peer_frame)(tm_buf *frame); /* As it reaches one node from another. */
 } sim_plan;
 
 void sim_plan_draw(sim_plan *plan, uint64_t seed);

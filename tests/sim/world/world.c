@@ -129,5 +129,6 @@ void sim_fail(const char *rule, const char *format, ...) {
     va_end(arguments);
     putchar('\n');
     (void)fflush(stdout);
+    if (sim.plan != NULL && sim.plan->is_fuzzed) abort();
     _exit(SIM_EXIT_BROKEN_RULE);
 }
