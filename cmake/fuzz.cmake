@@ -5,6 +5,9 @@ add_library(fuzz_objects OBJECT EXCLUDE_FROM_ALL ${FUZZ_SOURCES} tests/support/m
             tests/support/memory_node.c tests/support/rng.c)
 target_include_directories(fuzz_objects PUBLIC tests)
 target_link_libraries(fuzz_objects PUBLIC tidemark_core)
+foreach(call getaddrinfo auth_stretch_start auth_random_text_new auth_random_bytes)
+  target_link_options(fuzz_objects PUBLIC -Wl,--wrap=${call})
+endforeach()
 
 add_executable(fuzz_replay EXCLUDE_FROM_ALL tests/fuzz/replay.c)
 target_link_libraries(fuzz_replay PRIVATE fuzz_objects)

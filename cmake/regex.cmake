@@ -1,6 +1,9 @@
 # RE2's wrappers are the only C++. The C compiler's driver builds them, so that CC alone picks the
 # toolchain and its sanitizer runtime.
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+if(TM_SANITIZE MATCHES "fuzzer-no-link")
+  list(APPEND RE2_CFLAGS -fsanitize=address,fuzzer-no-link)
+endif()
 foreach(wrapper group/regex net/tls/name_rules)
   string(REPLACE "/" "_" name ${wrapper})
   set(source ${PROJECT_SOURCE_DIR}/src/${wrapper}.cc)

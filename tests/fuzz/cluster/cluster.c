@@ -11,7 +11,6 @@ enum {
     START_US = 3 * SIM_SECOND,
     LIFE_US = 12 * SIM_SECOND, /* Steps take no more time after this, to keep an input quick. */
     HOUR_MS = 3600 * 1000,
-    PARTITIONS_MAX = 32,
     KEY_BYTES = 2,
 };
 
@@ -20,6 +19,7 @@ static const char *const settings[] = {
     "log.dirs=/data",
     "log.disk.reserve.bytes=16384",
     "num.network.threads=1",
+    "max.partitions=32",
     "offsets.topic.num.partitions=1",
     "transaction.state.log.num.partitions=1",
     "group.initial.rebalance.delay.ms=20",
@@ -39,6 +39,14 @@ static const char *const settings[] = {
 static const char *const authorizer[] = {
     "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found=true",
+};
+
+static const char *const login[] = {
+    "listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
+    "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
+    "connections.max.reauth.ms=1000",
+    ("sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required "
+     "username=node password=own user_ann=first;"),
 };
 
 static const char *const replication_factors[] = {"default.replication.factor",
@@ -78,6 +86,8 @@ void cluster_begin(cluster_options options, uint8_t shape) {
         sim_plan_set(&cluster.plan, &cluster.plan.settings, "%s=%d", *name, nodes);
     TM_EACH (setting, authorizer, (shape & CLUSTER_AUTHORIZES) != 0 ? TM_COUNT(authorizer) : 0)
         sim_plan_set(&cluster.plan, &cluster.plan.settings, "%s", *setting);
+    TM_EACH (setting, login, nodes == 1 && (shape & CLUSTER_LOGS_IN) != 0 ? TM_COUNT(login) : 0)
+        sim_plan_set(&cluster.plan, &cluster.plan.settings, "%s", *setting);
     sim_tracing = fuzz_is_tracing() ? SIM_TRACE_FRAMES : SIM_TRACE_OFF;
     checks_configure(&cluster.options);
     sim_begin(&cluster.plan);
@@ -98,34 +108,13 @@ void cluster_end(void) {
     sim_plan_free(&cluster.plan);
 }
 
-/* A thousand partitions are as valid as ten, and take far longer. */
-static bool is_too_slow(const wire_api *api, tm_bytes version_and_body) {
-    static const char *const counts[] = {"num_partitions", "count"};
-    tm_arena arena = {0};
-    fuzz_message message;
-    bool is_slow = false;
-    if (fuzz_message_read(api->request, version_and_body, &arena, &message)) {
-        fuzz_sites sites = {0};
-        fuzz_message_sites(message, &sites);
-        TM_EACH (site, sites.items, sites.count) {
-            TM_EACH (name, counts, site->field->kind == WIRE_KIND_INT32 ? TM_COUNT(counts) : 0) {
-                int32_t count = strcmp(site->field->name, *name) == 0 ? *(int32_t *)site->at : 0;
-                is_slow |= count > PARTITIONS_MAX && count <= META_PARTITIONS_MAX;
-            }
-        }
-        TM_VEC_FREE(&sites);
-    }
-    tm_arena_free(&arena);
-    return is_slow;
-}
-
 static bool make_frame(fuzz_step step, tm_frame *frame) {
     tm_bytes bytes = step.payload;
     if (step.kind == CLUSTER_REQUEST) {
         if (bytes.size < 2 * sizeof(int16_t)) return false;
         const wire_api *api = fuzz_api_with_key((int16_t)tm_load_be16(bytes.data));
         int16_t version = (int16_t)tm_load_be16(bytes.data + KEY_BYTES);
-        if (api == NULL || is_too_slow(api, fuzz_after(bytes, KEY_BYTES))) return false;
+        if (api == NULL) return false;
         wire_request_write_header(api, version, 0, tm_str_of("fuzz"), frame);
         bytes = fuzz_after(bytes, 2 * sizeof(int16_t));
     } else if (wire_peer_key(bytes) >= 0) {

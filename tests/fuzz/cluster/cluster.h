@@ -18,7 +18,7 @@ enum {
     CLUSTER_KIND_COUNT,
 };
 
-enum { CLUSTER_TWO_NODES = 1, CLUSTER_AUTHORIZES = 2 }; /* Bits of a shape. */
+enum { CLUSTER_TWO_NODES = 1, CLUSTER_AUTHORIZES = 2, CLUSTER_LOGS_IN = 4 }; /* Bits of a shape. */
 /* A connection goes to the node of its lowest bit. The next step may follow before the answer. */
 enum { CLUSTER_CONNECTIONS = 8, CLUSTER_AT_ONCE = 0x80 };
 enum { CLUSTER_KILL = 0, CLUSTER_STOP = 2, CLUSTER_POWER_CUT = 4, CLUSTER_MANNERS = 6 };

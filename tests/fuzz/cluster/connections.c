@@ -3,10 +3,12 @@
 #include "sim/world/network.h"
 #include "wire/gen/api_versions.h"
 #include "wire/gen/produce.h"
+#include "wire/gen/sasl.h"
 
 typedef struct {
     tm_link *link;
     TM_VEC(wire_request_header) waiting;
+    bool may_be_bare; /* After a SaslHandshake of version 0, tokens travel with no header. */
 } connection;
 
 static struct {
@@ -21,6 +23,7 @@ enum { CORRELATION_ID_AT = 4, HEADER_BYTES_MIN = 8 };
 static void on_close(void *context, tm_link_end why TM_UNUSED) {
     connection *c = context;
     c->link = NULL;
+    c->may_be_bare = false;
     TM_VEC_FREE(&c->waiting);
 }
 
@@ -46,6 +49,10 @@ static void check_response(const wire_api *api, int16_t version, tm_bytes frame)
 
 static void on_frame(void *context, uint8_t *frame, size_t size) {
     connection *c = context;
+    if (c->may_be_bare) {
+        c->waiting.count = 0;
+        return;
+    }
     FUZZ_REQUIRE(size >= sizeof(int32_t));
     wire_request_header asked;
     /* Only a Produce may go unanswered, with acks=0. */
@@ -61,6 +68,7 @@ static void on_frame(void *context, uint8_t *frame, size_t size) {
     bool has_version = wire_api_has_version(api, asked.version);
     FUZZ_REQUIRE(has_version || asked.key == WIRE_KEY_API_VERSIONS);
     check_response(api, has_version ? asked.version : 0, (tm_bytes){frame, size});
+    c->may_be_bare = asked.key == WIRE_KEY_SASL_HANDSHAKE && asked.version == 0;
 }
 
 void connection_send(int number, tm_frame *frame) {
@@ -72,7 +80,7 @@ void connection_send(int number, tm_frame *frame) {
                             SIM_BROKER_PORT, &handler, c, INT32_MAX);
     }
     uint8_t *header = tm_buf_reserve(&frame->bytes, 0) - frame->bytes.size;
-    if (frame->bytes.size >= HEADER_BYTES_MIN) {
+    if (frame->bytes.size >= HEADER_BYTES_MIN && !c->may_be_bare) {
         tm_store_be32(header + CORRELATION_ID_AT, (uint32_t)++clients.correlation_id);
         TM_VEC_PUSH(&c->waiting,
                     (wire_request_header){(int16_t)tm_load_be16(header),

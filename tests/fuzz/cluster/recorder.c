@@ -32,6 +32,13 @@ void perform(int kind, int argument) {
     perform_last_step(start);
 }
 
+void post_bare(int connection, tm_str token) {
+    size_t start = recorder.input->size;
+    fuzz_step_write(recorder.input,
+                    (fuzz_step){CLUSTER_FRAME, (uint8_t)connection, fuzz_bytes(token)});
+    perform_last_step(start);
+}
+
 fuzz_message compose(const char *api, const char *format, ...) {
     char text[512], *words = text;
     va_list arguments;

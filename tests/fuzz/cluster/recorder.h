@@ -19,9 +19,10 @@ void embed(fuzz_message request, const char *field, tm_buf *bytes); /* Takes the
 void expect(int connection, wire_error error, fuzz_message request);
 void post(int connection, fuzz_message request); /* Waits for no answer. */
 void perform(int kind, int argument);
+void post_bare(int connection, tm_str token);
 
 #define ASK(connection, ...) expect(connection, WIRE_NONE, compose(__VA_ARGS__))
 
 /* From the last answer. Text lasts as long as the script. */
 int64_t answered_number(const char *field);
-const char *answered_text(const char *field); /* Of a string or a uuid. */
+const char *answered_text(const char *field); /* Of a string, bytes or a uuid. */

@@ -1,6 +1,8 @@
 #include <inttypes.h>
 
+#include "auth/sasl.h"
 #include "fuzz/cluster/recorder.h"
+#include "fuzz/engine/contain.h"
 #include "fuzz/engine/sample_batch.h"
 
 /* Connections. With two nodes, the second is the controller. */
@@ -224,6 +226,76 @@ static void authorize(void) {
     produce("acks=1", (fuzz_batch_plan){0});
 }
 
+static void hand_token(int connection, auth_sasl_client *client) {
+    tm_buf token = {0};
+    tm_buf_append(&token, client->reply.data, client->reply.size);
+    fuzz_message request = compose("sasl_authenticate", "auth_bytes=");
+    embed(request, "auth_bytes", &token);
+    expect(connection, WIRE_NONE, request);
+}
+
+static void log_in_as(int connection, config_login login) {
+    auth_sasl_client client = {&login, {FUZZ_NONCE}};
+    ASK(connection, "sasl_handshake", "mechanism=%s", config_mechanism_names[login.mechanism]);
+    auth_sasl_client_start(&client);
+    hand_token(connection, &client);
+    if (auth_sasl_client_take(&client, fuzz_bytes(tm_str_of(answered_text("auth_bytes")))) ==
+        AUTH_STRETCH) {
+        auth_key salted = fuzz_stretch(client.recipe);
+        auth_sasl_client_stretched(&client, &salted);
+        hand_token(connection, &client);
+    }
+    tm_arena_free(&client.arena);
+}
+
+static void log_in(void) {
+    config_login ann = {CONFIG_PLAIN, tm_str_of("ann"), tm_str_of("first")};
+    config_login bob = {CONFIG_SCRAM_SHA_256, tm_str_of("bob"), tm_str_of("second")};
+    ASK(FIRST, "api_versions", "client_software_name=a client_software_version=1");
+    log_in_as(FIRST, ann);
+    auth_key salted = fuzz_stretch((auth_recipe){bob.mechanism, META_ITERATIONS_MIN,
+                                                 fuzz_bytes(tm_str_of("salt")), bob.password});
+    tm_buf key = {0};
+    tm_buf_append(&key, salted.bytes, meta_key_size(bob.mechanism));
+    fuzz_message request = compose("alter_user_scram_credentials",
+                                   "deletions=[] name=bob mechanism=1 iterations=4096 salt=salt");
+    embed(request, "salted_password", &key);
+    expect(FIRST, WIRE_NONE, request);
+    log_in_as(SECOND, bob);
+    log_in_as(SECOND, bob);
+    ASK(SECOND, "describe_user_scram_credentials", "name=bob");
+    ASK(FIRST, "alter_user_scram_credentials", "upsertions=[] name=bob mechanism=1");
+    ASK(FIRST_AGAIN, "sasl_handshake", "v0 mechanism=PLAIN");
+    post_bare(FIRST_AGAIN, (tm_str){"\0ann\0first", 10});
+}
+
+static void ration(void) {
+    create_topic(ON_ONE);
+    ASK(FIRST, "alter_client_quotas",
+        "entity_type=client-id entity_name=fuzz key=producer_byte_rate value=60");
+    ASK(FIRST, "alter_client_quotas",
+        "entity_type=user entity_name=null key=consumer_byte_rate value=60");
+    ASK(FIRST, "describe_client_quotas", "entity_type=client-id match=fuzz");
+    expect(SECOND, WIRE_NONE, write_of("acks=1", (fuzz_batch_plan){.zeros_bytes = 600}));
+    FUZZ_REQUIRE(answered_number("throttle_time_ms") > 0);
+    ASK(FIRST, "fetch", "v12");
+}
+
+static void import(void) {
+    create_topic(ON_ONE);
+    tm_buf bytes = {0};
+    wire_batch batch;
+    fuzz_sample_batch((fuzz_batch_plan){0}, &bytes);
+    FUZZ_REQUIRE(wire_batch_parse(tm_buf_bytes(&bytes), &batch) == WIRE_BATCH_OK);
+    wire_batch_stamp(bytes.data, &batch, 5, 0);
+    fuzz_message request = compose("import_batches", "offset=0");
+    embed(request, "batches", &bytes);
+    expect(FIRST, WIRE_NONE, request);
+    ASK(FIRST, "import_batches", "offset=8 log_start_offset=6");
+    produce("acks=1", (fuzz_batch_plan){0});
+    ASK(FIRST, "fetch", "v12 fetch_offset=6 isolation_level=1");
+}
+
 static void fail_over(void) {
     create_topic(ON_BOTH);
     produce("acks=-1", (fuzz_batch_plan){0});
@@ -259,7 +331,10 @@ const script scripts[] = {
     {0, mixed_group},
     {0, transact_alone},
     {0, administer},
+    {0, ration},
+    {0, import},
     {CLUSTER_AUTHORIZES, authorize},
+    {CLUSTER_LOGS_IN, log_in},
     {CLUSTER_TWO_NODES, transact_between_nodes},
     {CLUSTER_TWO_NODES, fail_over},
     {CLUSTER_TWO_NODES, reassign},

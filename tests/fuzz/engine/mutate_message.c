@@ -52,7 +52,8 @@ static tm_str mutate_text(fuzz_mutator *m, const fuzz_site *site) {
 static tm_bytes mutate_blob(fuzz_mutator *m, const fuzz_site *site) {
     tm_bytes bytes = *(tm_bytes *)site->at;
     if (fuzz_percent(m, 5)) return (tm_bytes){0};
-    if (site->field->kind == WIRE_KIND_RECORDS) return fuzz_mutate_batches(m, bytes);
+    if (site->field->kind == WIRE_KIND_RECORDS || strcmp(site->field->name, "batches") == 0)
+        return fuzz_mutate_batches(m, bytes);
     TM_EACH (each, embedded, TM_COUNT(embedded)) {
         if (strcmp(each->field, site->field->name) == 0 && fuzz_percent(m, 85))
             return fuzz_mutate_message(m, fuzz_type_named(each->type), bytes, (fuzz_message){0});

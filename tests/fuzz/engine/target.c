@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/fs.h"
 #include "base/logger.h"
 
 const fuzz_target *const fuzz_targets[] = {&fuzz_requests, &fuzz_batches, &fuzz_logs,
@@ -73,4 +74,19 @@ static void check_line(void *context, tm_log_level level TM_UNUSED, const char *
 void fuzz_watch_log(void) {
     tm_log_set_sink(check_line, fuzz_is_tracing() ? stderr : NULL);
     tm_log_set_level(TM_LEVEL_INFO);
+}
+
+char *fuzz_directory_new(void) {
+    const char *parent = getenv("TMPDIR");
+    char *path = tm_format("%s/tidemark-fuzz-XXXXXX", parent != NULL ? parent : "/tmp");
+    FUZZ_REQUIRE(mkdtemp(path) != NULL);
+    return path;
+}
+
+void fuzz_directory_remove(char *path) {
+    tm_fs *fs = tm_fs_posix_new(4);
+    tm_error err;
+    FUZZ_OK(tm_fs_remove_tree(fs, path, &err), &err);
+    tm_fs_posix_free(fs);
+    free(path);
 }

@@ -44,3 +44,7 @@ void fuzz_require_printable(const char *text);
 /* Has log lines formatted and checked in that way. FUZZ_TRACE in the environment prints them. */
 void fuzz_watch_log(void);
 bool fuzz_is_tracing(void);
+
+/* For code that only knows real files: a new directory under TMPDIR. Removing it frees the name. */
+char *fuzz_directory_new(void);
+void fuzz_directory_remove(char *path);

@@ -1,17 +1,10 @@
 /* Both sides of SASL, and the settings that say who somebody is. */
+#include "fuzz/targets/logins.h"
+
 #include "auth/sasl.h"
 #include "config/text.h"
-#include "fuzz/engine/target.h"
+#include "fuzz/engine/contain.h"
 #include "meta/edit.h"
-
-enum {
-    ACCOUNT,   /* Begins again. The argument picks the mechanism and the client's account. */
-    TO_SERVER, /* A token. */
-    TO_CLIENT,
-    NEW_USER, /* `user NUL password`, who must be able to log in with that and nothing else. */
-    JAAS,
-    KIND_COUNT,
-};
 
 enum { ACCOUNTS = 2, TURNS_MAX = 3 };
 
@@ -27,19 +20,11 @@ typedef struct {
     auth_step server_step, client_step;
 } conversation;
 
-/* One round in place of thousands, which would leave the fuzzer no time for anything else. */
-static auth_key stretch(auth_recipe recipe) {
-    FUZZ_REQUIRE(recipe.iterations >= META_ITERATIONS_MIN &&
-                 recipe.iterations <= META_ITERATIONS_MAX);
-    recipe.iterations = 1;
-    return auth_scram_stretch(&recipe);
-}
-
 static const meta_image *image_with(config_pair user) {
     meta_image *draft = meta_image_edit(&(meta_image){0});
     for (config_mechanism scram = CONFIG_SCRAM_SHA_256; scram <= CONFIG_SCRAM_SHA_512; scram++) {
         meta_credential credential = {META_ITERATIONS_MIN, 4, "salt"};
-        auth_key salted = stretch((auth_recipe){
+        auth_key salted = fuzz_stretch((auth_recipe){
             scram, credential.iterations, {credential.salt, credential.salt_size}, user.value});
         auth_scram_derive(scram, &salted, &credential);
         meta_image_put_credential(draft, user.name, scram, &credential);
@@ -52,7 +37,7 @@ static void begin(conversation *c, auth_accounts known, uint8_t choice, config_p
     *c = (conversation){{mechanism, account.name, account.value},
                         known,
                         {mechanism, {"servernonceservernonce0123"}},
-                        {&c->login, {"clientnonceclientnonce0123"}}};
+                        {&c->login, {FUZZ_NONCE}}};
     auth_sasl_client_start(&c->client);
 }
 
@@ -64,7 +49,7 @@ static void end(conversation *c) {
 static void tell_server(conversation *c, tm_bytes token) {
     c->server_step = auth_sasl_server_take(&c->server, c->known, token);
     if (c->server_step == AUTH_STRETCH) {
-        auth_key salted = stretch(c->server.recipe);
+        auth_key salted = fuzz_stretch(c->server.recipe);
         c->server_step = auth_sasl_server_stretched(&c->server, &salted);
     }
     if (c->server_step == AUTH_FAILED) fuzz_require_printable(c->server.failure);
@@ -73,7 +58,7 @@ static void tell_server(conversation *c, tm_bytes token) {
 static void tell_client(conversation *c, tm_bytes token) {
     c->client_step = auth_sasl_client_take(&c->client, token);
     if (c->client_step == AUTH_STRETCH) {
-        auth_key salted = stretch(c->client.recipe);
+        auth_key salted = fuzz_stretch(c->client.recipe);
         c->client_step = auth_sasl_client_stretched(&c->client, &salted);
     }
     if (c->client_step == AUTH_FAILED) fuzz_require_printable(c->client.failure);
@@ -87,8 +72,8 @@ static bool converse(conversation *c, tm_buf *input) {
         if (c->server_step == AUTH_FAILED) return false;
         tell_client(c, fuzz_bytes(c->server.reply));
         if (input == NULL) continue;
-        fuzz_step_write(input, (fuzz_step){TO_SERVER, 0, question});
-        fuzz_step_write(input, (fuzz_step){TO_CLIENT, 0, fuzz_bytes(c->server.reply)});
+        fuzz_step_write(input, (fuzz_step){LOGINS_TO_SERVER, 0, question});
+        fuzz_step_write(input, (fuzz_step){LOGINS_TO_CLIENT, 0, fuzz_bytes(c->server.reply)});
     }
     return c->server_step == AUTH_DONE && c->client_step == AUTH_DONE;
 }
@@ -158,23 +143,28 @@ static void run(const fuzz_step *steps, size_t count) {
     begin(&c, usual_accounts(), 0, accounts[0]);
     TM_EACH (step, steps, count) {
         tm_str text = fuzz_text(step->payload);
-        if (step->kind == ACCOUNT) {
+        if (step->kind == LOGINS_ACCOUNT) {
             end(&c);
             begin(&c, usual_accounts(), step->argument, account_of(step->argument));
-        } else if (step->kind == TO_SERVER) {
+        } else if (step->kind == LOGINS_TO_SERVER) {
             tell_server(&c, step->payload);
             if (c.server_step == AUTH_DONE)
                 require_earned(&c, c.server.user, c.server.transcript, text);
-        } else if (step->kind == TO_CLIENT) {
+        } else if (step->kind == LOGINS_TO_CLIENT) {
             tell_client(&c, step->payload);
             if (c.client_step == AUTH_DONE && c.login.mechanism != CONFIG_PLAIN)
                 require_earned(&c, c.login.user, c.client.transcript, text);
-        } else if (step->kind == NEW_USER) {
+        } else if (step->kind == LOGINS_NEW_USER) {
             check_new_user(*step);
-        } else {
+        } else if (step->kind == LOGINS_JAAS) {
             check_jaas(text);
+        } else if (step->kind == LOGINS_NAME_RULES) {
+            logins_check_name_rules(text);
+        } else if (step->kind == LOGINS_PEM) {
+            logins_check_pem(step->payload);
         }
     }
+    logins_dial(&c.login, steps, count);
     end(&c);
 }
 
@@ -185,21 +175,40 @@ static const char *const jaas_texts[] = {
     "password=first;",
 };
 
+static void seed_dialing(fuzz_seeds *out, const config_login *login, const tm_buf *tokens) {
+    tm_buf input = {0};
+    fuzz_steps steps = fuzz_steps_read(tm_buf_bytes(tokens), LOGINS_KIND_COUNT);
+    fuzz_step_write(&input, steps.items[0]);
+    logins_write_answer(&input, NULL);
+    TM_EACH (step, steps.items, steps.count) {
+        tm_str token = fuzz_text(step->payload);
+        if (step->kind == LOGINS_TO_CLIENT) logins_write_answer(&input, &token);
+    }
+    fuzz_steps_free(&steps);
+    steps = fuzz_steps_read(tm_buf_bytes(&input), LOGINS_KIND_COUNT);
+    FUZZ_REQUIRE(logins_dial(login, steps.items, steps.count));
+    fuzz_steps_free(&steps);
+    fuzz_seeds_add(out, &input);
+}
+
 static void seed(fuzz_seeds *out) {
     static const char new_user[] = "c\xc3\xa9=2C,\0third";
     for (int choice = 0; choice < ACCOUNTS * CONFIG_MECHANISM_COUNT; choice++) {
         tm_buf input = {0};
         conversation c;
-        fuzz_step_write(&input, (fuzz_step){ACCOUNT, choice});
+        fuzz_step_write(&input, (fuzz_step){LOGINS_ACCOUNT, choice});
         begin(&c, usual_accounts(), choice, account_of(choice));
         FUZZ_REQUIRE(converse(&c, &input));
+        seed_dialing(out, &c.login, &input);
         end(&c);
         fuzz_seeds_add(out, &input);
         fuzz_seeds_add_step(
-            out, (fuzz_step){NEW_USER, choice, {(const uint8_t *)new_user, sizeof new_user - 1}});
+            out,
+            (fuzz_step){LOGINS_NEW_USER, choice, {(const uint8_t *)new_user, sizeof new_user - 1}});
     }
     TM_EACH (text, jaas_texts, TM_COUNT(jaas_texts))
-        fuzz_seeds_add_step(out, (fuzz_step){JAAS, 0, fuzz_bytes(tm_str_of(*text))});
+        fuzz_seeds_add_step(out, (fuzz_step){LOGINS_JAAS, 0, fuzz_bytes(tm_str_of(*text))});
+    logins_seed_certificates(out);
 }
 
-const fuzz_target fuzz_logins = {"logins", KIND_COUNT, run, seed};
+const fuzz_target fuzz_logins = {"logins", LOGINS_KIND_COUNT, run, seed, logins_answer_shape};

@@ -3,6 +3,7 @@
 #include "fuzz/targets/logs.h"
 
 #include "fuzz/engine/sample_batch.h"
+#include "log/formats.h"
 #include "wire/txn_marker.h"
 
 enum { NODE_ID = 1, BROKER_EPOCH = 5, QUARANTINES_MAX = 200, DAY_MS = 86400000 };
@@ -33,7 +34,8 @@ static log_config small_config(void) {
 
 static bool open_store(store *s) {
     log_dir_options options = {memory_fs_interface(s->disk), LOGS_DIRECTORY, NODE_ID};
-    if (log_dir_open(&options, &s->dir, &s->err) != TM_OK) {
+    if (log_check_formats(options.fs, options.path, NODE_ID, &s->err) != TM_OK ||
+        log_dir_open(&options, &s->dir, &s->err) != TM_OK) {
         fuzz_require_printable(s->err.message);
         return false;
     }
@@ -198,10 +200,8 @@ static void use(store *s, const fuzz_step *steps, size_t count) {
 static void run(const fuzz_step *steps, size_t count) {
     store s = {memory_fs_new(), .now_ms = FUZZ_WALL_MS};
     tm_fs *fs = memory_fs_interface(s.disk);
-    OK(&s, tm_fs_make_directories(fs, LOGS_PARTITION, &s.err));
-    TM_EACH (step, steps, count) {
-        if (step->kind == LOGS_FILE) logs_write_file(fs, *step);
-    }
+    logs_write_files(fs, "", steps, count);
+    if (count > 0 && steps[count - 1].kind == LOGS_IMPORT) logs_import(steps, count);
     if (open_store(&s)) use(&s, steps, count);
     close_store(&s);
     memory_fs_free(s.disk);
@@ -209,8 +209,11 @@ static void run(const fuzz_step *steps, size_t count) {
 
 static void seed_one(fuzz_seeds *out, int batches, const fuzz_step *history, bool stops_cleanly) {
     static const uint8_t choices[] = {0, 2, 5, 10, 17, 21, 26, 35, 41, 43, 48, 53, 62, 64};
-    static const fuzz_step later[] = {
-        {LOGS_APPEND, 3}, {LOGS_COMPACT, 2}, {LOGS_TRUNCATE, 9}, {LOGS_EXPIRE, 60}};
+    static const fuzz_step later[] = {{LOGS_APPEND, 3},
+                                      {LOGS_COMPACT, 2},
+                                      {LOGS_TRUNCATE, 9},
+                                      {LOGS_EXPIRE, 60},
+                                      {LOGS_IMPORT, 1}};
     store s = {memory_fs_new(), .name = {"t", {{1}}, 0}, .now_ms = FUZZ_WALL_MS};
     log_config config = small_config();
     FUZZ_REQUIRE(!open_store(&s));

@@ -15,6 +15,7 @@ enum {
     LOGS_TRUNCATE,
     LOGS_COMPACT,
     LOGS_EXPIRE,
+    LOGS_IMPORT, /* As the last step: the files are also read as `tidemark import` reads them. */
     LOGS_KIND_COUNT,
 };
 enum { LOGS_KEEPS_CRC = 0x80 };
@@ -22,6 +23,7 @@ enum { LOGS_KEEPS_CRC = 0x80 };
 #define LOGS_DIRECTORY "/data"
 #define LOGS_PARTITION LOGS_DIRECTORY "/t-0"
 
-void logs_write_file(tm_fs *fs, fuzz_step step);
+void logs_write_files(tm_fs *fs, const char *root, const fuzz_step *steps, size_t count);
 void logs_read_files(tm_fs *fs, tm_buf *input); /* Appends a step for each. */
 fuzz_shape logs_shape(fuzz_step step);
+void logs_import(const fuzz_step *steps, size_t count);

@@ -36,6 +36,7 @@ static const file_kind kinds[] = {
     {LOGS_DIRECTORY, "meta.properties"},
     {LOGS_DIRECTORY, "clean-shutdown"},
     {LOGS_DIRECTORY, "partition-checkpoint", CRC_IN_LAST_LINE},
+    {LOGS_DIRECTORY, "log-start-offset-checkpoint"},
 };
 
 enum { CRC_BYTES = 4, SNAPSHOT_CRC_AT = 2, CRC_LINE_BYTES = 11 };
@@ -64,13 +65,13 @@ static void put_crc_right(const file_kind *kind, tm_buf *file) {
     }
 }
 
-void logs_write_file(tm_fs *fs, fuzz_step step) {
+static void write_file(tm_fs *fs, const char *root, fuzz_step step) {
     const file_kind *kind = kind_of(step);
     size_t skipped = is_numbered(kind) ? sizeof(uint64_t) : 0;
     if (step.payload.size < skipped) return;
-    char *path = skipped > 0 ? tm_format("%s/%020" PRIu64 "%s", kind->directory,
+    char *path = skipped > 0 ? tm_format("%s%s/%020" PRIu64 "%s", root, kind->directory,
                                          tm_load_be64(step.payload.data), kind->name)
-                             : tm_format("%s/%s", kind->directory, kind->name);
+                             : tm_format("%s%s/%s", root, kind->directory, kind->name);
     tm_buf file = {0};
     tm_buf_append(&file, step.payload.data + skipped, step.payload.size - skipped);
     if ((step.argument & LOGS_KEEPS_CRC) == 0) put_crc_right(kind, &file);
@@ -78,6 +79,16 @@ void logs_write_file(tm_fs *fs, fuzz_step step) {
     FUZZ_OK(tm_fs_write_file(fs, path, tm_buf_bytes(&file), &err), &err);
     tm_buf_free(&file);
     free(path);
+}
+
+void logs_write_files(tm_fs *fs, const char *root, const fuzz_step *steps, size_t count) {
+    tm_error err;
+    char *partition = tm_format("%s%s", root, LOGS_PARTITION);
+    FUZZ_OK(tm_fs_make_directories(fs, partition, &err), &err);
+    free(partition);
+    TM_EACH (step, steps, count) {
+        if (step->kind == LOGS_FILE) write_file(fs, root, *step);
+    }
 }
 
 static void read_file(tm_fs *fs, const file_kind *kind, const char *name, tm_buf *input) {

@@ -38,12 +38,17 @@ static void check_codec(const wire_type *type, tm_bytes bytes) {
 }
 
 static void require_same(const meta_image *a, const meta_image *b) {
-    tm_buf entry = {0};
-    FUZZ_REQUIRE(!meta_entry_write(a, b, &entry));
+    tm_buf first = {0}, second = {0};
+    meta_image rehashed = *b;
+    rehashed.hash = a->hash;
+    meta_snapshot_write(a, &first);
+    meta_snapshot_write(&rehashed, &second);
+    FUZZ_REQUIRE(fuzz_same(tm_buf_bytes(&first), tm_buf_bytes(&second)));
     FUZZ_REQUIRE(a->partition_count == b->partition_count && a->topic_count == b->topic_count &&
                  a->replica_count == b->replica_count &&
                  a->topic_config_bytes == b->topic_config_bytes);
-    tm_buf_free(&entry);
+    tm_buf_free(&first);
+    tm_buf_free(&second);
 }
 
 /* A snapshot of an image, and the entry that leads to it from the one before, both give it back. */

@@ -4,6 +4,7 @@
 
 #include "admin/text.h"
 #include "config/address.h"
+#include "config/client.h"
 #include "config/describe.h"
 #include "config/edit.h"
 #include "config/live.h"
@@ -73,6 +74,12 @@ static void load(tm_bytes file, const char *const *overrides, size_t count, conf
     } else {
         fuzz_require_printable(err.message);
         fuzz_require_printable(err.hint);
+    }
+    config_client client;
+    if (config_client_load(path, arena, &client, &err) == TM_OK) {
+        TM_EACH (warning, client.warnings, client.warning_count) fuzz_require_printable(*warning);
+    } else {
+        fuzz_require_printable(err.message);
     }
     close(descriptor);
 }
@@ -160,6 +167,17 @@ static void run(const fuzz_step *steps, size_t count) {
 }
 
 static const char *const files[] = {
+    "listeners=A://localhost:1,CONTROLLER://localhost:2\ninter.broker.listener.name=A\n"
+    "listener.security.protocol.map=A:SASL_SSL,CONTROLLER:SSL\nssl.client.auth=required\n"
+    "ssl.keystore.location=/k.p12\nssl.keystore.password=p\nssl.truststore.location=/t.pem\n"
+    "listener.name.a.ssl.principal.mapping.rules=DEFAULT\nsasl.enabled.mechanisms=PLAIN\n"
+    "listener.name.a.plain.sasl.jaas.config=org.apache.kafka.common.security.plain."
+    "PlainLoginModule required username=a password=b user_c=d;\nsuper.users=User:a;User:b\n"
+    "max.connections.per.ip.overrides=127.0.0.1:5,[::1]:6\n",
+
+    "bootstrap.servers=a:1\nsecurity.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-256\n"
+    "sasl.username=a\nsasl.password=b\nssl.truststore.type=PEM\nssl.ca.location=/t.pem\n",
+
     "# One node\nnode.id=1\nprocess.roles=broker,controller\n"
     "listeners=PLAINTEXT://localhost:9092,CONTROLLER://[::1]:9093\n"
     "advertised.listeners=PLAINTEXT://example.org:9092\ncontroller.listener.names=CONTROLLER\n"

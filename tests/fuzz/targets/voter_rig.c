@@ -215,10 +215,8 @@ static void close_engine(void) {
 }
 
 void voter_begin(void) {
-    const char *parent = getenv("TMPDIR");
     memset(&rig, 0, sizeof rig);
-    rig.directory = tm_format("%s/tidemark-fuzz-XXXXXX", parent != NULL ? parent : "/tmp");
-    FUZZ_REQUIRE(mkdtemp(rig.directory) != NULL);
+    rig.directory = fuzz_directory_new();
     open_engine();
     FUZZ_REQUIRE(rig.engine != NULL);
     quorum_founding founding = {
@@ -242,12 +240,8 @@ void voter_restart(void) {
 
 void voter_end(void) {
     close_engine();
-    tm_fs *fs = tm_fs_posix_new(4);
-    tm_error err;
-    FUZZ_OK(tm_fs_remove_tree(fs, rig.directory, &err), &err);
-    tm_fs_posix_free(fs);
+    fuzz_directory_remove(rig.directory);
     tm_buf_free(&last_hello);
-    free(rig.directory);
 }
 
 const quorum_engine *voter_engine(void) {
