@@ -106,7 +106,7 @@ int main(int argc, const char **argv) {
     int status = args.exit_status;
     if (rc != TM_OK) {
         (void)fflush(stdout);
-        fprintf(stderr, "tidemark: %s\n", err.message);
+        fprintf(stderr, "tidemark: %s\n", admin_printable(&args.arena, tm_str_of(err.message)));
         if (err.hint[0] != '\0') fprintf(stderr, "%s\n", err.hint);
         if (status == 0) status = rc == TM_INVALID ? CLI_EXIT_USAGE : CLI_EXIT_FAILED;
     }

@@ -63,8 +63,11 @@ def test_release_rolls_in_and_back_and_then_for_good(new_mixed):
     with Writer(cluster.client, "t", pause_s=0.01) as writer:
         roll(cluster, NEXT, 1, 2)
         wait_versions(cluster, 0, [NEXT, NEXT, THIS])
-        rows = table(commands.text("node", "list"), "NODE")
-        assert [row["PROTOCOL"] for row in rows] == ["0/0-1", "0/0-1", "0"]
+        wait_until_equal(
+            lambda: [row["PROTOCOL"] for row in table(commands.text("node", "list"), "NODE")],
+            ["0/0-1", "0/0-1", "0"],
+            "the table",
+        )
 
         commands.text("config", "set", "protocol.version.max=0")
         roll(cluster, NEXT, 3)
@@ -93,7 +96,8 @@ def test_version_waits_for_a_broker_that_is_down_and_then_shuts_out_older_ones(n
     cluster = new_mixed(brokers=2, controllers=1)
     install(cluster, NEXT, 1)
     cluster.start()
-    cluster.stop(2, 101)
+    cluster.stop(2)
+    cluster.stop(101)
     install(cluster, NEXT, 101)
     cluster.start(101)
     wait_versions(cluster, 0, [NEXT, "None-None", NEXT])

@@ -9,7 +9,7 @@ from harness.groups import ClassicMember, Group
 from harness.protocol import Error
 from harness.scenes import STEADY, wait_successor
 from harness.transactions import new_producer, wait_committed
-from harness.waiting import holds_for, wait_until_equal
+from harness.waiting import holds_for, wait_for, wait_until_equal
 
 VOTERS, BOOTSTRAP = "controller.quorum.voters", "controller.quorum.bootstrap.servers"
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
@@ -120,7 +120,7 @@ def test_controllers_found_one_cluster_once_all_have_answered(new_seeded):
     cluster[101].wipe()
     cluster.start(101)
     cluster[101].wait_for_log("joining the metadata quorum")
-    cluster.raft_leader().wait_for_log("lost its metadata log")
+    wait_for(lambda: "lost its metadata log" in cluster[102].log() + cluster[103].log(), "a copy")
     wait_voters(cluster, [101, 102, 103])
 
 

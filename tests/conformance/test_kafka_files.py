@@ -40,6 +40,7 @@ def consume(cluster, topic, level):
     settings |= {"enable.auto.commit": False, "check.crcs": True, "fetch.wait.max.ms": 10}
     consumer = Consumer({"bootstrap.servers": cluster.bootstrap, **settings})
     try:
+        consumer.list_topics(topic, TIMEOUT_S)  # Or it looks for the leader only after a pause.
         consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
         seen = []
         while (message := consumer.poll(TIMEOUT_S)) is not None and not message.error():

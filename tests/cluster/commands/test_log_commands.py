@@ -9,7 +9,7 @@ from harness.batches import TRANSACTIONAL, Record, build_batch, stored_batches, 
 from harness.client import EARLIEST
 from harness.commands import Commands
 from harness.protocol import Error, frame
-from harness.scenes import numbered, wait_replicated
+from harness.scenes import numbered, wait_replicated, wait_stored
 from harness.transactions import wait_committed
 
 FOREIGN = 1 << 62
@@ -91,6 +91,21 @@ def test_interrupted_import_goes_on_where_it_stopped(admin, client, commands, to
     assert client.values(topic) == values
 
 
+@pytest.mark.threads
+def test_import_outlasts_its_leader(new_trio, source):
+    cluster = new_trio()
+    values = [value.ljust(900_000) for value in numbered(0, 6)]
+    directory = source({0: [placed(2 * at, build_batch([v])) for at, v in enumerate(values)]})
+    cluster[3].freeze()
+    command = "log", "import", directory, "--topic", "t", "--timeout-ms", 60_000
+    with Commands(cluster).start(*command) as running:
+        wait_stored(cluster, 2, "t", 7)
+        cluster.kill(1)
+        cluster[3].thaw()
+        assert running.wait() == 0, running.errors
+    assert offsets_and_values(cluster.client, "t") == [(2 * at, v) for at, v in enumerate(values)]
+
+
 @pytest.mark.parametrize("written", [1, 2, 3])
 def test_partition_with_other_records_is_left_alone(client, commands, topic, source, written):
     client.produce(topic, numbered(0, written))
@@ -136,6 +151,13 @@ def test_mistaken_operands_are_named(shared, commands, topic, source, tmp_path):
     assert "stop it cleanly" in commands.failure("log", "import", directory)
     beyond = directory.rename(tmp_path / f"{topic}-1")
     assert "has no partition 1" in commands.failure("log", "import", beyond)
+
+
+def test_path_cannot_act_on_the_terminal(commands, topic, tmp_path):
+    directory = tmp_path / "\x1b[2J" / f"{topic}-0"
+    directory.mkdir(parents=True)
+    refusal = commands.failure("log", "import", directory)
+    assert "holds no segment" in refusal and "\x1b" not in refusal
 
 
 def test_broker_takes_no_batch_that_names_one_of_its_producers(client, topic):
