@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import ClusterSpec, KafkaCluster, TidemarkCluster
+from harness.acls import GUARDED, log_in_as_root, set_acls
 from harness.admin import Admin
 from harness.certificates import Authority
 from harness.groups import QUICK_GROUPS, Group
@@ -133,6 +134,30 @@ def tidy(request, tidy_session_cluster):
     request.node.stash.setdefault(CLUSTERS, []).append(tidy_session_cluster)
     yield tidy_session_cluster
     assert not tidy_session_cluster.problems()
+
+
+@pytest.fixture(scope="session")
+def guarded_session_cluster(request, tmp_path_factory):
+    settings = QUICK_GROUPS | QUICK_TRANSACTIONS | GUARDED
+    settings |= {
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+    }
+    cluster = build_cluster(request.config, tmp_path_factory.mktemp("guarded"), settings, brokers=1)
+    log_in_as_root(cluster)
+    with cluster:
+        yield cluster
+        finish(cluster)
+
+
+@pytest.fixture
+def guarded(request, guarded_session_cluster):
+    """One shared node with logins and the authorizer, and no ACLs. Its client is a super user."""
+    request.node.stash.setdefault(CLUSTERS, []).append(guarded_session_cluster)
+    set_acls(guarded_session_cluster.client)
+    yield guarded_session_cluster
+    assert not guarded_session_cluster.problems()
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,7 @@ tm_rc admin_coordinator_find(admin_client *admin, const char *group, admin_broke
             return TM_OK;
         }
         admin_refused(admin->arena, found->error_code, found->error_message, err);
+        if (found->error_code == WIRE_GROUP_AUTHORIZATION_FAILED) return err->code;
         if (!admin_coordinator_is_moving(found->error_code)) break;
     } while (admin_may_retry(admin));
     return tm_wrap(err, "group %s has no coordinator",
@@ -46,17 +47,33 @@ tm_rc admin_coordinator_ask(admin_client *admin, const char *group, admin_call *
     return err->code;
 }
 
+/* By the ACLs. Then it may well exist, and any broker may lead a part of it. */
+static bool is_hidden(const wire_metadata_response_topic *topic) {
+    return topic->error_code == WIRE_TOPIC_AUTHORIZATION_FAILED;
+}
+
+static admin_exchange ask_every_broker(admin_client *admin, admin_call call) {
+    const wire_metadata_response *metadata = admin->metadata;
+    admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, metadata->brokers_count)};
+    TM_EACH (broker, metadata->brokers, metadata->brokers_count) {
+        if (admin_live_broker(admin, broker->node_id, &call.to))
+            exchange.calls[exchange.count++] = call;
+    }
+    return exchange;
+}
+
 tm_rc admin_coordinators_topic(admin_client *admin, const char *name,
                                const wire_metadata_response_topic **out, tm_error *err) {
     TM_TRY(admin_refresh(admin, &name, 1, err));
     *out = admin_known_topic(admin, tm_str_of(name));
-    if (*out != NULL && (*out)->partitions_count == 0) *out = NULL;
+    if (*out != NULL && (*out)->partitions_count == 0 && !is_hidden(*out)) *out = NULL;
     return TM_OK;
 }
 
 admin_exchange admin_coordinators_plan(admin_client *admin,
                                        const wire_metadata_response_topic *topic, admin_call call,
                                        const char **missing) {
+    if (is_hidden(topic)) return ask_every_broker(admin, call);
     admin_exchange exchange = {TM_ARENA_NEW(admin->arena, admin_call, topic->partitions_count)};
     TM_EACH (partition, topic->partitions, topic->partitions_count) {
         if (!admin_live_broker(admin, partition->leader_id, &call.to)) {

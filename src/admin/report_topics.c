@@ -90,9 +90,9 @@ tm_rc admin_report_topic(admin_client *admin, const char *name, bool all_setting
     const admin_settings *settings = NULL;
     admin_survey survey;
     TM_TRY(admin_topic(admin, name, false, &topic, err));
-    TM_TRY(admin_settings_read(admin, name, &settings, err));
+    TM_TRY(admin_settings_read_if_allowed(admin, name, &settings, err));
     TM_TRY(admin_survey_topic(admin, name, &survey, err));
-    json_t *shown = json_object();
+    json_t *shown = settings->error_code == WIRE_NONE ? json_object() : json_null();
     TM_EACH (setting, settings->configs, settings->configs_count) {
         if (!all_settings && setting->config_source != CONFIG_FROM_TOPIC) continue;
         json_object_set_new(shown, admin_printable(admin->arena, setting->name),

@@ -30,6 +30,13 @@ tm_rc admin_settings_read(admin_client *admin, const char *topic, const admin_se
                    config_quote(admin->arena, tm_str_of(topic)));
 }
 
+tm_rc admin_settings_read_if_allowed(admin_client *admin, const char *topic,
+                                     const admin_settings **out, tm_error *err) {
+    *out = NULL;
+    tm_rc rc = admin_settings_read(admin, topic, out, err);
+    return *out != NULL && (*out)->error_code == WIRE_TOPIC_AUTHORIZATION_FAILED ? TM_OK : rc;
+}
+
 int64_t admin_settings_number(const admin_settings *settings, const char *name, int64_t if_unset) {
     int64_t number = 0;
     TM_EACH (setting, settings->configs, settings->configs_count) {

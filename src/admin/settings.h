@@ -25,4 +25,7 @@ admin_exchange admin_settings_ask_brokers(admin_client *admin, int32_t only, con
 /* Asks the broker that last gave metadata. */
 TM_MUST_USE tm_rc admin_settings_read(admin_client *admin, const char *topic,
                                       const admin_settings **out, tm_error *err);
+/* The same, but if the ACLs hide them, *out has none and keeps its error code. */
+TM_MUST_USE tm_rc admin_settings_read_if_allowed(admin_client *admin, const char *topic,
+                                                 const admin_settings **out, tm_error *err);
 int64_t admin_settings_number(const admin_settings *settings, const char *name, int64_t if_unset);

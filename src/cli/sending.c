@@ -77,7 +77,7 @@ tm_rc cli_sending_fit(cli_sending *sending, cli_sender *sender, tm_error *err) {
         return tm_fail(err, TM_IO, "--acks is %" PRId64 ", but the topic has only %d replica%s",
                        acks, replicas, admin_plural(replicas));
     }
-    TM_TRY(admin_settings_read(sender->admin, sender->topic_name, &settings, err));
+    TM_TRY(admin_settings_read_if_allowed(sender->admin, sender->topic_name, &settings, err));
     if (acks == CLI_ACKS_ALL || acks > 1) {
         int64_t asked =
             acks > 1 ? acks : admin_settings_number(settings, "quorum.required.acks", 0);

@@ -184,11 +184,18 @@ class Group:
         """ConsumerGroupHeartbeat 1. A join, at epoch 0, also says what every join must."""
         owned = {} if epoch == 0 and owned is None else owned
         body = [
-            *(compact_text(self.id), compact_text(member_id), struct.pack(">i", epoch), compact_text(instance_id)),
+            *(
+                compact_text(self.id),
+                compact_text(member_id),
+                struct.pack(">i", epoch),
+                compact_text(instance_id),
+            ),
             *(compact_text(None), struct.pack(">i", 60_000 if epoch == 0 else -1)),
             compact_array(None if topics is None else [compact_text(topic) for topic in topics]),
             *(compact_text(regex), compact_text(assignor)),
-            compact_array(None if owned is None else [_topic_partitions(*one) for one in owned.items()]),
+            compact_array(
+                None if owned is None else [_topic_partitions(*one) for one in owned.items()]
+            ),
         ]
         header = struct.pack(">hhihb", CONSUMER_GROUP_HEARTBEAT_KEY, 1, 0, -1, 0)
         with self.connect() as connection:

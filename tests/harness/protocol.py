@@ -110,6 +110,7 @@ class Error(IntEnum):
     UNSUPPORTED_ASSIGNOR = 112
     STALE_MEMBER_EPOCH = 113
     TRANSACTION_ABORTABLE = 120
+    VOTER_NOT_FOUND = 127
     INVALID_REGULAR_EXPRESSION = 128
 
 
@@ -140,6 +141,10 @@ def encode_request(
     request = _build(_message_class(f"{api}Request")[version], fields)
     request.with_header(correlation_id=correlation_id, client_id=client_id)
     return bytes(request.encode(header=True))
+
+
+def decode_response(api: str, version: int, payload: bytes) -> Message:
+    return _message_class(f"{api}Response").decode(payload, version=version, header=True)
 
 
 def frame(payload: bytes) -> bytes:
@@ -178,7 +183,7 @@ class Connection:
         payload = self.receive_frame()
         (echoed,) = struct.unpack_from(">i", payload)
         assert echoed == correlation_id, f"got answer {echoed} while awaiting {correlation_id}"
-        return _message_class(f"{api}Response").decode(payload, version=version, header=True)
+        return decode_response(api, version, payload)
 
     def call(self, api: str, version: int, /, **fields: Any) -> Message:
         self.send(api, version, **fields)
