@@ -109,9 +109,15 @@ static void admit(auth_login *login) {
     int64_t session_ms = login->settings->session_ms[login->mechanism];
     login->expires_ms = session_ms > 0 ? tm_loop_now_ms(login->loop) + session_ms : TM_NEVER;
     login->state = AUTH_LOGGED_IN;
+    if (login->has_user) {
+        auth_logins.renewed++;
+        TM_LOG_DEBUG("renewed a session", TM_STR("peer", login->peer),
+                     TM_TEXT("principal", login->identity->principal));
+    } else {
+        auth_logins.accepted++;
+    }
     login->has_user = true;
     login->attempt = NULL;
-    auth_logins.accepted++;
     reply(a, session_ms);
     free_attempt(a);
 }

@@ -33,6 +33,6 @@ void auth_login_take(auth_login *login, const meta_image *image, tm_bytes token,
 
 /* Of the whole process. */
 typedef struct {
-    _Atomic int64_t accepted, refused, expired;
+    _Atomic int64_t accepted, renewed, refused, expired;
 } auth_login_counts;
 extern auth_login_counts auth_logins;

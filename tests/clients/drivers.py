@@ -8,6 +8,8 @@ group BOOTSTRAP TOPIC GROUP PROTOCOL   The same, as a member of a group that com
 transact BOOTSTRAP TOPIC ID            Obeys each line in a transaction, and exits at a failure:
                                        "send KEY VALUE", "commit", "abort", or "offset N", which
                                        moves group ID to offset N of TOPIC-in, partition 0.
+
+With DRIVER_CA, DRIVER_MECHANISM, DRIVER_USER and DRIVER_PASSWORD set, a driver uses SASL_SSL.
 """
 
 import subprocess
@@ -18,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from harness.batches import CODECS
+from harness.logins import Login
 from harness.paths import BUILD, java_tool
 from harness.waiting import TIMEOUT_S
 
@@ -41,8 +44,17 @@ class Driver:
     def command(self, action: str, bootstrap: str, topic: str, *rest: str) -> list[str]:
         return [*map(str, self.program), action, bootstrap, topic, *rest]
 
+    def secured(self, command: list[str], trusted: Path, login: Login) -> list[str]:
+        values = {"CA": str(trusted), "MECHANISM": login.mechanism}
+        values |= {"USER": login.user, "PASSWORD": login.password}
+        return ["env", *(f"DRIVER_{name}={value}" for name, value in values.items()), *command]
+
 
 class Kcat(Driver):
+    def secured(self, command: list[str], trusted: Path, login: Login) -> list[str]:
+        settings = login.librdkafka("SASL_SSL") | {"ssl.ca.location": str(trusted)}
+        return [command[0], *(f"-X{name}={value}" for name, value in settings.items()), *command[1:]]
+
     def command(self, action: str, bootstrap: str, topic: str, *rest: str) -> list[str]:
         common = ["kcat", "-b", bootstrap, "-E"]
         if action == "produce":

@@ -20,7 +20,7 @@ CHOSEN = {"member_id", "producer_id", "cluster_id", "port", "session_id"}
 SAME_KIND = {"leader": "member_id", "previous_producer_id": "producer_id"}
 # Kafka answers these lists in the order of a hash table.
 SORTED_BY = ("name", "topic", "topic_name", "resource_name", "group_id", "partition_index", "index")
-SORTED_BY += ("partition", "partition_id", "member_id")
+SORTED_BY += ("partition", "partition_id", "member_id", "user", "mechanism")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from harness.certificates import Credential, secure, write_properties
 from harness.client import RETRIABLE, Client, succeeded
 from harness.cluster import Cluster
 from harness.protocol import Connection, Error, Message
@@ -18,6 +19,7 @@ PLAIN, SHA_256, SHA_512 = MECHANISMS = "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"
 DIGESTS = {SHA_256: "sha256", SHA_512: "sha512"}
 SCRAM_TYPES = {SHA_256: 1, SHA_512: 2}
 MODULES = "org.apache.kafka.common.security"
+ACLS = {"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer"}
 
 
 class RefusedError(Exception):
@@ -160,3 +162,24 @@ def store_user(client: Client, login: Login, iterations: int = 4096) -> Login:
     brokers = [node.id for node in client.reachable()]
     wait_for(lambda: all(admits(client, login, i) for i in brokers), f"user {login.user}")
     return login
+
+
+def allow(client: Client, user: str, resource: str, name: str, operation: str = "ALL") -> None:
+    """One literal ACL. `resource` and `operation` have Kafka's names."""
+    resources = {"TOPIC": 2, "GROUP": 3, "CLUSTER": 4, "TRANSACTIONAL_ID": 5}
+    acl = {"resource_type": resources[resource], "resource_name": name, "resource_pattern_type": 3}
+    acl |= {"principal": f"User:{user}", "host": "*", "permission_type": 3}
+    acl |= {"operation": {"ALL": 2, "DESCRIBE": 8}[operation]}
+    wait_for(
+        lambda: succeeded(client.call(None, "CreateAcls", 3, creations=[acl]).results[0]), "an ACL"
+    )
+
+
+def lock_down(cluster: Cluster, credential: Credential) -> None:
+    """Before the start: TLS, logins and ACLs on every listener."""
+    secure(cluster, credential)
+    require_logins(cluster, protocol="SASL_SSL")
+    for node in cluster.nodes.values():
+        node.settings |= ACLS
+    settings = credential.settings() | ADMIN.java("SASL_SSL")
+    cluster.command_config = write_properties(cluster.directory / "admin.properties", settings)

@@ -87,7 +87,9 @@ export class Refusal extends Error {}
  * @returns {Promise<any>}
  */
 export async function get(path) {
-  const response = await fetch(`api/v1/${path}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  // fetch refuses an address that inherits a user and password from the page's own.
+  const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const body = await response.json();
   if (!response.ok) throw new Refusal(body.error);
   return body;

@@ -12,6 +12,9 @@ import (
 type franzClient struct{ brokers []string }
 
 func (c franzClient) with(options ...kgo.Opt) []kgo.Opt {
+	if config := tlsConfig(); config != nil {
+		options = append(options, kgo.DialTLSConfig(config), kgo.SASL(mechanism()))
+	}
 	return append(options, kgo.SeedBrokers(c.brokers...), kgo.MetadataMinAge(200*time.Millisecond))
 }
 

@@ -19,6 +19,7 @@ func saramaConfig() *sarama.Config {
 	config.Consumer.Group.Heartbeat.Interval = 200 * time.Millisecond
 	config.Consumer.Group.Rebalance.Retry.Backoff = 200 * time.Millisecond
 	config.Consumer.Retry.Backoff = 200 * time.Millisecond
+	secureSarama(config)
 	return config
 }
 

@@ -28,6 +28,7 @@ public final class Driver {
         Properties settings = new Properties();
         settings.put("bootstrap.servers", args[1]);
         settings.put("auto.offset.reset", "earliest");
+        if (System.getenv("DRIVER_CA") != null) secure(settings);
         switch (args[0]) {
             case "produce" -> produce(settings, args[2], args[3]);
             case "consume" -> consume(settings, args[2]);
@@ -35,6 +36,21 @@ public final class Driver {
             case "transact" -> transact(settings, args[2], args[3]);
             default -> throw new IllegalArgumentException("unknown command " + args[0]);
         }
+    }
+
+    private static void secure(Properties settings) {
+        String mechanism = System.getenv("DRIVER_MECHANISM");
+        settings.put("security.protocol", "SASL_SSL");
+        settings.put("ssl.truststore.type", "PEM");
+        settings.put("ssl.truststore.location", System.getenv("DRIVER_CA"));
+        settings.put("sasl.mechanism", mechanism);
+        settings.put(
+                "sasl.jaas.config",
+                "org.apache.kafka.common.security.%sLoginModule required username='%s' password='%s';"
+                        .formatted(
+                                mechanism.equals("PLAIN") ? "plain.Plain" : "scram.Scram",
+                                System.getenv("DRIVER_USER"),
+                                System.getenv("DRIVER_PASSWORD")));
     }
 
     private static void produce(Properties settings, String topic, String codec)

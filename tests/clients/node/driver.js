@@ -1,4 +1,5 @@
 // Drives kafkajs. The commands are described in drivers.py.
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import kafkajs from "kafkajs";
 
@@ -6,7 +7,14 @@ const { CompressionTypes, Kafka, Partitioners, logLevel } = kafkajs;
 const RECORDS_PER_SEND = 100;
 
 const [command, bootstrap, topic, ...rest] = process.argv.slice(2);
+const { DRIVER_CA, DRIVER_MECHANISM, DRIVER_USER, DRIVER_PASSWORD } = process.env;
+const security = DRIVER_CA && {
+  ssl: { ca: readFileSync(DRIVER_CA) },
+  sasl: { mechanism: DRIVER_MECHANISM, username: DRIVER_USER, password: DRIVER_PASSWORD },
+  reauthenticationThreshold: 1000,
+};
 const kafka = new Kafka({
+  ...security,
   brokers: bootstrap.split(","),
   logLevel: logLevel.WARN,
   logCreator: () => (entry) => console.error(entry.log),

@@ -1,9 +1,18 @@
 """What the Python drivers share. The commands are described in drivers.py."""
 
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
+
+
+def security(protocol: str, *names: str) -> dict[str, str]:
+    """Takes the client's names for the protocol, the CA, mechanism, user and password."""
+    if "DRIVER_CA" not in os.environ:
+        return {}
+    values = [os.environ[f"DRIVER_{part}"] for part in ("CA", "MECHANISM", "USER", "PASSWORD")]
+    return {protocol: "SASL_SSL", **dict(zip(names, values, strict=True))}
 
 
 def read_input() -> Iterator[tuple[bytes, bytes]]:

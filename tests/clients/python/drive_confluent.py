@@ -2,14 +2,19 @@
 
 import sys
 
-from common import obey, print_record, read_input, stop_signal
+from common import obey, print_record, read_input, security, stop_signal
 from confluent_kafka import Consumer, Producer, TopicPartition
+
+
+def reach(bootstrap):
+    names = "ssl.ca.location", "sasl.mechanism", "sasl.username", "sasl.password"
+    return {"bootstrap.servers": bootstrap, **security("security.protocol", *names)}
 
 
 def produce(bootstrap, topic, codec):
     errors = []
     settings = {"compression.type": codec, "enable.idempotence": True}
-    producer = Producer({"bootstrap.servers": bootstrap, **settings})
+    producer = Producer({**reach(bootstrap), **settings})
     for key, value in read_input():
         producer.produce(topic, value, key, on_delivery=lambda error, _: errors.append(error))
     producer.flush()
@@ -17,11 +22,11 @@ def produce(bootstrap, topic, codec):
 
 
 def new_consumer(bootstrap, settings):
-    return Consumer({"bootstrap.servers": bootstrap, "auto.offset.reset": "earliest", **settings})
+    return Consumer({**reach(bootstrap), "auto.offset.reset": "earliest", **settings})
 
 
 def transact(bootstrap, topic, name):
-    producer = Producer({"bootstrap.servers": bootstrap, "transactional.id": name})
+    producer = Producer({**reach(bootstrap), "transactional.id": name})
     reader = new_consumer(bootstrap, {"group.id": name}).consumer_group_metadata()
 
     def send(key, value):

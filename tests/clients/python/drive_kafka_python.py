@@ -2,13 +2,18 @@
 
 import sys
 
-from common import obey, print_record, read_input, stop_signal
+from common import obey, print_record, read_input, security, stop_signal
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+
+
+def reach(servers):
+    names = "ssl_cafile", "sasl_mechanism", "sasl_plain_username", "sasl_plain_password"
+    return {"bootstrap_servers": servers, **security("security_protocol", *names)}
 
 
 def produce(servers, topic, codec):
     compression = None if codec == "none" else codec
-    producer = KafkaProducer(bootstrap_servers=servers, compression_type=compression, linger_ms=5)
+    producer = KafkaProducer(**reach(servers), compression_type=compression, linger_ms=5)
     answers = [producer.send(topic, value, key) for key, value in read_input()]
     for answer in answers:
         answer.get()
@@ -16,7 +21,7 @@ def produce(servers, topic, codec):
 
 
 def transact(servers, topic, name):
-    producer = KafkaProducer(bootstrap_servers=servers, transactional_id=name)
+    producer = KafkaProducer(**reach(servers), transactional_id=name)
 
     def send(key, value):
         producer.send(topic, value.encode(), key.encode()).get()
@@ -31,7 +36,7 @@ def transact(servers, topic, name):
 
 def consume(servers, topic):
     consumer = KafkaConsumer(
-        bootstrap_servers=servers, auto_offset_reset="earliest", isolation_level="read_committed"
+        **reach(servers), auto_offset_reset="earliest", isolation_level="read_committed"
     )
     consumer.assign([TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)])
     print_until_stopped(consumer)
@@ -41,7 +46,7 @@ def group(servers, topic, name, _protocol):
     quick = {"heartbeat_interval_ms": 200, "auto_commit_interval_ms": 200}
     print_until_stopped(
         KafkaConsumer(
-            topic, bootstrap_servers=servers, group_id=name, auto_offset_reset="earliest", **quick
+            topic, **reach(servers), group_id=name, auto_offset_reset="earliest", **quick
         )
     )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from harness import wait_for
-from harness.logins import ADMIN, MECHANISMS, Login, admits, store_user
+from harness.logins import ACLS, ADMIN, MECHANISMS, Login, admits, allow, store_user
 from harness.paths import tidemark_binary
 from harness.web import Web
 
@@ -37,13 +37,10 @@ def test_a_user_of_the_file_or_of_the_metadata_sees_the_cluster(secured, alice, 
 
 
 def test_with_acls_a_page_needs_describe_on_the_cluster(new_secured, alice):
-    authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-    cluster = new_secured({"authorizer.class.name": authorizer}, brokers=1, controllers=1)
+    cluster = new_secured(ACLS, brokers=1, controllers=1)
     cluster.client.create_topic("t")
     assert Web(cluster[1]).sending(alice.basic()).get("/metrics").status == 403
-    acl = {"resource_type": 4, "resource_name": "kafka-cluster", "resource_pattern_type": 3}
-    acl |= {"principal": "User:alice", "host": "127.0.0.1", "operation": 8, "permission_type": 3}
-    assert cluster.client.call(1, "CreateAcls", 3, creations=[acl]).results[0].error_code == 0
+    allow(cluster.client, "alice", "CLUSTER", "kafka-cluster", "DESCRIBE")
     for node in 1, 101:
         web = Web(cluster[node]).sending(alice.basic())
         topics = wait_for(lambda web=web: web.api("topics"), "the ACL to hold")["topics"]

@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 
 from harness import wait_for
+from harness.certificates import secure
 from harness.client import LATEST, fetched_values
-from harness.logins import ADMIN, MECHANISMS, NODE, SHA_256, Login, alter_users, store_user
+from harness.logins import ACLS, ADMIN, MECHANISMS, NODE, SHA_256, Login, admits, alter_users, store_user
 from harness.protocol import Connection, Error, frame
 from harness.scenes import produce_once
 from harness.transactions import new_producer, wait_committed
 
-ACLS = {"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer"}
 OPEN_ACLS = ACLS | {"allow.everyone.if.no.acl.found": True}
 PEER_KEYS = [*range(1000, 1007), *range(1020, 1029), 1060, 1090]
 REFUSED = "spoke as a node and is not one.*"
@@ -34,8 +34,8 @@ def errand(cluster):
 BROKER_HELLO = peer(1020, struct.pack(">i16s?", 77, b"a process of ours", True))
 
 
-def is_answered(node, port, login, message):
-    with Connection(node.host, port) as connection:
+def is_answered(node, port, login, message, tls=None):
+    with Connection(node.host, port, tls=tls) as connection:
         if login:
             login(connection)
         connection.socket.sendall(message)
@@ -131,7 +131,7 @@ def test_an_open_listener_beside_secured_ones_has_no_nodes(new_secured):
     assert "can act as a node" not in node.log()
 
 
-def test_open_listeners_for_nodes_or_beyond_loopback_are_warned_of(new_secured):
+def test_open_listeners_for_nodes_are_warned_of(new_secured):
     protocols = {"listener.security.protocol.map": "PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT"}
     node = new_secured(protocols, brokers=1)[1]
     node.wait_for_log('WARN .*anyone who reaches it can act as a node listener="?CONTROLLER')
@@ -180,3 +180,33 @@ def test_a_node_with_the_wrong_password_or_name_stays_out(new_secured, alice):
     cluster[1].wait_for_log("ready")
     wait_for(lambda: cluster.client.metadata([], 1).brokers, "broker 1 to be listed")
     assert [broker.node_id for broker in cluster.client.metadata([], 1).brokers] == [1]
+
+
+def test_with_certificates_a_node_has_our_subject_or_is_a_super_user(new_cluster, authority):
+    ours, listed, other = (authority.issue(f"trust-{name}") for name in ("ours", "listed", "other"))
+    settings = {"ssl.client.auth": "requested", "super.users": "User:CN=trust-listed"}
+    cluster = new_cluster(settings, brokers=1, start=False)
+    secure(cluster, ours)
+    cluster.start()
+    node = cluster[1]
+    for port, message in (node.port, errand(cluster)), (node.controller_port, BROKER_HELLO):
+        shown = ours, listed, other, authority.anonymous
+        answered = [is_answered(node, port, None, message, one.context()) for one in shown]
+        assert answered == [True, True, False, False]
+    node.wait_for_log(f"{REFUSED}User:CN=trust-other")
+
+
+def test_the_nodes_password_changes_as_the_manual_says(new_secured):
+    cluster = new_secured(brokers=2, controllers=1)
+    cluster.client.create_topic("t", assignment=[[1, 2]])
+    new = Login("node2", "secret-that-is-new")
+    both = "User:admin;User:node;User:node2"
+    steps = [(NODE.jaas(ADMIN, NODE, new), both), (new.jaas(ADMIN, NODE, new), both)]
+    for jaas, super_users in [*steps, (new.jaas(ADMIN), "User:admin")]:
+        for i in 101, 1, 2:
+            cluster.stop(i)
+            cluster[i].settings |= {"sasl.jaas.config": jaas, "super.users": super_users}
+            cluster.start(i)
+            cluster.client.wait_isr("t", [1, 2])
+    assert "refused a login" not in cluster.logs(10_000)
+    assert not admits(cluster.client, NODE)
