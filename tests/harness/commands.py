@@ -94,12 +94,12 @@ class Commands:
     def __init__(
         self, cluster: Cluster | None = None, cwd: Path | None = None, prefix: Sequence[str] = ()
     ) -> None:
-        self._cluster, self._cwd, self._prefix = cluster, cwd, prefix
+        self._cluster, self._cwd, self.prefix = cluster, cwd, prefix
 
     def line(self, *arguments: object) -> list[str]:
         bootstrap = ["--bootstrap-server", self._cluster.bootstrap] if self._cluster else []
         bootstrap += self._cluster.security_options if self._cluster else []
-        return [*self._prefix, str(tidemark_binary()), *map(str, arguments), *bootstrap]
+        return [*self.prefix, str(tidemark_binary()), *map(str, arguments), *bootstrap]
 
     def run(self, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
