@@ -120,7 +120,8 @@ static tm_rc fail_unreached(admin_client *admin, const admin_exchange *exchange,
         return tm_hint(err, "--command-config FILE gives security.protocol, ssl.* and sasl.*.");
     if (listens)
         return tm_hint(
-            err, "Check that it is a broker's port, or name more brokers in --bootstrap-server.");
+            err, "Check that it is a broker's port, or name more brokers in --bootstrap-server. A "
+                 "secured listener needs --command-config.");
     return tm_hint(
         err, "Start a node with `tidemark serve`, or give its address in --bootstrap-server.");
 }

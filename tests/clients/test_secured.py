@@ -46,10 +46,10 @@ def test_every_client_writes_and_reads_through_a_failover(new_cluster, authority
         login = enrol(cluster, driver, MECHANISMS[1 + number % 2])
         produce = driver.command("produce", cluster.bootstrap, driver.name, "none")
         consume = driver.command("consume", cluster.bootstrap, driver.name)
-        producers[driver] = run(driver.secured(produce, authority.root, login))
-        consumers[driver] = run(driver.secured(consume, authority.root, login.by("PLAIN")))
-        producers[driver].write(records(0, 1000))
-    for driver, consumer in consumers.items():
+        producers[driver.name] = run(driver.secured(produce, authority.root, login))
+        consumers[driver.name] = run(driver.secured(consume, authority.root, login.by("PLAIN")))
+        producers[driver.name].write(records(0, 1000))
+    for driver, consumer in zip(DRIVERS, consumers.values(), strict=True):
         wait_for(consumer.lines, f"the first records of {driver}")
 
     for producer in producers.values():
@@ -58,7 +58,7 @@ def test_every_client_writes_and_reads_through_a_failover(new_cluster, authority
     for driver, producer in producers.items():
         producer.write(records(2000, 3000))
         assert producer.finish() == 0, driver
-    for driver, consumer in consumers.items():
+    for driver, consumer in zip(DRIVERS, consumers.values(), strict=True):
         stored = [value.decode() for value in cluster.client.values(driver.name)]
         written = [value for _, value in records(0, 3000)]
         assert stored == written if driver.idempotent else set(stored) == set(written), driver
@@ -73,8 +73,8 @@ def test_clients_renew_their_sessions(new_cluster, authority, run):
     for number, driver in enumerate(DRIVERS):
         login = enrol(cluster, driver, MECHANISMS[number % 3])
         consume = driver.command("consume", cluster.bootstrap, driver.name)
-        consumers[driver] = run(driver.secured(consume, authority.root, login))
-    for driver, consumer in consumers.items():
+        consumers[driver.name] = run(driver.secured(consume, authority.root, login))
+    for driver, consumer in zip(DRIVERS, consumers.values(), strict=True):
         event = "session had ended" if driver is KCAT else "renewed a session"
         cluster[1].wait_for_log(f'{event} .*principal="User:{driver}"')
         cluster.client.produce(driver.name, [b"after"])

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from ssl import SSLEOFError
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ def wait_for(probe: Callable[[], T | None], what: str, timeout_s: float = TIMEOU
             if result := probe():
                 return result
             last = repr(result)
-        except (NotYetError, ConnectionError, TimeoutError) as error:
+        except (NotYetError, ConnectionError, SSLEOFError, TimeoutError) as error:
             last = f"{type(error).__name__}: {error}"
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout_s:g} s for {what}; last saw {last}")

@@ -134,3 +134,15 @@ TEST(a_node_that_could_not_log_in_does_not_start) {
     refused("sasl.jaas.config=ScramLoginModule required username=n password=p user_n=q;",
             "node.id=1", "differs");
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_client_gives_the_values_of_rfc_7677_and_checks_the_server),
+        cmocka_unit_test(the_client_refuses_a_weak_costly_or_foreign_offer),
+        cmocka_unit_test(a_recorded_exchange_cannot_be_replayed),
+        cmocka_unit_test(the_server_takes_only_well_formed_first_messages),
+        cmocka_unit_test(jaas_is_read_as_java_reads_it),
+        cmocka_unit_test(a_node_that_could_not_log_in_does_not_start),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -170,7 +170,7 @@ static const api_spec specs[] = {
     ROW(&wire_describe_protocol_api, api_describe_protocol, ON_CLUSTER(DESCRIBE, api_refuse_whole),
         .unlisted = true),
     ROW(&wire_import_batches_api, api_import_batches, ON_CLUSTER(ALTER, api_refuse_whole),
-        .needs_replicas = true, .unlisted = true),
+        .needs_replicas = true, .unlisted = true, .for_nodes = true),
 };
 _Static_assert(TM_COUNT(specs) <= SERVER_APIS_MAX, "each API has its statistics");
 

@@ -10,9 +10,10 @@ from harness.waiting import TIMEOUT_S
 
 # What a reader's pauses between the steps would see to: every broker knows each change.
 SETTLE = """
-settle() { until "$@" < /dev/null > /dev/null 2>&1; do sleep 0.05; done; }
 for id in 1 2 3; do
-  settle tidemark topic describe orders -b 127.0.0.$id --command-config alice.properties
+  until tidemark topic list -b 127.0.0.$id --command-config alice.properties | grep -q orders; do
+    sleep 0.05
+  done
 done
 """
 STOP = "trap 'kill $(jobs -p); for pid in $(jobs -p); do wait $pid || exit; done' EXIT\n"
@@ -24,7 +25,7 @@ def test_the_way_to_a_secured_cluster(isolated, tmp_path):
     *setup, use = re.findall(r"(?s)```sh\n(.*?)```", section)
     script = STOP + "".join(setup) + SETTLE + "echo\n" + use
     done = subprocess.run(
-        [*isolated.prefix, "timeout", str(3 * TIMEOUT_S), "bash", "-eu", "-c", script],
+        [*isolated.prefix, "timeout", str(2 * TIMEOUT_S), "bash", "-eu", "-c", script],
         cwd=tmp_path,
         env=os.environ | {"PATH": f"{tidemark_binary().parent}:{os.environ['PATH']}"},
         capture_output=True,

@@ -101,7 +101,7 @@ def test_users_outlast_snapshots_restarts_and_a_lost_disk(new_secured):
     for user in users:
         assert alter_users(cluster.client, upsertions=[user.upsertion()]) == {user.user: Error.NONE}
     alter_users(cluster.client, deletions=[users[1].deletion()])
-    wait_for(lambda: list(cluster[1].data_dir.glob("__cluster_metadata/*snapshot*")), "a snapshot")
+    wait_for(lambda: list(cluster[1].data_dir.rglob("snapshot-*")), "a snapshot")
     cluster.kill()
     cluster[3].wipe()
     cluster.start()

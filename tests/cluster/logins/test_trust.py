@@ -16,7 +16,7 @@ from harness.scenes import produce_once
 from harness.transactions import new_producer, wait_committed
 
 OPEN_ACLS = ACLS | {"allow.everyone.if.no.acl.found": True}
-PEER_KEYS = [*range(1000, 1007), *range(1020, 1029), 1060, 1090]
+PEER_KEYS = [*range(1000, 1008), *range(1020, 1029), 1060, 1090]
 REFUSED = "spoke as a node and is not one.*"
 
 
@@ -49,11 +49,18 @@ def abort_error(client, topic):
     return answer.markers[0].topics[0].partitions[0].error_code
 
 
-def remove_voter_error(client):
-    with client.connect() as connection:
-        header = struct.pack(">hhih", 1120, 0, 1, -1) + b"\0"
-        connection.socket.sendall(frame(header + struct.pack(">i?i", 99, True, 5000) + b"\0"))
+def own_api_error(client, key, body):
+    with client.connect(1) as connection:
+        connection.socket.sendall(frame(struct.pack(">hhihx", key, 0, 1, -1) + body + b"\0"))
         return struct.unpack_from(">h", connection.receive_frame(), 5)[0]
+
+
+def remove_voter_error(client):
+    return own_api_error(client, 1120, struct.pack(">i?i", 99, True, 5000))
+
+
+def import_error(client):
+    return own_api_error(client, 1140, b"\x02x" + struct.pack(">iqqi", 0, 0, 0, 5000) + b"\x01")
 
 
 @pytest.mark.parametrize("acls", [{}, OPEN_ACLS], ids=["no ACLs", "ACLs that allow all"])
@@ -80,13 +87,15 @@ def test_no_user_can_speak_as_a_node(new_secured, alice, acls):
         assert alter_users(client, deletions=[theft.deletion()]) == denied
 
 
-def test_without_acls_markers_and_voters_are_for_super_users(secured, alice, name):
+def test_without_acls_markers_voters_and_imports_are_for_super_users(secured, alice, name):
     topic = secured.client.create_topic(name, assignment=[[1]])
     user = secured.client.logged_in(alice)
     assert abort_error(user, topic) == Error.CLUSTER_AUTHORIZATION_FAILED
     assert abort_error(secured.client, topic) == Error.INVALID_REQUEST
     assert remove_voter_error(user) == Error.CLUSTER_AUTHORIZATION_FAILED
     assert remove_voter_error(secured.client) != Error.CLUSTER_AUTHORIZATION_FAILED
+    assert import_error(user) == Error.CLUSTER_AUTHORIZATION_FAILED
+    assert import_error(secured.client) == Error.UNKNOWN_TOPIC_OR_PARTITION
     with user.connect() as connection:  # The brokers' form of AddPartitionsToTxn is not served.
         connection.send("AddPartitionsToTxn", 4, transactions=[])
         assert connection.closes_without_answer()
