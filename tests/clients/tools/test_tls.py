@@ -31,7 +31,7 @@ def stores(keystore, truststore):
 def test_a_jks_store_converts_as_told_and_serves_java(new_cluster, host, tmp_path):
     jks, trust = tmp_path / "FILE", tmp_path / "trust.p12"
     own = ("-keystore", jks, "-storetype", "JKS", "-storepass", PASSWORD, "-keypass", PASSWORD)
-    keytool("-genkeypair", "-keyalg", "RSA", "-dname", "CN=n", "-ext", "san=ip:127.0.0.1", *own)
+    keytool("-genkeypair", "-keyalg", "EC", "-dname", "CN=n", "-ext", "san=ip:127.0.0.1", *own)
     keytool("-exportcert", "-rfc", "-file", certificate := tmp_path / "node.crt", *own)
     keytool("-importcert", "-file", certificate, "-keystore", trust, "-storepass", PASSWORD)
     cluster = new_cluster(brokers=1, start=False)
