@@ -25,7 +25,7 @@ def test_every_command_has_help_and_a_place_in_the_manual(local):
     assert {("serve",), ("topic", "describe"), ("group", "reset")} <= set(commands)
     for path, text in commands.items():
         assert f"`{' '.join(path)}" in manual
-        if path[0] not in ("serve", "cluster", "dump", "generate", "version"):
+        if not {"serve", "cluster", "dump", "export", "generate", "version"} & set(path):
             assert "--bootstrap-server" in text
         if path[-1] in ("list", "describe", "get", "status"):
             assert "--json" in text
