@@ -42,9 +42,8 @@ static auth_step take_first(auth_sasl_client *c, tm_str message) {
     if (!config_parse_integer(count, META_ITERATIONS_MIN, META_ITERATIONS_MAX, &iterations))
         return fail(c, "asked for a number of iterations outside 4096 to 16384");
     c->whole_nonce = tm_arena_str(&c->arena, nonce);
-    c->transcript =
-        tm_arena_format(&c->arena, "%s,%.*s,c=%s,r=%s", c->transcript.data, TM_STR_ARGS(message),
-                        header_in_base64, c->whole_nonce.data);
+    c->transcript = tm_arena_format(&c->arena, "%s,%.*s,c=%s,r=%s", c->transcript.data,
+                                    TM_STR_ARGS(message), header_in_base64, c->whole_nonce.data);
     c->recipe = (auth_recipe){c->login->mechanism, (int32_t)iterations, (tm_bytes){bytes, size},
                               c->login->password};
     c->stage = AUTH_CLIENT_WAITING;

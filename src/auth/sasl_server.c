@@ -21,9 +21,9 @@ static auth_step conclude(auth_sasl_server *s, bool matches) {
 static auth_step stretch(auth_sasl_server *s, config_mechanism scram, tm_str password,
                          const uint8_t *expected) {
     const meta_credential *credential = &s->credential;
-    s->recipe = (auth_recipe){scram, credential->iterations,
-                              (tm_bytes){credential->salt, credential->salt_size}, password,
-                              expected};
+    s->recipe =
+        (auth_recipe){scram, credential->iterations,
+                      (tm_bytes){credential->salt, credential->salt_size}, password, expected};
     s->stage = AUTH_SERVER_WAITING;
     return AUTH_STRETCH;
 }

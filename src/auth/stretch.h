@@ -1,5 +1,6 @@
 /* Salts passwords off the loops. The process has one thread for it, so a flood of logins takes at
- * most one core and delays no disk work. Right passwords are remembered, and cost that only once. */
+ * most one core and delays no disk work. Right passwords are remembered, and cost that only once.
+ */
 #pragma once
 
 #include "auth/scram.h"

@@ -48,34 +48,38 @@ bool auth_trust_admits_peer(const auth_identity *identity, const tm_link *link) 
     return false;
 }
 
+static void warn_of_exposure(const char *listener, bool is_open, bool shows_passwords) {
+    if (is_open) {
+        TM_LOG_WARN("listening beyond loopback with no authentication, so anyone who reaches this "
+                    "port is served",
+                    TM_STR("listener", listener));
+    } else if (shows_passwords) {
+        TM_LOG_WARN("listening beyond loopback for passwords that come in the clear",
+                    TM_STR("listener", listener));
+    }
+}
+
 static void warn_of_listener(const config_server *config, const config_listener *listener) {
     const config_security *security = &listener->security;
-    bool is_exposed = !config_host_is_loopback(listener->host);
-    bool is_open =
-        !config_uses_sasl(security) &&
-        !(config_uses_tls(security) && security->tls.client_auth == CONFIG_CLIENT_AUTH_REQUIRED);
+    bool has_tls = config_uses_tls(security);
+    bool needs_certificate = has_tls && security->tls.client_auth == CONFIG_CLIENT_AUTH_REQUIRED;
     if (config->is_secured && is_for_nodes(config, listener) && !config_authenticates(security)) {
         TM_LOG_WARN("nodes use a listener with no authentication, so anyone who reaches it can act "
                     "as a node",
                     TM_STR("listener", listener->name));
-    } else if (is_exposed && is_open) {
-        TM_LOG_WARN("listening beyond loopback with no authentication, so anyone who reaches this "
-                    "port is served",
-                    TM_STR("listener", listener->name));
-    } else if (is_exposed && security->protocol == CONFIG_SASL_PLAINTEXT &&
-               config_sasl_offers(&security->sasl, CONFIG_PLAIN)) {
-        TM_LOG_WARN("PLAIN without TLS sends passwords in the clear",
-                    TM_STR("listener", listener->name));
+    } else if (!config_host_is_loopback(listener->host)) {
+        warn_of_exposure(listener->name, !config_uses_sasl(security) && !needs_certificate,
+                         !has_tls && config_sasl_offers(&security->sasl, CONFIG_PLAIN));
     }
 }
 
 void auth_trust_warn(const config_server *config) {
     TM_EACH (listener, config->listeners, config->listener_count)
         warn_of_listener(config, listener);
-    if (config->http.host != NULL && !config->http.needs_login &&
-        !config_host_is_loopback(config->http.host)) {
-        TM_LOG_WARN("listening beyond loopback with no authentication, so anyone who reaches this "
-                    "port is served",
-                    TM_STR("listener", "http.listener"));
-    }
+    if (config->http.host == NULL || config_host_is_loopback(config->http.host)) return;
+    const config_security *http = &config->http.security;
+    bool needs_certificate =
+        config_uses_tls(http) && http->tls.client_auth == CONFIG_CLIENT_AUTH_REQUIRED;
+    warn_of_exposure("http.listener", !config->http.needs_login && !needs_certificate,
+                     !config_uses_tls(http));
 }

@@ -23,7 +23,8 @@ static int compare_changes(const void *a, const void *b) {
     const change *left = a, *right = b;
     if (left->name.size != right->name.size) return left->name.size < right->name.size ? -1 : 1;
     int sign = left->name.size > 0 ? memcmp(left->name.data, right->name.data, left->name.size) : 0;
-    return sign != 0 ? sign : (left->position > right->position) - (left->position < right->position);
+    return sign != 0 ? sign
+                     : (left->position > right->position) - (left->position < right->position);
 }
 
 /* Each user's lie together. It also makes room for the results. */
@@ -62,7 +63,8 @@ static wire_altered_user *next_user(controller_call *call, changes *all, changes
 static bool check_target(controller_call *call, wire_altered_user *result, int8_t mechanism) {
     const char *fault = config_user_fault(result->user);
     if (fault != NULL)
-        return CONTROLLER_REFUSE(call, result, WIRE_UNACCEPTABLE_CREDENTIAL, "The request %s.", fault);
+        return CONTROLLER_REFUSE(call, result, WIRE_UNACCEPTABLE_CREDENTIAL, "The request %s.",
+                                 fault);
     return meta_is_scram(mechanism) ||
            CONTROLLER_REFUSE(call, result, WIRE_UNSUPPORTED_SASL_MECHANISM,
                              "Mechanism %d is neither SCRAM-SHA-256 nor SCRAM-SHA-512.", mechanism);

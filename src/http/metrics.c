@@ -270,8 +270,10 @@ static void write_transactions(page *p, http_request *request) {
 
 static void write_logins(page *p) {
     single(p, "logins_total", auth_logins.accepted, "SASL logins that were accepted.");
-    single(p, "renewed_sessions_total", auth_logins.renewed, "Re-authentications that were accepted.");
-    single(p, "failed_logins_total", auth_logins.refused, "SASL and HTTP logins that were refused.");
+    single(p, "renewed_sessions_total", auth_logins.renewed,
+           "Re-authentications that were accepted.");
+    single(p, "failed_logins_total", auth_logins.refused,
+           "SASL and HTTP logins that were refused.");
     single(p, "expired_sessions_total", auth_logins.expired,
            "Connections closed for a request after connections.max.reauth.ms.");
 }

@@ -20,7 +20,7 @@ typedef struct {
     const meta_image *image;
     int32_t controller_id;
     const char *peer, *authorization; /* "host:port", and that header or NULL. */
-    const char *id; /* The query's parameter of that name, decoded, or NULL. */
+    const char *id;                   /* The query's parameter of that name, decoded, or NULL. */
 
     unsigned status;
     const char *content_type;

@@ -53,7 +53,11 @@ class Driver:
 class Kcat(Driver):
     def secured(self, command: list[str], trusted: Path, login: Login) -> list[str]:
         settings = login.librdkafka("SASL_SSL") | {"ssl.ca.location": str(trusted)}
-        return [command[0], *(f"-X{name}={value}" for name, value in settings.items()), *command[1:]]
+        return [
+            command[0],
+            *(f"-X{name}={value}" for name, value in settings.items()),
+            *command[1:],
+        ]
 
     def command(self, action: str, bootstrap: str, topic: str, *rest: str) -> list[str]:
         common = ["kcat", "-b", bootstrap, "-E"]

@@ -78,4 +78,6 @@ def test_clients_renew_their_sessions(new_cluster, authority, run):
         event = "session had ended" if driver is KCAT else "renewed a session"
         cluster[1].wait_for_log(f'{event} .*principal="User:{driver}"')
         cluster.client.produce(driver.name, [b"after"])
-        wait_until_equal(lambda c=consumer: [one.value for one in c.lines()], ["after"], driver.name)
+        wait_until_equal(
+            lambda c=consumer: [one.value for one in c.lines()], ["after"], driver.name
+        )

@@ -19,7 +19,9 @@ def alter(s, upsertions=(), deletions=()):
 def describe(s, names, credentials):
     """Once the broker knows that many."""
     s.until(
-        lambda answer: sum(len(one["credential_infos"]) for one in answer["results"]) == credentials,
+        lambda answer: (
+            sum(len(one["credential_infos"]) for one in answer["results"]) == credentials
+        ),
         "DescribeUserScramCredentials",
         users=names and [{"name": name} for name in names],
     )

@@ -46,9 +46,13 @@ TEST(the_client_gives_the_values_of_rfc_7677_and_checks_the_server) {
 
 TEST(the_client_refuses_a_weak_costly_or_foreign_offer) {
     const config_login login = {CONFIG_SCRAM_SHA_512, tm_str_of("user"), tm_str_of("pencil")};
-    const char *const offers[] = {"r=minex,s=AAAA,i=1", "r=minex,s=AAAA,i=999999999",
-                                  "r=otherx,s=AAAA,i=4096", "r=mine,s=AAAA,i=4096",
-                                  "r=minex,s=!,i=4096", "v=AAAA", ""};
+    const char *const offers[] = {"r=minex,s=AAAA,i=1",
+                                  "r=minex,s=AAAA,i=999999999",
+                                  "r=otherx,s=AAAA,i=4096",
+                                  "r=mine,s=AAAA,i=4096",
+                                  "r=minex,s=!,i=4096",
+                                  "v=AAAA",
+                                  ""};
     TM_EACH (offer, offers, TM_COUNT(offers)) {
         auth_sasl_client c = {&login, {"mine"}};
         auth_sasl_client_start(&c);
@@ -79,10 +83,14 @@ TEST(the_server_takes_only_well_formed_first_messages) {
         const char *message;
         auth_step step;
     } cases[] = {
-        {"y,a=u,n=u,r=x,future=1", AUTH_CONTINUE}, {"n,a=admin,n=u,r=x", AUTH_FAILED},
-        {"p=tls-unique,,n=u,r=x", AUTH_FAILED},    {"n,,m=must,n=u,r=x", AUTH_FAILED},
-        {"n,,n=u=2,r=x", AUTH_FAILED},             {"n,,n=,r=x", AUTH_FAILED},
-        {"n,,n=u,r=", AUTH_FAILED},                {"n,,n=u,r=x,tokenauth=true", AUTH_FAILED},
+        {"y,a=u,n=u,r=x,future=1", AUTH_CONTINUE},
+        {"n,a=admin,n=u,r=x", AUTH_FAILED},
+        {"p=tls-unique,,n=u,r=x", AUTH_FAILED},
+        {"n,,m=must,n=u,r=x", AUTH_FAILED},
+        {"n,,n=u=2,r=x", AUTH_FAILED},
+        {"n,,n=,r=x", AUTH_FAILED},
+        {"n,,n=u,r=", AUTH_FAILED},
+        {"n,,n=u,r=x,tokenauth=true", AUTH_FAILED},
     };
     TM_EACH (one, cases, TM_COUNT(cases)) {
         auth_sasl_server s = {CONFIG_SCRAM_SHA_256, {"nonce"}};
@@ -94,9 +102,10 @@ TEST(the_server_takes_only_well_formed_first_messages) {
 TEST(jaas_is_read_as_java_reads_it) {
     tm_arena arena = {0};
     config_jaas jaas;
-    assert_null(config_jaas_parse(tm_str_of(" x.PlainLoginModule  Required username = bare\t"
-                                            "password='a\"; b' \"user_c d\"=\"\\\"\\\\\\101\\t\" ; "),
-                                  &arena, &jaas));
+    assert_null(
+        config_jaas_parse(tm_str_of(" x.PlainLoginModule  Required username = bare\t"
+                                    "password='a\"; b' \"user_c d\"=\"\\\"\\\\\\101\\t\" ; "),
+                          &arena, &jaas));
     assert_string_equal(jaas.user.data, "bare");
     assert_string_equal(jaas.password.data, "a\"; b");
     assert_int_equal(jaas.users.count, 1);

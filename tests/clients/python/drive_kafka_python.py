@@ -45,9 +45,7 @@ def consume(servers, topic):
 def group(servers, topic, name, _protocol):
     quick = {"heartbeat_interval_ms": 200, "auto_commit_interval_ms": 200}
     print_until_stopped(
-        KafkaConsumer(
-            topic, **reach(servers), group_id=name, auto_offset_reset="earliest", **quick
-        )
+        KafkaConsumer(topic, **reach(servers), group_id=name, auto_offset_reset="earliest", **quick)
     )
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+from harness.logins import NODE
 from harness.paths import ROOT, tidemark_binary
 from harness.waiting import TIMEOUT_S
 
@@ -46,5 +47,16 @@ def test_listening_beyond_loopback_with_no_login_is_warned_of(isolated):
     exposed = ["listeners=PLAINTEXT://0.0.0.0:9092", "http.listener=0.0.0.0:9292"]
     with isolated.start("serve", *(f"--override={one}" for one in exposed)) as node:
         node.wait_for_text("ready")
-        warned = re.findall(r'beyond loopback with no authentication.* listener="(.*)"', node.errors)
+        warned = re.findall(
+            r'beyond loopback with no authentication.* listener="(.*)"', node.errors
+        )
     assert warned == ["PLAINTEXT", "http.listener"]
+
+
+def test_so_are_passwords_in_the_clear(isolated):
+    exposed = ["listeners=SASL_PLAINTEXT://0.0.0.0:9092", "http.listener=0.0.0.0:9292"]
+    exposed += ["sasl.enabled.mechanisms=PLAIN", f"sasl.jaas.config={NODE.jaas()}"]
+    with isolated.start("serve", *(f"--override={one}" for one in exposed)) as node:
+        node.wait_for_text("ready")
+        warned = re.findall(r'passwords that come in the clear listener="(.*)"', node.errors)
+    assert warned == ["SASL_PLAINTEXT", "http.listener"]

@@ -20,7 +20,9 @@ def test_only_health_is_shown_without_a_login(secured, alice):
         reply = web.get(path)
         assert (reply.status, reply.headers["WWW-Authenticate"][:6]) == (401, "Basic ")
     wrong = [replace(alice, password="wrong").basic(), Login("nobody", "wrong").basic()]
-    wrong += [{"Authorization": text} for text in ("", "Basic", "Basic !", "Basic YQ==", "Bearer a")]
+    wrong += [
+        {"Authorization": text} for text in ("", "Basic", "Basic !", "Basic YQ==", "Bearer a")
+    ]
     replies = [web.get("/metrics", headers=headers) for headers in wrong]
     assert {(reply.status, reply.text) for reply in replies} == {(401, web.get("/").text)}
 

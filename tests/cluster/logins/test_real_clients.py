@@ -65,7 +65,9 @@ def test_nothing_is_lost_in_a_failover_or_a_restart_of_all(new_cluster, authorit
     replicas = sorted(cluster.nodes, key=lambda i: i != doomed)
     client.create_topic("t", assignment=[replicas], settings={"min.insync.replicas": 2})
     settings = authority.anonymous.librdkafka() | bob.librdkafka("SASL_SSL")
-    producer = Producer(settings | {"bootstrap.servers": cluster.bootstrap, "enable.idempotence": 1})
+    producer = Producer(
+        settings | {"bootstrap.servers": cluster.bootstrap, "enable.idempotence": 1}
+    )
     errors = []
 
     def write(values):

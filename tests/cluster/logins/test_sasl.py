@@ -84,7 +84,9 @@ def test_an_unknown_user_has_a_salt_of_its_own_on_every_node(secured, name):
         with stranger(secured, broker) as connection:
             connection.call("SaslHandshake", 1, mechanism=mechanism)
             token = Login(user, "", mechanism).first_token()
-            offered = attributes(connection.call("SaslAuthenticate", 2, auth_bytes=token).auth_bytes)
+            offered = attributes(
+                connection.call("SaslAuthenticate", 2, auth_bytes=token).auth_bytes
+            )
             return offered["s"], offered["i"]
 
     (only,) = {offer("nobody", broker) for broker in (1, 1, 2, 3)}

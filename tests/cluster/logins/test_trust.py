@@ -10,7 +10,17 @@ import pytest
 from harness import wait_for
 from harness.certificates import secure
 from harness.client import LATEST, fetched_values
-from harness.logins import ACLS, ADMIN, MECHANISMS, NODE, SHA_256, Login, admits, alter_users, store_user
+from harness.logins import (
+    ACLS,
+    ADMIN,
+    MECHANISMS,
+    NODE,
+    SHA_256,
+    Login,
+    admits,
+    alter_users,
+    store_user,
+)
 from harness.protocol import Connection, Error, frame
 from harness.scenes import produce_once
 from harness.transactions import new_producer, wait_committed
