@@ -9,9 +9,8 @@ from bench.prober import Prober
 from bench.results import BenchError, Metric, Sample
 from bench.rows.failover import restore_leaders, strike
 from bench.rows.row import Row
-from bench.testbed import RECOVERY_TIMEOUT_S, Testbed
+from bench.testbed import Testbed
 from bench.usage import cpu_now, resident_bytes
-from harness import wait_for
 
 OPEN_FILES_MAX = 4096
 REMOVAL_S = 240  # Of 200,000 files, on a volume that discards each block as it is freed.
@@ -20,10 +19,6 @@ IDLE_WINDOW_S = 5  # The interval of the checkpoints.
 
 def _prober(bed: Testbed, topic: Topic) -> Prober:
     return Prober(bed.cluster, topic, timeout_ms=min(200 + topic.partitions, 1200))
-
-
-def _wait_written(prober: Prober) -> None:
-    wait_for(lambda: prober.stalls.all_written_since(0), "a write to each", RECOVERY_TIMEOUT_S)
 
 
 def _idle_percent(bed: Testbed) -> float:
@@ -38,7 +33,7 @@ def _failover_s(bed: Testbed, topic: Topic, number: signal.Signals) -> float:
     """Of the controller, which also leads a third of the partitions and follows the rest."""
     victim = bed.cluster.raft_leader()
     with _prober(bed, topic) as prober:
-        _wait_written(prober)
+        prober.await_first_writes()
         strike(victim, number, prober)
         pause_s = prober.stalls.longest_s(range(topic.partitions))
         if victim.frozen:
@@ -61,7 +56,7 @@ def _measure_size(bed: Testbed, partitions: int, is_largest: bool) -> Iterator[S
     before = bed.cpu()
     topic = bed.topic(partitions)
     with _prober(bed, topic) as prober:
-        _wait_written(prober)
+        prober.await_first_writes()
     yield Sample(metric("CPU to create and write to each", "s"), (bed.cpu() - before).brokers_s)
 
     if is_largest:

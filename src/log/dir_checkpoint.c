@@ -25,12 +25,32 @@ static const struct {
      offsetof(log_dir_entry, start_offset)},
 };
 
+/* A word and what ends it. With thousands of partitions, printf would be most of a checkpoint. */
+static void put_word(tm_buf *out, const char *word, char end) {
+    tm_buf_append(out, word, strlen(word));
+    tm_buf_append(out, &end, 1);
+}
+
+static void put_number(tm_buf *out, int64_t number, char end) {
+    char text[sizeof "9223372036854775807"] = {0};
+    char *first = &text[sizeof text - 1];
+    TM_ASSERT(number >= 0);
+    do {
+        *--first = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0);
+    put_word(out, first, end);
+}
+
 static void encode(const log_dir_entry *entries, size_t count, tm_buf *out) {
     tm_buf_format(out, "%d\n", LOG_CHECKPOINT_VERSION);
     TM_EACH (entry, entries, count) {
-        tm_buf_format(out, "%s %d %s %" PRId64 " %" PRId64 " %" PRId64 "\n", entry->name.topic,
-                      entry->name.partition, tm_uuid_format(entry->name.topic_id).text,
-                      entry->high_watermark, entry->recovery_point, entry->start_offset);
+        put_word(out, entry->name.topic, ' ');
+        put_number(out, entry->name.partition, ' ');
+        put_word(out, tm_uuid_format(entry->name.topic_id).text, ' ');
+        put_number(out, entry->high_watermark, ' ');
+        put_number(out, entry->recovery_point, ' ');
+        put_number(out, entry->start_offset, '\n');
     }
     tm_buf_format(out, "%010" PRIu32 "\n", wire_crc32c(out->data, out->size));
 }
@@ -44,8 +64,9 @@ static tm_rc write_copies(log_dir *dir, const log_dir_entry *entries, size_t cou
         TM_EACH (entry, entries, count) {
             int64_t offset;
             memcpy(&offset, (const char *)entry + copies[i].field, sizeof offset);
-            tm_buf_format(&text, "%s %d %" PRId64 "\n", entry->name.topic, entry->name.partition,
-                          offset);
+            put_word(&text, entry->name.topic, ' ');
+            put_number(&text, entry->name.partition, ' ');
+            put_number(&text, offset, '\n');
         }
         rc = log_folder_write(&dir->folder, copies[i].temporary, tm_buf_bytes(&text), err);
         if (rc == TM_OK)

@@ -91,6 +91,7 @@ tm_rc checkpoint_write(node_checkpoint *checkpoint, log_dir *dir, tm_error *err)
 }
 
 static void report(node *n, const tm_error *err) {
+    node_raise_flag(&n->checkpoint_wanted);
     if (err->code == TM_SYNC_FAILED) {
         node_fail(n, err);
     } else {
@@ -107,6 +108,7 @@ static void flushes_done(void *context) {
     node_checkpoint *checkpoint = context;
     tm_error err;
     checkpoint->flushing = false;
+    node_raise_flag(&checkpoint->node->checkpoint_wanted); /* Recovery points move. */
     if (finish_flushes(&checkpoint->set, false, &err) != TM_OK) report(checkpoint->node, &err);
 }
 
@@ -136,11 +138,8 @@ static void expire_producers(node *n) {
     }
 }
 
-void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, size_t dir_count) {
+static void start_writing(node_checkpoint *checkpoint, log_dir *const *dirs, size_t dir_count) {
     node *n = checkpoint->node;
-    int64_t now_ms = tm_loop_now_ms(n->keeper_loop);
-    if (now_ms < checkpoint->next_write_ms || checkpoint->writing) return;
-    checkpoint->next_write_ms = now_ms + n->config->replica_high_watermark_checkpoint_interval_ms;
     checkpoint->writing = true;
     checkpoint->dirs = dirs;
     checkpoint->dir_count = dir_count;
@@ -149,12 +148,21 @@ void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, 
     checkpoint->write_job =
         (tm_job){.work = run_writes, .done = writes_done, .context = checkpoint};
     tm_loop_offload(n->keeper_loop, &checkpoint->write_job);
+}
+
+void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, size_t dir_count) {
+    node *n = checkpoint->node;
+    int64_t now_ms = tm_loop_now_ms(n->keeper_loop);
+    if (now_ms < checkpoint->next_write_ms || checkpoint->writing) return;
+    checkpoint->next_write_ms = now_ms + n->config->replica_high_watermark_checkpoint_interval_ms;
+    bool changed = atomic_exchange(&n->checkpoint_wanted, false);
+    if (changed) start_writing(checkpoint, dirs, dir_count);
 
     if (checkpoint->flushing) return;
     bool all = now_ms >= checkpoint->next_flush_all_ms;
     if (all) checkpoint->next_flush_all_ms = now_ms + FLUSH_ALL_INTERVAL_MS;
     if (all || n->config->producer_id_expiration_ms < FLUSH_ALL_INTERVAL_MS) expire_producers(n);
-    begin_flushes(n, all, &checkpoint->set);
+    if (all || changed) begin_flushes(n, all, &checkpoint->set);
     checkpoint->flushing = checkpoint->set.flushes.count > 0;
     checkpoint->flush_job =
         (tm_job){.work = run_flushes, .done = flushes_done, .context = checkpoint};
@@ -168,6 +176,7 @@ bool checkpoint_is_running(const node_checkpoint *checkpoint) {
 node_checkpoint *checkpoint_new(node *n) {
     node_checkpoint *checkpoint = TM_NEW(node_checkpoint);
     checkpoint->node = n;
+    node_raise_flag(&n->checkpoint_wanted);
     checkpoint->next_flush_all_ms = tm_loop_now_ms(n->keeper_loop) + FLUSH_ALL_INTERVAL_MS;
     return checkpoint;
 }

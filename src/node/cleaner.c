@@ -74,6 +74,8 @@ static double assess_retention(chore *work, node_partition *p) {
         partition_raise_start(
             p, log_retained_start(p->log, limits, p->high_watermark, cleaner->delete_now_ms));
     }
+    if (!log_has_segments_to_delete(p->log, TM_NEVER)) return 0;
+    node_raise_flag(&p->node->deletion_wanted); /* Until its files have waited out their delay. */
     return log_has_segments_to_delete(p->log, cleaner->delete_now_ms) ? 1 : 0;
 }
 
@@ -197,6 +199,8 @@ static void on_done(void *context) {
     partition_unlock(p);
     node_partition_unref(p);
     work->current = NULL;
+    node_raise_flag(&work->cleaner->node->checkpoint_wanted);
+    node_raise_flag(&work->cleaner->node->deletion_wanted); /* A search may have passed it over. */
     start_next(work);
 }
 
@@ -223,7 +227,11 @@ static void search_for_deletions(void *context) {
     cleaner->checks_limits = now_ms >= cleaner->limits_due_ms;
     if (cleaner->checks_limits)
         cleaner->limits_due_ms = now_ms + tm_min(interval_ms, TM_NEVER - now_ms);
-    search(context);
+    if (atomic_exchange(&cleaner->node->deletion_wanted, false) || cleaner->checks_limits) {
+        search(context);
+    } else {
+        start_next(context);
+    }
 }
 
 static void set_up(node_cleaner *cleaner, chore *work, tm_callback *find, tm_callback *run,

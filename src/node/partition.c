@@ -139,6 +139,7 @@ static void answer_poll(node_partition *p) {
 }
 
 void partition_settle(node_partition *p, tm_loop *loop) {
+    node_raise_flag(&p->node->checkpoint_wanted);
     if (p->role == PARTITION_IDLE || p->node->failed) return;
     if (p->retry_ms != 0 && tm_loop_now_ms(loop) >= p->retry_ms) p->retry_ms = 0;
     if (p->retry_ms != 0) partition_wake_at(p, p->retry_ms);

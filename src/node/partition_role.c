@@ -118,6 +118,7 @@ bool partition_assume(node_partition *p, const partition_assignment *assignment)
     bool done = (same_role || take_role(p, assignment)) && clear_damage(p, assignment);
     if (p->role == PARTITION_LEADER) update_leader(p, assignment);
     update_throttles(p, assignment);
+    node_raise_flag(&p->node->deletion_wanted); /* The cleaner passes over idle partitions. */
     partition_settle(p, p->node->keeper_loop);
     partition_unlock(p);
     return done;

@@ -6,6 +6,8 @@ void partition_raise_start(node_partition *p, int64_t offset) {
     if (offset <= log_start_offset(p->log)) return;
     TM_ASSERT(offset <= p->high_watermark);
     log_raise_start_offset(p->log, offset);
+    node_raise_flag(&p->node->checkpoint_wanted);
+    node_raise_flag(&p->node->deletion_wanted);
     /* It travels with the HW, and a reader that waits below it must be told. */
     partition_announce(p, NODE_HIGH_WATERMARK_MOVED);
 }

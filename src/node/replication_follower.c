@@ -114,6 +114,8 @@ static void apply(node_partition *p, tm_loop *loop, const wire_replica_data_part
         log_note_high_watermark(p->log, p->high_watermark);
         log_raise_start_offset(p->log, tm_min(reply->log_start_offset, p->high_watermark));
     }
+    node_raise_flag(&p->node->checkpoint_wanted);
+    if (log_start_offset(p->log) != start_before) node_raise_flag(&p->node->deletion_wanted);
     /* DeleteRecords waits to hear that the start has moved. */
     bool marks_only = reply->action == REPLICATION_NONE;
     if (marks_only && log_start_offset(p->log) == start_before) return;

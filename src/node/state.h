@@ -64,6 +64,9 @@ struct node {
     atomic_bool sealed; /* It is stopping, and appends no more. */
     atomic_bool failed;
     _Atomic int64_t records_given_up;
+    /* They spare an idle node its tours of the partitions. Whoever starts a tour lowers its flag. */
+    atomic_bool checkpoint_wanted; /* Something that a checkpoint records may have changed. */
+    atomic_bool deletion_wanted;   /* Some log may have segments below its start. */
 
     pthread_mutex_t mutex; /* Guards what follows. */
     node_news news;
@@ -72,6 +75,11 @@ struct node {
     bool follower_links_changed;
     node_partition *partitions; /* Only the keeper changes it, so it reads without the lock. */
 };
+
+/* Reads first, so that busy loops do not fight over the flag's cache line. */
+static inline void node_raise_flag(atomic_bool *flag) {
+    if (!*flag) *flag = true;
+}
 
 node_partition *node_find_partition(const node *n, partition_key key);
 void node_fail(node *n, const tm_error *err);

@@ -277,6 +277,7 @@ bool store_delete_partition(node_store *store, node_partition *p) {
     pthread_mutex_unlock(&n->mutex);
     p->closed = true;
     n->partitions_closed++;
+    node_raise_flag(&n->checkpoint_wanted);
     for (size_t dir = 0; dir < store->dir_count; dir++)
         store->has_unsynced_deletion[dir] |= store->dirs[dir] == p->dir;
     TM_VEC_PUSH(&store->closed, p);
