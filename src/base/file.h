@@ -23,6 +23,7 @@ typedef struct {
      * these bytes, or those that exist, are in memory. A failure is left for the read to find. */
     bool (*is_cached)(tm_file *file, int64_t position);
     void (*load)(tm_file *file, int64_t position, size_t size);
+    void (*evict)(tm_file *file); /* Optional; see tm_file_retire. */
 } tm_file_ops;
 
 struct tm_file {
@@ -36,6 +37,12 @@ static inline tm_file *tm_file_ref(tm_file *file) {
 }
 static inline void tm_file_unref(tm_file *file) {
     if (file != NULL && atomic_fetch_sub(&file->references, 1) == 1) file->ops->destroy(file);
+}
+/* As tm_file_unref, for a file that is being deleted. The kernel would free all its cached pages in
+ * one go, holding a core meanwhile; this frees them in steps, with rests. So only for workers. */
+static inline void tm_file_retire(tm_file *file) {
+    if (file != NULL && file->ops->evict != NULL) file->ops->evict(file);
+    tm_file_unref(file);
 }
 /* Reads exactly `size` bytes, or fails. */
 TM_MUST_USE static inline tm_rc tm_file_read(tm_file *file, int64_t position, void *into,

@@ -1,5 +1,7 @@
 #include "base/fs.h"
 
+enum { LARGE_FILE_BYTES = 2 << 20 };
+
 void tm_fs_listing_add(tm_fs_listing *listing, tm_fs_entry entry) {
     entry.name = tm_arena_str(&listing->names, tm_str_of(entry.name)).data;
     TM_VEC_PUSH(&listing->entries, entry);
@@ -73,7 +75,12 @@ tm_rc tm_fs_remove_tree(tm_fs *fs, const char *path, tm_error *err) {
     tm_rc rc = TM_OK;
     for (size_t i = 0; i < listing.entries.count && rc == TM_OK; i++) {
         char *child = tm_format("%s/%s", path, listing.entries.items[i].name);
+        tm_file *large = NULL;
+        if (listing.entries.items[i].size >= LARGE_FILE_BYTES) {
+            TM_UNUSED tm_rc opened = tm_fs_open(fs, child, TM_OPEN_EXISTING, &large, &list_error);
+        }
         rc = tm_fs_remove_tree(fs, child, err);
+        tm_file_retire(large);
         free(child);
     }
     tm_fs_listing_free(&listing);

@@ -13,6 +13,7 @@
 #include <utlist.h>
 
 #include "base/descriptors.h"
+#include "base/page_cache.h"
 
 enum { ANCHORS_MAX = 32768 }; /* Half of the kernel's default limit on mappings. */
 
@@ -320,6 +321,14 @@ static void file_load(tm_file *base, int64_t position, size_t size) {
     close(sink);
 }
 
+static void file_evict(tm_file *base) {
+    posix_file *file = (posix_file *)base;
+    int descriptor = acquire(file);
+    if (descriptor < 0) return;
+    page_cache_evict(descriptor);
+    release(file, false);
+}
+
 /* ---- Lifetime ---- */
 
 static void join_folder(posix_file *file) {
@@ -365,8 +374,9 @@ static void file_destroy(tm_file *base) {
     free(file);
 }
 
-static const tm_file_ops file_ops = {file_read, file_write,   file_truncate,  file_sync, file_size,
-                                     file_send, file_destroy, file_is_cached, file_load};
+static const tm_file_ops file_ops = {file_read, file_write, file_truncate, file_sync,
+                                     file_size, file_send,  file_destroy,  file_is_cached,
+                                     file_load, file_evict};
 
 tm_rc posix_files_open(posix_files *files, const char *path, tm_open_mode mode, tm_file **out,
                        tm_error *err) {

@@ -204,7 +204,7 @@ static void release(output *out) {
         log_visit_unlock(visit, TM_OK);
     }
     for (int i = 0; i < FILE_COUNT; i++) tm_file_unref(out->files[i]);
-    tm_file_unref(out->replaced);
+    tm_file_retire(out->replaced);
     tm_buf_free(&out->remains.unwritten);
     log_segment_free(out->segment);
 }

@@ -60,7 +60,7 @@ tm_rc log_visit_remove_merged(log_visit *visit, tm_error *err) {
         log_folder_discard(&visit->folder, log_numbered(base, LOG_ABORTS_SUFFIX).text);
         merged->count -= rc == TM_OK;
         log_visit_unlock(visit, TM_OK);
-        tm_file_unref(held);
+        tm_file_retire(held);
         TM_TRY(rc);
     }
 }

@@ -88,7 +88,7 @@ static tm_rc delete_segments(log_visit *visit, int64_t delay_ms, int64_t now_ms,
         int64_t base = visit->log->segments.items[0]->base;
         bool has_aborts = visit->log->segments.items[0]->aborts.exists;
         tm_rc rc = log_visit_unlock(visit, unlink_oldest(visit->log, delay_ms, now_ms, &held, err));
-        tm_file_unref(held);
+        tm_file_retire(held);
         TM_TRY(rc);
         if (has_aborts) TM_TRY(discard_aborts(visit, base, err));
     }
