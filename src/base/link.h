@@ -26,6 +26,7 @@ typedef struct {
     void (*send)(tm_link *link, tm_frame *frame);
     void (*pause)(tm_link *link, bool paused);
     void (*close)(tm_link *link);
+    void (*pace)(tm_link *link, int64_t bytes_per_s); /* Optional. */
 } tm_link_ops;
 
 struct tm_link {
@@ -57,6 +58,10 @@ static inline void tm_link_send(tm_link *link, tm_frame *frame) {
 /* While paused, no frame is delivered. */
 static inline void tm_link_pause(tm_link *link, bool paused) {
     link->ops->pause(link, paused);
+}
+/* Spreads what it sends from now on evenly, at no more than this rate. Zero lifts the limit. */
+static inline void tm_link_pace(tm_link *link, int64_t bytes_per_s) {
+    if (link->ops->pace != NULL) link->ops->pace(link, bytes_per_s);
 }
 /* Sends what the kernel will take at once, and frees the link. No handler is called afterwards. */
 static inline void tm_link_close(tm_link *link) {

@@ -90,6 +90,7 @@ typedef struct {
     int32_t replica_fetch_max_bytes;
     int32_t replica_fetch_response_max_bytes;
     int64_t replica_high_watermark_checkpoint_interval_ms;
+    int64_t catch_up_bytes_per_second;
     int64_t leader_throttled_rate, follower_throttled_rate; /* INT64_MAX for no limit. */
 
     int32_t broker_session_timeout_ms;

@@ -280,6 +280,10 @@ static const config_setting settings[] = {
      FIELD(LONG, replica_high_watermark_checkpoint_interval_ms),
      .initial = "5000", .min = 1, .max = INT32_MAX,
      .help = "How often high watermarks are saved to disk."},
+    {.name = "catch.up.bytes.per.second", FIELD(LONG, catch_up_bytes_per_second),
+     .initial = "134217728", .min = 8 << 20, .max = (int64_t)1 << 40, .scope = CONFIG_LIVE,
+     .help = "While producers write, one consumer or replica outside the ISR gets old records "
+             "from this broker at this rate plus twice theirs."},
     {.name = "leader.replication.throttled.rate", FIELD(LONG, leader_throttled_rate),
      .initial = "9223372036854775807", .min = 1, .max = INT64_MAX, .scope = CONFIG_LIVE,
      .help = "Bytes a second that this broker sends to replicas outside the ISR, for all that "

@@ -15,6 +15,7 @@
 /* A producer with acks=0 may write and leave, so a paused link gets this long to take what it left.
  */
 enum { LAST_FRAMES_MS_MAX = 2000 };
+enum { PACED_QUEUE_BYTES = 256 << 10 };
 
 struct net_link {
     tm_link base;
@@ -38,6 +39,7 @@ struct net_link {
     bool input_waits; /* Seen while paused. Until then a pause costs no system call. */
     bool hung_up;     /* Seen while paused. */
     bool blocked;
+    int64_t pace;
     bool cannot_send; /* The peer has gone, but what it sent may still be unread. */
     bool closed;      /* Its memory lasts until the turn ends. */
 };
@@ -329,7 +331,19 @@ static void link_close(tm_link *base) {
     release(link);
 }
 
-static const tm_link_ops link_ops = {.send = link_send, .pause = link_pause, .close = link_close};
+static void link_pace(tm_link *base, int64_t bytes_per_s) {
+    net_link *link = from_base(base);
+    if (link->closed || link->socket < 0 || link->pace == bytes_per_s) return;
+    link->pace = bytes_per_s;
+    /* The kernel keeps the time. A short queue there also bounds the work of one turn. */
+    uint32_t rate = bytes_per_s > 0 ? (uint32_t)tm_min(bytes_per_s, UINT32_MAX) : UINT32_MAX;
+    int queue_bytes = bytes_per_s > 0 ? PACED_QUEUE_BYTES : 0;
+    setsockopt(link->socket, SOL_SOCKET, SO_MAX_PACING_RATE, &rate, sizeof rate);
+    setsockopt(link->socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &queue_bytes, sizeof queue_bytes);
+}
+
+static const tm_link_ops link_ops = {
+    .send = link_send, .pause = link_pause, .close = link_close, .pace = link_pace};
 
 static net_link *link_new(net_loop *loop, const char *host, uint16_t port, net_tls *tls,
                           bool dialled) {

@@ -7,7 +7,9 @@
 #include "wire/peer.h"
 
 enum {
-    MARKS_DELAY_MS = 50, /* A moved HW waits this long for records to travel with. */
+    MARKS_DELAY_MS = 50,  /* A moved HW waits this long for records to travel with. */
+    TURN_SLACK_US = 2000, /* Time that a late timer has lost is made up. */
+    TURN_US_MAX = 1000 * 1000,
     FETCH_BYTES_MAX = 16 << 20,
     PARTITIONS_PER_REPLY_MAX = 10000,
     ENTRIES_MAX = 2 * META_PARTITIONS_MAX, /* Those of deleted topics may linger. */
@@ -29,11 +31,13 @@ struct node_feed {
     size_t partition_bytes_max, reply_bytes_max;
     int64_t heard_ms, sent_ms;
     feed_entry *entries;
-    feed_entry *early; /* They wait for this node's metadata. */
-    feed_entry *marks; /* Their followers lack the newest HW. */
+    feed_entry *early;  /* They wait for this node's metadata. */
+    feed_entry *marks;  /* Their followers lack the newest HW. */
+    feed_entry *behind; /* They are catching up, and take turns at the node's pace. */
+    int64_t turn_due_us;
     node_watcher watcher;
     node_hold hold;
-    tm_timer keepalive, marks_timer;
+    tm_timer keepalive, marks_timer, turn_timer;
     TM_VEC(wire_replica_data_partition) replies;
     struct node_feed *prev, *next;
 };
@@ -62,6 +66,7 @@ static void release(node_feed *feed) {
     node_watcher_destroy(&feed->watcher);
     tm_loop_schedule(lane->loop, &feed->keepalive, TM_NEVER);
     tm_loop_schedule(lane->loop, &feed->marks_timer, TM_NEVER);
+    tm_loop_schedule(lane->loop, &feed->turn_timer, TM_NEVER);
     TM_VEC_FREE(&feed->replies);
     DL_DELETE(lane->feeds, feed);
     free(feed);
@@ -81,6 +86,20 @@ static void send_replies(node_feed *feed) {
         tm_file_unref(reply->records.region.file);
     feed->replies.count = 0;
     feed->sent_ms = tm_loop_now_ms(feed->lane->loop);
+}
+
+/* The link itself is not paced, since it also carries the records that producers wait for. */
+static void charge_turn(node_feed *feed, size_t bytes) {
+    int64_t pace = node_lane_pace(feed->lane);
+    if (pace == PACE_UNLIMITED) return;
+    int64_t earliest_us = tm_loop_now_us(feed->lane->loop) - TURN_SLACK_US;
+    int64_t cost_us = (int64_t)bytes * 1000000 / pace;
+    feed->turn_due_us =
+        tm_min(tm_max(feed->turn_due_us, earliest_us) + cost_us, earliest_us + TURN_US_MAX);
+}
+
+static bool turn_is_due(const node_feed *feed) {
+    return feed->behind != NULL && tm_loop_now_us(feed->lane->loop) >= feed->turn_due_us;
 }
 
 /* Returns how many bytes of records it adds to the reply. */
@@ -109,9 +128,20 @@ static size_t serve_entry(node_feed *feed, feed_entry *entry, size_t room, bool 
     case REPLICATION_REPLY:
         put_on(entry, NULL);
         TM_VEC_PUSH(&feed->replies, reply);
+        if (entry->request.catching_up) charge_turn(feed, reply.records.region.size);
         return reply.records.region.size;
     }
     TM_UNREACHABLE();
+}
+
+static feed_entry *next_to_serve(node_feed *feed, bool marks_due) {
+    for (node_watch *watch; (watch = node_watcher_take(&feed->watcher, NULL)) != NULL;) {
+        feed_entry *entry = TM_CONTAINER_OF(watch, feed_entry, watch);
+        if (!entry->request.catching_up || entry->request.answered) return entry;
+        put_on(entry, &feed->behind);
+    }
+    if (marks_due && feed->marks != NULL) return feed->marks;
+    return turn_is_due(feed) ? feed->behind : NULL;
 }
 
 static void serve(node_feed *feed, bool marks_due) {
@@ -120,13 +150,9 @@ static void serve(node_feed *feed, bool marks_due) {
     size_t bytes = 0;
     bool full = false;
     if (feed->link->backlog >= feed->reply_bytes_max) return; /* Until it drains. */
-    for (node_watch *watch; !full && (watch = node_watcher_take(&feed->watcher, NULL)) != NULL;) {
-        bytes += serve_entry(feed, TM_CONTAINER_OF(watch, feed_entry, watch),
-                             feed->reply_bytes_max - bytes, false, &arena);
-        full = bytes >= feed->reply_bytes_max || feed->replies.count >= PARTITIONS_PER_REPLY_MAX;
-    }
-    while (marks_due && feed->marks != NULL && !full) {
-        bytes += serve_entry(feed, feed->marks, feed->reply_bytes_max - bytes, true, &arena);
+    for (feed_entry *entry; !full && (entry = next_to_serve(feed, marks_due)) != NULL;) {
+        bytes += serve_entry(feed, entry, feed->reply_bytes_max - bytes,
+                             marks_due && entry->list == &feed->marks, &arena);
         full = bytes >= feed->reply_bytes_max || feed->replies.count >= PARTITIONS_PER_REPLY_MAX;
     }
     if (feed->replies.count > 0) send_replies(feed);
@@ -134,6 +160,8 @@ static void serve(node_feed *feed, bool marks_due) {
     if (full) tm_loop_post(loop, &feed->watcher.task);
     if (feed->marks != NULL && feed->marks_timer.slot == 0)
         tm_loop_schedule(loop, &feed->marks_timer, tm_loop_now_ms(loop) + MARKS_DELAY_MS);
+    if (feed->behind != NULL)
+        tm_loop_schedule(loop, &feed->turn_timer, (feed->turn_due_us + 999) / 1000);
 }
 
 static void on_fired(void *context) {
@@ -189,6 +217,7 @@ static tm_rc take_request(node_feed *feed, const wire_replica_fetch_partition *f
     entry->request.repeated = entry->request.answered &&
                               entry->request.fetch.end_epoch == fetch->end_epoch &&
                               entry->request.fetch.end_offset == fetch->end_offset;
+    entry->request.catching_up &= entry->request.fetch.leader_epoch == fetch->leader_epoch;
     entry->request.broker = feed->broker;
     entry->request.fetch = *fetch;
     entry->request.fresh = true;
@@ -245,6 +274,7 @@ void node_lane_accept_follower(node_lane *lane, tm_link *link, tm_bytes first_fr
         .broker = META_NO_BROKER,
         .hold = {.task = {.run = on_metadata, .context = feed}},
         .keepalive = {.run = on_keepalive, .context = feed},
+        .turn_timer = {.run = on_fired, .context = feed},
         .marks_timer = {.run = on_marks_due, .context = feed},
     };
     node_watcher_init(&feed->watcher, lane->loop, on_fired, feed);

@@ -112,6 +112,13 @@ bool node_lane_is_current(const node_lane *lane) {
     return lane->controller_id != META_NO_BROKER && !node_doubts_metadata(lane->node, now_ms);
 }
 
+int64_t node_lane_pace(node_lane *lane) {
+    pace_reading sum = {0};
+    TM_EACH (each, lane->node->lanes, lane->node->lane_count) pace_read(&each->produced, &sum);
+    return pace_decide(&lane->pace, sum, lane->config->catch_up_bytes_per_second,
+                       tm_loop_now_ms(lane->loop));
+}
+
 void node_lane_hold(node_lane *lane, node_hold *hold) {
     if (hold->prev == NULL) DL_APPEND(lane->holds, hold);
 }

@@ -4,6 +4,7 @@
 
 #include "node/membership.h"
 #include "node/node.h"
+#include "node/pace.h"
 #include "node/watch.h"
 #include "wire/batch.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     /* These change between tasks. The partitions may not have caught up with the image yet. */
     const meta_image *image;
     int32_t controller_id;
+    pace_meter produced;
 
     /* The rest is the node's. */
     config_server live_config;
@@ -31,6 +33,7 @@ typedef struct {
     int64_t closed_seen;
     node_hold *holds;
     struct node_feed *feeds;
+    pace_estimate pace;
 } node_lane;
 
 node_lane *node_get_lane(node *n, size_t data_loop);
@@ -43,6 +46,9 @@ bool node_lane_is_ahead(const node_lane *lane);
 bool node_lane_has_applied(const node_lane *lane, int64_t index);
 /* False after a pause, or out of touch with the controller: the node may have been deposed. */
 bool node_lane_is_current(const node_lane *lane);
+
+/* The bytes a second that one reader of old records may take now, or PACE_UNLIMITED. */
+int64_t node_lane_pace(node_lane *lane);
 
 void node_lane_hold(node_lane *lane, node_hold *hold);
 void node_lane_release(node_lane *lane, node_hold *hold); /* Whether it is held or not. */

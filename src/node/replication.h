@@ -12,9 +12,10 @@ enum { REPLICATION_NONE, REPLICATION_APPEND, REPLICATION_CUT, REPLICATION_RESTAR
 typedef struct {
     int32_t broker;
     wire_replica_fetch_partition fetch;
-    bool fresh;    /* Its log end has not been looked at yet. */
-    bool answered; /* The follower owes the next fetch. */
-    bool repeated; /* The follower drops the reply to it, if it has had the first. */
+    bool fresh;       /* Its log end has not been looked at yet. */
+    bool answered;    /* The follower owes the next fetch. */
+    bool repeated;    /* The follower drops the reply to it, if it has had the first. */
+    bool catching_up; /* The last reply had old records, and no write waits for this follower. */
     int64_t sent_high_watermark, sent_log_start;
     throttle_ticket ticket;
 } replication_request;

@@ -38,10 +38,13 @@ static void add_markers(const node_partition *p, int32_t after_epoch, int64_t en
 }
 
 /* Those that the HW waits for are never held back. */
-static bool is_throttled(const replica_leader *leader, int32_t broker) {
+static bool may_wait(const replica_leader *leader, int32_t broker) {
     meta_slots counted = leader->state.isr | (leader->pending ? leader->proposal.isr : 0);
-    return leader->options.throttled &&
-           !meta_slots_have(counted, meta_partition_slot(&leader->state, broker));
+    return !meta_slots_have(counted, meta_partition_slot(&leader->state, broker));
+}
+
+static bool is_throttled(const replica_leader *leader, int32_t broker) {
+    return leader->options.throttled && may_wait(leader, broker);
 }
 
 /* Books that many bytes. If they must wait, sees to it that the follower is served again. */
@@ -142,6 +145,10 @@ replication_outcome replication_serve(node_partition *p, tm_loop *loop,
     reply->end_offset = fetch->end_offset;
     partition_lock(p);
     replication_outcome outcome = serve(p, loop, request, bytes_max, send_marks, arena, reply);
+    if (outcome != REPLICATION_QUIET)
+        request->catching_up = reply->records.region.may_be_cold &&
+                               may_wait(p->leader, request->broker) &&
+                               !replica_below_minimum(p->leader);
     partition_unlock(p);
     if (outcome == REPLICATION_REPLY) {
         request->answered = reply->action != REPLICATION_NONE;

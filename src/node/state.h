@@ -64,7 +64,8 @@ struct node {
     atomic_bool sealed; /* It is stopping, and appends no more. */
     atomic_bool failed;
     _Atomic int64_t records_given_up;
-    /* They spare an idle node its tours of the partitions. Whoever starts a tour lowers its flag. */
+    /* They spare an idle node its tours of the partitions. Whoever starts a tour lowers its flag.
+     */
     atomic_bool checkpoint_wanted; /* Something that a checkpoint records may have changed. */
     atomic_bool deletion_wanted;   /* Some log may have segments below its start. */
 

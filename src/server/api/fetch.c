@@ -3,9 +3,10 @@
 #include "server/api/fetch_session.h"
 #include "server/api/table.h"
 #include "server/api/target.h"
+#include "server/connection.h"
 #include "server/quota.h"
 
-enum { RESPONSE_BYTES_MAX = 1 << 30 };
+enum { RESPONSE_BYTES_MAX = 1 << 30, UNPACED_OLD_BYTES_MAX = 128 << 10 };
 
 typedef struct {
     fetch_session *session;
@@ -159,6 +160,7 @@ static void respond(server_request *request, size_t record_bytes) {
     response.responses = WIRE_NEW(&request->arena, wire_fetch_response_topic, count);
 
     wire_fetch_response_topic *topic = NULL;
+    size_t old_bytes = 0;
     for (fetch_entry *entry = NULL; (entry = next_to_tell(state, entry)) != NULL; answer++) {
         if (topic == NULL || !tm_str_equal(topic->topic, entry->topic_name) ||
             !tm_uuid_equal(topic->topic_id, entry->topic_id)) {
@@ -167,7 +169,11 @@ static void respond(server_request *request, size_t record_bytes) {
         }
         topic->partitions_count++;
         describe(request, state->session, entry, answer, &endpoints);
+        if (entry->read.region.may_be_cold) old_bytes += entry->read.region.size;
     }
+    bool catching_up = old_bytes > UNPACED_OLD_BYTES_MAX;
+    tm_link_pace(request->connection->link,
+                 catching_up ? node_lane_pace(request->lane) : PACE_UNLIMITED);
     response.session_id = state->session->id;
     response.node_endpoints = endpoints.items;
     response.node_endpoints_count = endpoints.count;

@@ -264,9 +264,11 @@ static bool try_item(server_request *request, produce_item *item) {
         write->error = error;
     } else {
         write->known_producer = awaits_first_batch(request, batch.producer_id);
-        write->excuses_gap = server_now_ms(request) < request->connection->gaps_excused_until_ms;
+        int64_t now_ms = server_now_ms(request);
+        write->excuses_gap = now_ms < request->connection->gaps_excused_until_ms;
         uint8_t *bytes = recoded.data != NULL ? recoded.data : (uint8_t *)item->records.data;
         done = node_partition_write(target.replica, write, bytes, &batch);
+        pace_count(&request->lane->produced, batch.size, now_ms);
         /* Its transaction has just ended, so it needs a permit after all. */
         if (done && write->partition == NULL && write->error == NODE_UNVERIFIED) {
             write->error = WIRE_REQUEST_TIMED_OUT;
