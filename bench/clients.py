@@ -88,7 +88,7 @@ def reading(kind: str) -> Settings:
 
 
 class Generator:
-    def __init__(self, kind: str, role: str, settings: Settings, log: Path, nice: int) -> None:
+    def __init__(self, kind: str, role: str, settings: Settings, log: Path, yields: bool) -> None:
         self.kind = kind
         self._log = log
         programs = BUILD / "bench" / "load"
@@ -97,7 +97,9 @@ class Generator:
             command = ["java", "-Xms512m", "-Xmx512m", "-XX:+UseSerialGC"]
             command += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
             command += ["-cp", f"{programs}:{kafka_classpath()}", "Load"]
-        command = ["nice", f"-n{nice}", *command, role, str(payload_file())]
+        if yields:  # Under nice alone it would finish its time slice before it gave way.
+            command = ["chrt", "--idle", "0", *command]
+        command = [*command, role, str(payload_file())]
         command += [f"{key}={setting_text(value)}" for key, value in settings.items()]
         with log.open("ab") as errors:
             self._process = subprocess.Popen(

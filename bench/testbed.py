@@ -81,10 +81,11 @@ class Testbed:
             raise
 
     def producer(self, kind: str, settings: Settings) -> Generator:
-        return self._generator(kind, "producer", settings, 0)
+        return self._generator(kind, "producer", settings, yields=False)
 
-    def consumer(self, kind: str, settings: Settings, nice: int = 0) -> Generator:
-        return self._generator(kind, "consumer", settings, nice)
+    def consumer(self, kind: str, settings: Settings, yields: bool = False) -> Generator:
+        """One that yields gets only the CPU that nothing else wants."""
+        return self._generator(kind, "consumer", settings, yields)
 
     def topic(
         self,
@@ -193,9 +194,9 @@ class Testbed:
         client = self.cluster.client
         wait_for(lambda: succeeded(client.try_delete_topic(topic.name)), f"{topic.name} to go")
 
-    def _generator(self, kind: str, role: str, settings: Settings, nice: int) -> Generator:
+    def _generator(self, kind: str, role: str, settings: Settings, yields: bool) -> Generator:
         settings = {"bootstrap.servers": self.cluster.bootstrap, **settings}
-        generator = Generator(kind, role, settings, self._directory / "clients.log", nice)
+        generator = Generator(kind, role, settings, self._directory / "clients.log", yields)
         self._generators.append(generator)
         self.client_versions[kind] = generator.await_version()
         return generator

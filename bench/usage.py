@@ -24,6 +24,11 @@ def cpu_now(pids: Iterable[int]) -> Cpu:
     return Cpu(sum(time.clock_gettime(_cpu_clock(pid)) for pid in pids), machine_s)
 
 
+def withheld_s() -> float:
+    """The time that a virtual machine's host has kept its cores from running, summed over them."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def resident_bytes(pid: int) -> int:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 

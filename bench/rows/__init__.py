@@ -5,6 +5,7 @@ from bench.rows import (
     consume,
     disturbance,
     failover,
+    floor,
     groups,
     latency,
     memory,
@@ -25,6 +26,7 @@ ROWS = [
     *memory.ROWS,
     *consume.ROWS,
     *produce.ROWS,  # After the other heavy rows, so that a JVM is at its warmest.
+    *floor.ROWS,
     *tls.ROWS,
     *requests.ROWS,
     *latency.ROWS,

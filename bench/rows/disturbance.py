@@ -3,12 +3,13 @@
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from bench.clients import LIBRDKAFKA, RECORD_BYTES, Topic, batching, pipelined, reading
 from bench.results import BenchError, Metric, Sample, percentile
 from bench.rows.row import Row
 from bench.testbed import RECOVERY_TIMEOUT_S, Testbed
+from bench.usage import withheld_s
 from harness import wait_for
 from harness.batches import segment_files
 
@@ -20,19 +21,20 @@ class Scene:
     """Each case sets itself up, and returns the p99 in ms while its disturbance lasts."""
 
     def __init__(self, bed: Testbed) -> None:
+        self.withheld_ms = 0.0  # During the last case.
         self._bed = bed
         self._rate = bed.options.rate * RATE_FACTOR
         self._bulk_records = bed.options.pass_bytes // RECORD_BYTES
         self._producer = bed.producer(LIBRDKAFKA, pipelined(LIBRDKAFKA))
         self._filler = bed.producer(LIBRDKAFKA, batching(LIBRDKAFKA, 10**6))
         # It stands for a client on another machine, so it gets only spare CPU.
-        self._reader = bed.consumer(LIBRDKAFKA, reading(LIBRDKAFKA), nice=19)
+        self._reader = bed.consumer(LIBRDKAFKA, reading(LIBRDKAFKA), yields=True)
 
     def quiet(self) -> float:
         return self._p99_during(lambda: None)
 
     def cold_reader(self) -> float:
-        topic = self._bulk_topic()
+        topic = self._bulk_topic(STEADY_NODES)  # All of the reading falls on the producer's nodes.
         for node in self._bed.cluster.brokers:
             for path in node.data_dir.glob(f"{topic.name}-*/*.log"):
                 with path.open("rb") as segment:
@@ -67,11 +69,11 @@ class Scene:
         )
 
     def deletion(self) -> float:
-        topic = self._bulk_topic()
+        topic = self._bulk_topic((*STEADY_NODES, LAGGING_NODE))
         return self._p99_during(lambda: self._bed.delete([topic]))
 
-    def _bulk_topic(self) -> Topic:
-        topic = self._bed.topic()
+    def _bulk_topic(self, replicas: Sequence[int]) -> Topic:
+        topic = self._bed.topic(replicas=replicas)
         self._filler.produce(topic, self._bulk_records)
         os.sync()
         return topic
@@ -80,10 +82,12 @@ class Scene:
         topic = topic or self._bed.topic(len(STEADY_NODES), replicas=STEADY_NODES)
         self._producer.prime(topic)
         earliest_end = time.monotonic() + self._bed.options.paced_s / 2
+        withheld_before_s = withheld_s()
         self._producer.begin(topic, self._rate * RECOVERY_TIMEOUT_S * 2, self._rate)
         disturb()
         time.sleep(max(0, earliest_end - time.monotonic()))
         self._producer.stop(RECOVERY_TIMEOUT_S)
+        self.withheld_ms = (withheld_s() - withheld_before_s) * 1000
         return percentile(self._producer.finish().latencies_us, 99) / 1000
 
 
@@ -98,13 +102,16 @@ def measure(bed: Testbed) -> Iterator[Sample]:
     }
     medians: dict[str, float] = {}
     for label, case in cases.items():
-        p99s = []
+        p99s, withheld = [], []
         for _ in range(bed.options.repeats):
             bed.clear()
             os.sync()
             p99s.append(case())
+            withheld.append(scene.withheld_ms)
         medians[label] = statistics.median(p99s)
         yield from (Sample(Metric(f"{label}: p99", "ms"), p99) for p99 in p99s)
+        by_host = Metric(f"{label}: CPU withheld by the host", "ms", is_condition=True)
+        yield from (Sample(by_host, ms) for ms in withheld)
         if case != scene.quiet:
             rise = Metric(f"{label}: over undisturbed", "times", value_max=2)
             yield Sample(rise, medians[label] / medians["Undisturbed"])

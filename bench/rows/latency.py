@@ -8,6 +8,7 @@ from bench.results import Metric, Sample, percentile
 from bench.rows.row import Row
 from bench.systems import KAFKA
 from bench.testbed import Testbed
+from bench.usage import withheld_s
 
 RATIO_MAX_BY_PERCENTILE = {50: None, 99: 1.0}
 BUSY_RATIO_MAX_BY_PERCENTILE = {50: 1 / 2, 99: 1 / 3, 99.9: 1 / 3}
@@ -57,10 +58,14 @@ def measure_busy(bed: Testbed) -> Iterator[Sample]:
         topic = bed.topic()
         primed = producer.produce(topic, topic.partitions, rate).acknowledged
         consumer.begin_reading(topic, primed + records, timed=True)
+        withheld_before_s = withheld_s()
         latencies_us = {"produce": producer.produce(topic, records, rate).latencies_us}
+        withheld_ms = (withheld_s() - withheld_before_s) * 1000
         latencies_us["end to end"] = consumer.finish_reading(primed + records).latencies_us
         bed.verify(topic, primed + records)
         yield Sample(Metric(f"{kind}: rate", "records/s", is_condition=True), rate)
+        by_host = Metric(f"{kind}: CPU withheld by the host", "ms", is_condition=True)
+        yield Sample(by_host, withheld_ms)
         for span, every in latencies_us.items():
             for start in range(WARMING_WINDOWS * window, records, window):
                 for percent, ratio_max in BUSY_RATIO_MAX_BY_PERCENTILE.items():

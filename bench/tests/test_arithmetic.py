@@ -1,5 +1,6 @@
 """Samples become the right figures and verdicts."""
 
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -10,6 +11,7 @@ from bench.options import Options
 from bench.prober import Stalls
 from bench.report import Report
 from bench.results import Figure, Metric, RowResult, Sample, percentile, target_met
+from bench.rows import soak
 from bench.rows.groups import is_settled
 from bench.systems import system_named
 from bench.warm_up import is_level
@@ -99,3 +101,23 @@ def test_kafka_wins_are_listed_and_charted_whichever_way_is_better():
     ]
     bars = ElementTree.fromstring(chart([row])).findall("{*}rect[@x]")
     assert [bar.get("class") for bar in bars] == ["missed", "met"]
+
+
+@pytest.mark.parametrize(
+    ("change", "missed"),
+    [
+        ({}, []),
+        ({"resident_mib": 11.5}, ["Memory"]),
+        ({"p99_ms": 3.5}, ["p99"]),
+        ({"seconds": 2}, ["Time"]),
+        ({"stored_mib": 101}, ["Most"]),
+    ],
+)
+def test_a_soak_that_ends_worse_misses_that_target(change, missed):
+    steady = soak.Window(p99_ms=2, resident_mib=10, stored_mib=90, seconds=1)
+    windows = [steady] * 32 + [replace(steady, **change)] * 8
+    assert missed == [
+        sample.metric.label.split()[0].rstrip(",")
+        for sample in soak.verdicts(windows, planned_s=40, allowed_mib=100)
+        if not target_met(sample.metric, Figure([sample.value]), None)
+    ]
