@@ -16,9 +16,10 @@ package: program ## Make build/tidemark_VERSION_ARCH.deb
 	@$(INSTALL) deb
 	@packaging/make-deb.sh
 
+# The first test waits for a whole build.
 test-install: venv ## Test install, package and the Compose file, from a clone of HEAD
 	@$(INSTALL) build install
-	$(PYTHON) -m pytest tests/install $(PYTEST_ARGS)
+	$(PYTHON) -m pytest tests/install --timeout=1800 $(PYTEST_ARGS)
 
 test-bare-root: ## As root: try the README, the package and the Dockerfile on a bare Debian 12
 	@$(INSTALL) bare
