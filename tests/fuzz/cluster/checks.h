@@ -4,4 +4,4 @@
 
 #include "fuzz/cluster/cluster.h"
 
-void checks_configure(const cluster_options *options); /* Before the world begins. */
+void checks_configure(const cluster_options *chosen); /* Before the world begins. */

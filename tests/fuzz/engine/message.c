@@ -17,10 +17,11 @@ static void list_sites(const wire_type *type, int16_t version, uint8_t *value,
         wire_array held = {value + field->offset, 1};
         if (field->is_array || wire_field_is_pointer(field)) {
             TM_VEC_PUSH(out, (fuzz_site){field, parent, held.items, true});
+            void *pointer = wire_pointer_load(held.items);
             held = field->is_array ? wire_array_load(held.items)
-                                   : (wire_array){wire_pointer_load(held.items), 1};
+                                   : (wire_array){pointer, pointer != NULL};
         }
-        for (int32_t i = 0; held.items != NULL && i < held.count; i++) {
+        for (int32_t i = 0; i < held.count; i++) {
             uint8_t *item = (uint8_t *)held.items + (size_t)i * wire_field_value_size(field);
             if (field->kind == WIRE_KIND_STRUCT) {
                 list_sites(field->type, version, item, field, out);

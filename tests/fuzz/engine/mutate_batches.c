@@ -72,7 +72,7 @@ tm_bytes fuzz_mutate_batches(fuzz_mutator *m, tm_bytes batches) {
         rest = fuzz_after(rest, size);
     }
     tm_buf out = {0};
-    if (seen == 0) {
+    if (chosen.data == NULL) {
         fuzz_sample_batch((fuzz_batch_plan){0}, &out);
         return fuzz_keep(m, &out);
     }

@@ -68,6 +68,7 @@ static void put_crc_right(const file_kind *kind, tm_buf *file) {
 static void write_file(tm_fs *fs, const char *root, fuzz_step step) {
     const file_kind *kind = kind_of(step);
     size_t skipped = is_numbered(kind) ? sizeof(uint64_t) : 0;
+    TM_ASSERT(step.payload.data != NULL);
     if (step.payload.size < skipped) return;
     char *path = skipped > 0 ? tm_format("%s%s/%020" PRIu64 "%s", root, kind->directory,
                                          tm_load_be64(step.payload.data), kind->name)
