@@ -232,7 +232,7 @@ CASES = [
         C,
         lambda s: {"entries": [quota_entry({"client-id": s.group}, {PRODUCE: 1e9})]},
     ),
-    Case("DescribeUserScramCredentials", C, lambda s: {"users": None}),
+    Case("DescribeUserScramCredentials", C, lambda s: {"users": []}),
     Case(
         "AlterUserScramCredentials",
         C,

@@ -12,6 +12,7 @@ from harness.paths import ROOT
 from harness.protocol import Error, api_key
 
 OPEN = {"ApiVersions", "DescribeCluster", "SaslHandshake", "SaslAuthenticate"}
+COMPATIBILITY = (ROOT / "docs/compatibility.md").read_text()
 EVERYTHING = [Acl("All", kind) if kind == CLUSTER else Acl("All", kind, "*") for kind in RESOURCES]
 
 each_case = pytest.mark.parametrize(
@@ -32,7 +33,10 @@ def served_versions(root):
 
 def versions_of(root, case):
     served = [0] if case.api in OWN_KEYS else served_versions(root)[api_key(case.api)]
-    return [version for version in served if version in case.versions]
+    # Apache Kafka serves newer ones too, which name topics by id or are for brokers.
+    row = re.search(rf"\| {case.api} \| (?:\d+-)?(\d+) \|", COMPATIBILITY)
+    newest = 0 if case.api in OWN_KEYS else int(row[1])
+    return [version for version in served if version in case.versions and version <= newest]
 
 
 def alternatives(case, need):
@@ -86,7 +90,8 @@ def test_an_api_serves_only_those_with_its_permission(root, alice, case, is_kafk
             for version in versions:
                 answer = ask(connection, case, version, scene)
                 assert_refused(case, need, scene, answer)
-                assert_same_if_absent(connection, case, version, need, scene, answer)
+                if not (is_kafka and need.resource == CLUSTER):  # Its message quotes the request.
+                    assert_same_if_absent(connection, case, version, need, scene, answer)
         assert state() == before
 
         # No other permission will do.
