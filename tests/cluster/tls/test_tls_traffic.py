@@ -93,7 +93,8 @@ class Wire:
                 return step()
             except ssl.SSLWantReadError:
                 self.socket.sendall(self.outgoing.read())
-                assert (received := self.socket.recv(1 << 16)), "the broker hung up"
+                received = self.socket.recv(1 << 16)
+                assert received, "the broker hung up"
                 self.incoming.write(received)
 
     def produce(self, topic, value, acks):
