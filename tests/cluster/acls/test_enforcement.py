@@ -285,7 +285,6 @@ def test_a_resource_with_no_acl_can_be_open_to_everyone(new_cluster):
     assert client.values("open") == [b"x"]
 
 
-@pytest.mark.kafka
 def test_without_the_authorizer_acls_are_refused(client):
     creations = [Acl("Read", TOPIC, "t").creation()]
     answers = [

@@ -15,9 +15,15 @@ OPEN = {"ApiVersions", "DescribeCluster", "SaslHandshake", "SaslAuthenticate"}
 COMPATIBILITY = (ROOT / "docs/compatibility.md").read_text()
 EVERYTHING = [Acl("All", kind) if kind == CLUSTER else Acl("All", kind, "*") for kind in RESOURCES]
 
+# Kafka permits the last too, but then finds the replaced settings invalid.
+OURS_ALONE = {*OWN_KEYS, "AlterConfigs-Cluster"}
+
 each_case = pytest.mark.parametrize(
     "case",
-    [pytest.param(c, marks=[] if c.api in OWN_KEYS else [pytest.mark.kafka]) for c in CASES],
+    [
+        pytest.param(c, marks=[] if {c.api, str(c)} & OURS_ALONE else [pytest.mark.kafka])
+        for c in CASES
+    ],
     ids=str,
 )
 
