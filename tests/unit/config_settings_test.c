@@ -125,12 +125,12 @@ TEST(tls_settings_that_cannot_be_honoured_stop_the_node) {
 }
 
 TEST(a_listeners_own_tls_settings_win) {
-    config_server *config = load(GIVEN(
-        "listeners=PLAINTEXT://h:1,SSL://h:2,OUTER://h:3", "ssl.keystore.location=shared",
-        "listener.security.protocol.map=OUTER:SSL", "security.inter.broker.protocol=SSL",
-        "listener.name.outer.ssl.keystore.key=k", "ssl.client.auth=requested",
-        "listener.name.outer.ssl.keystore.certificate.chain=c",
-        "listener.name.ssl.ssl.endpoint.identification.algorithm="));
+    config_server *config = load(
+        GIVEN("listeners=PLAINTEXT://h:1,SSL://h:2,OUTER://h:3", "ssl.keystore.location=shared",
+              "listener.security.protocol.map=OUTER:SSL", "security.inter.broker.protocol=SSL",
+              "listener.name.outer.ssl.keystore.key=k", "ssl.client.auth=requested",
+              "listener.name.outer.ssl.keystore.certificate.chain=c",
+              "listener.name.ssl.ssl.endpoint.identification.algorithm="));
     const config_tls *inner = &config->listeners[1].security.tls;
     const config_tls *outer = &config->listeners[2].security.tls;
     assert_ptr_equal(config->to_brokers, &config->listeners[1].security);
