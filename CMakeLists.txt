@@ -14,13 +14,16 @@ endif()
 add_compile_definitions(_GNU_SOURCE TM_VERSION="${PROJECT_VERSION}")
 add_compile_options(-g -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong)
-add_link_options(-pie -Wl,-z,relro,-z,now -Wl,--as-needed)
+add_link_options(-pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
 if(TM_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TM_SANITIZE}
                       -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TM_SANITIZE})
 else()
-  add_compile_options(-O2 -D_FORTIFY_SOURCE=2)
+  # The last has clang record the options as gcc does, for tests/cluster/test_hardening.py.
+  set(TM_HARDENING -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-clash-protection
+                   -grecord-gcc-switches)
+  add_compile_options(-O2 ${TM_HARDENING})
 endif()
 
 find_package(Threads REQUIRED)

@@ -11,7 +11,8 @@ foreach(wrapper group/regex net/tls/name_rules)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${CMAKE_C_COMPILER} -x c++ ${RE2_CFLAGS} -std=c++17 -O2 -g
-            -fPIC -Wall -Wextra -Werror -fstack-protector-strong -I${PROJECT_SOURCE_DIR}/src
+            -fPIC -Wall -Wextra -Werror -fstack-protector-strong ${TM_HARDENING}
+            -I${PROJECT_SOURCE_DIR}/src
             -c ${source} -o ${object}
     DEPENDS ${source} ${PROJECT_SOURCE_DIR}/src/${wrapper}.h
     VERBATIM)
