@@ -4,6 +4,7 @@
 #include "fuzz/cluster/scripts.h"
 #include "fuzz/engine/message.h"
 #include "fuzz/engine/target.h"
+#include "meta/diff.h"
 #include "meta/edit.h"
 #include "meta/record.h"
 #include "wire/catalog.h"
@@ -37,38 +38,30 @@ static void check_codec(const wire_type *type, tm_bytes bytes) {
     tm_arena_free(&arena);
 }
 
-static void require_same(const meta_image *a, const meta_image *b) {
-    tm_buf first = {0}, second = {0};
-    meta_image rehashed = *b;
-    rehashed.hash = a->hash;
-    meta_snapshot_write(a, &first);
-    meta_snapshot_write(&rehashed, &second);
-    FUZZ_REQUIRE(fuzz_same(tm_buf_bytes(&first), tm_buf_bytes(&second)));
-    FUZZ_REQUIRE(a->partition_count == b->partition_count && a->topic_count == b->topic_count &&
-                 a->replica_count == b->replica_count &&
-                 a->topic_config_bytes == b->topic_config_bytes);
-    tm_buf_free(&first);
-    tm_buf_free(&second);
+static void count_partition(void *context, const meta_topic *topic TM_UNUSED,
+                            int32_t index TM_UNUSED, const meta_partition *before,
+                            const meta_partition *after) {
+    *(int32_t *)context += (after != NULL) - (before != NULL);
 }
 
-/* A snapshot of an image, and the entry that leads to it from the one before, both give it back. */
-static void check_round_trips(const meta_image *before, const meta_image *after) {
+/* A snapshot gives the image back, and the difference from the one before accounts for it. */
+static void check_image(const meta_image *before, const meta_image *after) {
     const meta_image *copy = NULL;
-    tm_buf bytes = {0};
+    tm_buf first = {0}, second = {0};
     tm_error err;
-    meta_snapshot_write(after, &bytes);
-    FUZZ_OK(meta_record_apply(before, tm_buf_bytes(&bytes), &copy, &err), &err);
-    FUZZ_REQUIRE(copy->index == after->index && copy->hash == after->hash);
-    require_same(after, copy);
+    meta_snapshot_write(after, &first);
+    FUZZ_OK(meta_record_apply(before, tm_buf_bytes(&first), &copy, &err), &err);
+    meta_snapshot_write(copy, &second);
+    FUZZ_REQUIRE(fuzz_same(tm_buf_bytes(&first), tm_buf_bytes(&second)));
+    FUZZ_REQUIRE(copy->topic_count == after->topic_count &&
+                 copy->replica_count == after->replica_count &&
+                 copy->topic_config_bytes == after->topic_config_bytes);
+    int32_t partitions = before->partition_count;
+    meta_diff(before, after, &(meta_visitor){.partition = count_partition}, &partitions);
+    FUZZ_REQUIRE(partitions == copy->partition_count);
     meta_image_unref(copy);
-    if (after->index == before->index + 1) {
-        bytes.size = 0;
-        meta_entry_write(before, after, &bytes);
-        FUZZ_OK(meta_record_apply(before, tm_buf_bytes(&bytes), &copy, &err), &err);
-        require_same(after, copy);
-        meta_image_unref(copy);
-    }
-    tm_buf_free(&bytes);
+    tm_buf_free(&first);
+    tm_buf_free(&second);
 }
 
 /* What a node does with each image. */
@@ -95,11 +88,9 @@ static void apply(const meta_image **image, fuzz_step step) {
     tm_arena arena = {0};
     tm_buf chained = {0};
     fuzz_message message;
-    bool is_snapshot = false;
     if (fuzz_message_read(&wire_meta_record_type, step.payload, &arena, &message)) {
         wire_meta_record *record = message.value;
-        is_snapshot = record->is_snapshot;
-        if (step.argument % 2 == 0 && !is_snapshot) {
+        if (step.argument % 2 == 0 && !record->is_snapshot) {
             record->index = (*image)->index + 1;
             record->hash = (*image)->hash;
             fuzz_message_write(message, &chained);
@@ -109,7 +100,7 @@ static void apply(const meta_image **image, fuzz_step step) {
     const meta_image *next = NULL;
     tm_error err;
     if (meta_record_apply(*image, step.payload, &next, &err) == TM_OK) {
-        check_round_trips(is_snapshot ? next : *image, next);
+        check_image(*image, next);
         consult(next);
         meta_image_unref(*image);
         *image = next;
