@@ -68,14 +68,13 @@ static void put_crc_right(const file_kind *kind, tm_buf *file) {
 static void write_file(tm_fs *fs, const char *root, fuzz_step step) {
     const file_kind *kind = kind_of(step);
     size_t skipped = is_numbered(kind) ? sizeof(uint64_t) : 0;
-    TM_ASSERT(step.payload.data != NULL);
     if (step.payload.size < skipped) return;
     char *path = skipped > 0 ? tm_format("%s%s/%020" PRIu64 "%s", root, kind->directory,
                                          tm_load_be64(step.payload.data), kind->name)
                              : tm_format("%s%s/%s", root, kind->directory, kind->name);
     tm_buf file = {0};
     tm_buf_append(&file, step.payload.data + skipped, step.payload.size - skipped);
-    if ((step.argument & LOGS_KEEPS_CRC) == 0) put_crc_right(kind, &file);
+    if (file.data != NULL && (step.argument & LOGS_KEEPS_CRC) == 0) put_crc_right(kind, &file);
     tm_error err;
     FUZZ_OK(tm_fs_write_file(fs, path, tm_buf_bytes(&file), &err), &err);
     tm_buf_free(&file);
