@@ -50,6 +50,9 @@ tm_rc config_check_tls(config_loader *loader, const char *prefix, bool accepts,
     if (tls->key == NULL && tls->keystore.location == NULL) {
         tm_fail(loader->err, TM_INVALID, "the listener %s uses TLS, but has no key",
                 security->name);
+        const config_property *given = config_given(loader, "listeners");
+        if (given != NULL && strcasestr(given->value.data, security->name) != NULL)
+            tm_wrap(loader->err, "%s", given->where);
         return tm_hint(loader->err, "Set ssl.keystore.location, or %sssl.keystore.location.",
                        prefix);
     }
