@@ -52,6 +52,7 @@ bool config_decode_text(tm_bytes content, tm_buf *utf8) {
         little = content.data[1] == 0;
         big = content.data[0] == 0;
     }
+    if (!little && !big) skip_mark(&content, "\xef\xbb\xbf"); /* Later lines may belie it. */
     if (little || big) {
         if (content.size % 2 != 0) return false;
         uint32_t pending = 0;
@@ -59,7 +60,7 @@ bool config_decode_text(tm_bytes content, tm_buf *utf8) {
             uint16_t unit = tm_load_be16(content.data + i);
             config_append_utf16(utf8, &pending, little ? __builtin_bswap16(unit) : unit);
         }
-    } else if (skip_mark(&content, "\xef\xbb\xbf") || is_utf8(content)) {
+    } else if (is_utf8(content)) {
         tm_buf_append(utf8, content.data, content.size);
     } else {
         for (size_t i = 0; i < content.size; i++) append_code_point(utf8, content.data[i]);

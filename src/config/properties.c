@@ -230,6 +230,7 @@ static void append_escaped(tm_buf *out, tm_str text, const char *special) {
 }
 
 void config_properties_format(tm_buf *out, tm_str name, tm_str value) {
+    if (config_starts_with(name, "\xef\xbb\xbf")) tm_buf_format(out, "\\"); /* Not a mark. */
     append_escaped(out, name, "\\ =:#!");
     tm_buf_format(out, "=");
     append_escaped(out, value, "\\");

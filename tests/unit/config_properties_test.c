@@ -60,7 +60,7 @@ TEST(each_encoding_gives_the_same_text) {
     const tm_bytes files[] = {
         BYTES("x=\xc3\xa9"),           BYTES("\xef\xbb\xbfx=\xc3\xa9"), BYTES("x=\xe9"),
         BYTES("\xff\xfex\0=\0\xe9\0"), BYTES("\xfe\xff\0x\0=\0\xe9"),   BYTES("x\0=\0\xe9\0"),
-        BYTES("\0x\0=\0\xe9"),
+        BYTES("\0x\0=\0\xe9"),         BYTES("\xef\xbb\xbfx=\xe9"),
     };
     TM_EACH (file, files, TM_COUNT(files)) expect(*file, "[x|é|f:1]");
     expect(BYTES("x=1\n\xef\xbb\xbfy=2"), "[x|1|f:1][y|2|f:2]");
