@@ -73,6 +73,7 @@ static void write_and_read(void) {
 static void clean(void) {
     create_topic(ON_ONE);
     set_topic("cleanup.policy", "compact,delete");
+    set_topic("flush.messages", "4");
     for (int i = 0; i < 3; i++) produce("acks=1", (fuzz_batch_plan){.zeros_bytes = 600});
     perform(CLUSTER_WAIT, 60);
     ASK(FIRST, "fetch", "v4");
@@ -186,6 +187,9 @@ static void transact(const char *placement) {
 
 static void transact_alone(void) {
     transact(ON_ONE);
+    perform(CLUSTER_RESTART, FIRST | CLUSTER_KILL);
+    ASK(FIRST, "describe_transactions", "transactional_ids=x");
+    ASK(FIRST, "offset_fetch", "member_id=null");
 }
 
 static void transact_between_nodes(void) {
