@@ -272,7 +272,7 @@ static bool lies_below(const uint8_t *entry, int64_t end) {
     int64_t last_offset = (int64_t)tm_load_be64(entry + ENTRY_LAST_OFFSET_AT);
     return last_offset >= -1 && last_offset < end &&
            (int32_t)tm_load_be32(entry + ENTRY_OFFSET_DELTA_AT) >= 0 &&
-           (int64_t)tm_load_be64(entry + ENTRY_TRANSACTION_START_AT) <= last_offset;
+           (int64_t)tm_load_be64(entry + ENTRY_TRANSACTION_START_AT) < end;
 }
 
 bool log_producers_decode(log_producers *producers, tm_bytes snapshot, int64_t end,

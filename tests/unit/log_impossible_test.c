@@ -1,6 +1,7 @@
 /* Files and leaders' messages that pass their CRCs, and say what cannot be. */
 #include "log/files.h"
-#include "support/log_rig.h"
+#include "log/producers.h"
+#include "support/log_txn_rig.h"
 
 static const rig_batch two_records = {RIG_RECORDS({1, 5, 1000}, {2, 3, 1000})};
 
@@ -63,11 +64,32 @@ TEST(a_producer_snapshot_that_speaks_of_later_offsets_is_passed_over) {
     }
 }
 
+TEST(no_snapshot_of_our_own_is_taken_for_such_a_one) {
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        log_rig *rig = log_rig_new(seed);
+        rig->producer_count = 3;
+        for (int round = 0; round < 10; round++) {
+            rig_fill_mixed(rig, 5);
+            rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+            tm_buf file = {0};
+            rig_read_file(rig, rig_end(rig), ".snapshot", &file);
+            log_producers producers = {0};
+            assert_true(
+                log_producers_decode(&producers, tm_buf_bytes(&file), rig_end(rig), INT32_MAX, 0));
+            assert_int_equal(producers.open_count, log_get_sizes(rig->log).open_transactions);
+            log_producers_clear(&producers);
+            tm_buf_free(&file);
+        }
+        log_rig_free(rig);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_cannot_be_brought_to_where_its_offsets_would_wrap),
         cmocka_unit_test(a_file_named_for_such_an_offset_is_not_the_logs),
         cmocka_unit_test(a_producer_snapshot_that_speaks_of_later_offsets_is_passed_over),
+        cmocka_unit_test(no_snapshot_of_our_own_is_taken_for_such_a_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
