@@ -3,6 +3,9 @@
 
 #include "log/state.h"
 
+/* The recent boundaries of large batches reach back hundreds of megabytes. */
+enum { RECENT_BYTES_MAX = 4 << 20 };
+
 /* How many of the recent boundaries lie within both limits. */
 static size_t count_recent(const log_partition *log, log_boundary limit) {
     size_t low = 0;
@@ -94,7 +97,8 @@ tm_rc log_read(log_partition *log, log_read_request request, log_slice *out, tm_
         TM_TRY(find_last_boundary(log, segment, limit, &further, err));
         if (further.position > to.position) to = further;
     }
-    bool is_recent = segment == log_active(log) && count_recent(log, from) > 0;
+    bool is_recent = segment == log_active(log) && count_recent(log, from) > 0 &&
+                     segment->size - to.position <= RECENT_BYTES_MAX;
     *out = (log_slice){{tm_file_ref(segment->file), from.position,
                         (size_t)(to.position - from.position), !is_recent},
                        to.offset};

@@ -11,7 +11,6 @@ from harness.scenes import wait_replicated
 
 PACE = 8 << 20
 VALUE = bytes(range(256)) * 2000
-SMALL_SEGMENTS = {"segment.bytes": 1 << 20}  # So that all but the last records are old.
 
 
 def rate_limit(connection):
@@ -30,11 +29,11 @@ def rate_limit(connection):
 
 @pytest.mark.threads
 def test_old_records_are_paced_and_all_arrive(new_trio):
-    cluster = new_trio(SMALL_SEGMENTS, {"catch.up.bytes.per.second": PACE})
+    cluster = new_trio(settings={"catch.up.bytes.per.second": PACE})
     client = cluster.client
     client.create_topic("live", assignment=[[1, 2, 3]])
     cluster.stop(3)
-    for _ in range(12):
+    for _ in range(20):  # Those over 4 MiB from the end are old.
         client.produce("t", [VALUE])
 
     with client.connect(1) as consumer:
@@ -53,7 +52,7 @@ def test_old_records_are_paced_and_all_arrive(new_trio):
 
     def is_copying_beside_a_write():
         client.produce("live", [b"."])
-        return len(list(cluster[3].partition_dir("t").glob("*.log"))) > 2
+        return any(f.stat().st_size > 3 << 20 for f in cluster[3].partition_dir("t").glob("*.log"))
 
     cluster.launch(3)
     wait_for(is_copying_beside_a_write, "the follower to copy")
