@@ -31,11 +31,12 @@ typedef struct {
 
 struct tm_link {
     const tm_link_ops *ops;
-    /* The owner sets these three, and may change them at any time. */
+    /* The owner sets these four, and may change them at any time. */
     const tm_link_handler *handler;
     void *context;
     size_t frame_bytes_max;
-    size_t backlog; /* Bytes queued and not yet taken by the kernel. */
+    int64_t keeps_input_until_ms; /* While paused, even if the peer leaves. */
+    size_t backlog;               /* Bytes queued and not yet taken by the kernel. */
     /* The memory held for frames that are not yet delivered, and not yet sent. */
     size_t input_bytes, output_bytes;
     const char *peer;   /* "host:port", for logs. */

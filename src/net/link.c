@@ -257,8 +257,9 @@ static void notice_while_paused(net_link *link, bool hung_up) {
     ioctl(link->socket, FIONREAD, &unread);
     bool left_frames = unread > 0 || net_inbox_size(&link->inbox) > 0;
     tm_loop *base = &link->loop->base;
-    tm_loop_schedule(base, &link->give_up,
-                     tm_loop_now_ms(base) + (left_frames ? LAST_FRAMES_MS_MAX : 0));
+    int64_t due_ms = tm_loop_now_ms(base);
+    if (left_frames) due_ms = tm_max(due_ms, link->base.keeps_input_until_ms) + LAST_FRAMES_MS_MAX;
+    tm_loop_schedule(base, &link->give_up, due_ms);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {

@@ -102,7 +102,7 @@ static void advance(void *context) {
     int64_t now_us = tm_loop_now_us(connection->lane->node->loop);
     for (server_request *first; (first = connection->requests) != NULL;) {
         if (!first->started) start(first);
-        if (!first->ended || (first->waits_out_mute && connection->muted_until_ms != 0)) break;
+        if (!first->ended) break;
         if (first->api != NULL)
             server_latency_note(&connection->lane->stats.apis[api_index(first->api)],
                                 now_us - first->received_us);

@@ -2,9 +2,6 @@
 
 #include "server/connection.h"
 
-/* From these, a client waits by itself. Older ones take the time as spent already. */
-static const int16_t self_throttling_versions[META_RATE_COUNT] = {6, 8};
-
 static server_meter_id identify(const server_request *request, meta_rate rate) {
     tm_str user = auth_identity_user(request->identity), client_id = request->header.client_id;
     return (server_meter_id){
@@ -25,7 +22,6 @@ server_meter_verdict server_quota_charge(server_request *request, meta_rate rate
                                                          : &connection->lane->stats.fetches;
     server_count(&stats->count, 1);
     server_count(&stats->total_ms, verdict.throttle_ms);
-    request->waits_out_mute = request->header.version < self_throttling_versions[rate];
     server_connection_mute(connection, now_ms + verdict.throttle_ms);
     return verdict;
 }

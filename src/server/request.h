@@ -34,7 +34,6 @@ struct server_request {
 
     /* The rest is the connection's. */
     bool started, ended, has_response;
-    bool waits_out_mute; /* Its answer is kept until the connection is read again. */
     size_t counted_bytes;
     int64_t received_us;
     tm_frame response;

@@ -12,6 +12,7 @@ enum {
     HOLD_POLL_MS = 100,
     UNREPLICATED_TIMEOUT_MS_MIN = 10 * 1000, /* Kafka ignores the timeout of acks=0 and acks=1. */
     REFUSED_PRODUCER_MS = 10 * 1000,
+    DEPARTED_PRODUCER_MS_MAX = 10 * 60 * 1000,
     ABORTABLE_VERSION = 11,
     ADDING_VERSION = 12, /* transaction.version 2 */
 };
@@ -419,6 +420,17 @@ static void mark_denied(produce_state *state) {
     }
 }
 
+/* With acks=0 nothing tells a producer to wait, so it may send its last records and leave. */
+static int32_t charge(server_request *request) {
+    const wire_produce_request *body = request->body;
+    int32_t throttle_ms =
+        server_quota_charge(request, META_PRODUCER_RATE, request->encoded.size).throttle_ms;
+    if (body->acks == 0)
+        request->connection->link->keeps_input_until_ms =
+            server_now_ms(request) + tm_min(throttle_ms, DEPARTED_PRODUCER_MS_MAX);
+    return throttle_ms;
+}
+
 void api_produce(server_request *request) {
     const wire_produce_request *body = request->body;
     produce_state *state = TM_ARENA_NEW(&request->arena, produce_state, 1);
@@ -428,10 +440,7 @@ void api_produce(server_request *request) {
     state->group =
         (node_write_group){request->lane->loop, {.run = on_answered, .context = state}, 1};
     state->response = wire_produce_response_defaults;
-    if (request->lane->image->quotas != NULL) {
-        state->response.throttle_time_ms =
-            server_quota_charge(request, META_PRODUCER_RATE, request->encoded.size).throttle_ms;
-    }
+    if (request->lane->image->quotas != NULL) state->response.throttle_time_ms = charge(request);
     state->acks = body->acks;
     state->transactional_id = tm_arena_str(&request->arena, body->transactional_id);
     state->deadline_ms = server_now_ms(request) + timeout_ms;

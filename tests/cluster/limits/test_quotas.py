@@ -52,11 +52,12 @@ def lone(new_cluster):
 
 
 @pytest.mark.kafka
-def test_a_producer_over_its_quota_is_answered_at_once_and_then_not_read(client, topic):
+@pytest.mark.parametrize("version", [3, 11])
+def test_a_producer_over_its_quota_is_answered_at_once_and_then_not_read(client, topic, version):
     set_quota(client, {"client-id": topic}, {PRODUCE: 100})
     with connect(client, topic) as connection:
         answer = connection.call(
-            "Produce", 11, **produce_fields(topic, build_batch([bytes(10**5)]))
+            "Produce", version, **produce_fields(topic, build_batch([bytes(10**5)]))
         )
         # 1,000 s of bytes, less the ten windows that it had not used.
         assert 989_000 < answer.throttle_time_ms < 993_000
@@ -77,14 +78,24 @@ def test_followers_copy_what_no_client_could_read(new_trio):
         assert impostor.call("Fetch", 12, **fields).throttle_time_ms > 0
 
 
-def test_an_old_producer_is_answered_only_when_its_wait_is_over(client, topic):
-    set_quota(client, {"client-id": topic}, {PRODUCE: 10_000})
+@pytest.mark.parametrize("version", [4, 12])
+def test_a_consumer_over_its_quota_is_answered_at_once_and_then_not_read(client, topic, version):
+    client.produce(topic, [bytes(10**5)])
+    set_quota(client, {"client-id": topic}, {CONSUME: 100})
     with connect(client, topic) as connection:
-        brief = produce_fields(topic, build_batch([bytes(101_000)]))
-        assert connection.call("Produce", 5, **brief).throttle_time_ms > 0
-        connection.send("Produce", 5, **produce_fields(topic, build_batch([bytes(10**6)])))
-        wait_until_equal(lambda: client.offset(topic), 2, "the HW")
+        answer = connection.call("Fetch", version, **fetch_fields(topic, {0: 0}))
+        assert answer.throttle_time_ms > 900_000
+        connection.send("ApiVersions", 0)
         assert not connection.has_answer(within_s=0.1)
+
+
+def test_a_throttled_producer_with_acks_0_may_write_and_leave(client, topic):
+    set_quota(client, {"client-id": topic}, {PRODUCE: 1000})
+    values = [bytes(12_500), b"last"]  # Its wait outlasts the 2 s that any paused link is given.
+    with connect(client, topic) as connection:
+        for value in values:
+            connection.send("Produce", 11, **produce_fields(topic, build_batch([value]), acks=0))
+    wait_until_equal(lambda: client.values(topic), values, "the records")
 
 
 @pytest.mark.threads
