@@ -17,7 +17,7 @@ static void print_broker_names(const config_setting *setting) {
 
 static void print_allowed(const config_setting *setting, tm_arena *arena) {
     bool is_whole = setting->type == CONFIG_INT || setting->type == CONFIG_LONG;
-    if (is_whole && setting->max >= INT32_MAX) {
+    if (is_whole && (setting->max == INT32_MAX || setting->max == INT64_MAX)) {
         printf("%" PRId64 " to 2^%d-1", setting->min, setting->max == INT32_MAX ? 31 : 63);
     } else if (is_whole) {
         printf("%s%" PRId64 " to %" PRId64, setting->zero_is_off ? "0, or " : "", setting->min,

@@ -6,7 +6,10 @@ import subprocess
 import pytest
 
 from harness import wait_for
+from harness.admin import BROKER, Admin
 from harness.client import fetch_answer, fetch_fields, fetched_values
+from harness.paths import ROOT
+from harness.protocol import Error
 from harness.scenes import wait_replicated
 
 PACE = 8 << 20
@@ -58,3 +61,13 @@ def test_old_records_are_paced_and_all_arrive(new_trio):
     wait_for(is_copying_beside_a_write, "the follower to copy")
     wait_replicated(cluster, "t")  # No write wakes the leader now.
     wait_replicated(cluster, "live")
+
+
+def test_the_highest_pace_is_the_one_in_the_manual(client):
+    name, manual = "catch.up.bytes.per.second", (ROOT / "docs/configuration.md").read_text()
+    highest = int(re.search(rf"`{name}` .* to (\S+) \|", manual)[1])
+    answers = [
+        Admin(client).try_edit(BROKER, 1, (name, 0, str(pace)), validate_only=True).error_code
+        for pace in (highest, highest + 1)
+    ]
+    assert answers == [Error.NONE, Error.INVALID_REQUEST]

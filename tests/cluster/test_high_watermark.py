@@ -105,3 +105,19 @@ def test_committed_records_are_readable_after_a_restart_below_the_minimum(new_tr
     assert fetched_values(client.try_fetch(1, "t", 0))[:3] == numbered(0, 3)
     if ending == "stop":
         holds_for(0.2, lambda: client.try_fetch(1, "t", 0).high_watermark == 3, "the HW is 3")
+
+
+def test_every_replica_checkpoints_each_move_of_the_hw_and_of_the_start(new_trio):
+    """A node writes a checkpoint only after a change, so each kind of change must ask for one."""
+    cluster = new_trio(settings={"replica.high.watermark.checkpoint.interval.ms": 20})
+
+    def wait_checkpoints(file, offset):
+        for node in cluster.brokers:
+            path = node.data_dir / file
+            wait_for(lambda p=path: p.exists() and f"t 0 {offset}\n" in p.read_text(), str(path))
+
+    for offset in range(1, 4):
+        cluster.client.produce("t", [b"x"])
+        wait_checkpoints("replication-offset-checkpoint", offset)
+        assert cluster.client.try_delete_records(1, "t", offset).error_code == Error.NONE
+        wait_checkpoints("log-start-offset-checkpoint", offset)
