@@ -2,7 +2,7 @@
 
 #include "config/loader.h"
 
-enum { VALUE_BYTES_MAX = 64 };
+enum { VALUE_BYTES_MAX = 64, UNDOING_ELEMENTS = 10, UNDOING_HANDSHAKE_MS = 100 };
 
 static const config_setting *find_in(config_table table, tm_str name) {
     TM_EACH (setting, table.rows, table.count) {
@@ -75,6 +75,30 @@ tm_rc config_live_check(config_pairs changes, bool for_every_broker, tm_error *e
     return tm_fail(
         err, TM_INVALID,
         "log.cleaner.min.compaction.lag.ms must not exceed log.cleaner.max.compaction.lag.ms");
+}
+
+tm_rc config_live_check_undoable(const config_server *own, config_pairs changes, tm_error *err) {
+    config_server after = {.max_connections = INT32_MAX,
+                           .limits = {.address_connections = INT32_MAX,
+                                      .request_elements = INT32_MAX,
+                                      .handshake_ms = INT32_MAX}};
+    config_live_apply(&after, changes);
+    const struct {
+        const char *name;
+        int32_t value, least;
+    } floors[] = {
+        {"max.connections", after.max_connections, 1},
+        {"max.connections.per.ip", after.limits.address_connections,
+         own->limits.address_override_count > 0 ? 0 : 1},
+        {"socket.request.max.elements", after.limits.request_elements, UNDOING_ELEMENTS},
+        {"connections.max.handshake.ms", after.limits.handshake_ms, UNDOING_HANDSHAKE_MS},
+    };
+    TM_EACH (each, floors, TM_COUNT(floors)) {
+        if (each->value >= each->least) continue;
+        return tm_fail(err, TM_INVALID, "%s must be at least %d, or no client could change it back",
+                       each->name, each->least);
+    }
+    return TM_OK;
 }
 
 void config_live_apply(config_server *config, config_pairs changes) {

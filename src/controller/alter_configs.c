@@ -142,7 +142,9 @@ static bool alter_broker(alteration *a) {
     config_pairs present = meta_image_settings(c->image, broker);
     if (!apply_edits(a, present)) return false;
     tm_error err;
-    if (config_live_check(a->pairs, for_all, &err) != TM_OK)
+    bool leaves_none = for_all || c->image->broker_count == 1;
+    if (config_live_check(a->pairs, for_all, &err) != TM_OK ||
+        (leaves_none && config_live_check_undoable(c->config, a->pairs, &err) != TM_OK))
         return REFUSE(a, WIRE_INVALID_REQUEST, "%s", err.message);
     if (a->validate_only || config_pairs_equal(a->pairs, present)) return true;
     const char *who =

@@ -126,14 +126,15 @@ def test_a_nodes_own_settings_change_too(new_cluster):
     cluster[1].wait_for_log("created topic .*loud")
     assert "quiet" not in cluster[1].log()
 
-    admin.configure(BROKER, 1, {"max.connections": 0})
-
     def turned_away():
         with client.connect(1) as connection:
             connection.send("Metadata", 12, topics=[])
             return connection.closes_without_answer()
 
-    wait_for(turned_away, "a connection to be refused")
+    with client.connect(1) as only:
+        only.call("ApiVersions", 0)
+        admin.configure(BROKER, 1, {"max.connections": 1})
+        wait_for(turned_away, "a connection to be refused")
 
 
 def test_a_shorter_lag_limit_evicts_a_follower_that_is_behind_already(new_trio):

@@ -99,6 +99,28 @@ def test_limits_that_cannot_work_stop_the_start(tmp_path, setting, cause):
     assert cause in Commands(cwd=tmp_path).failure("serve", "server.properties", status=2)
 
 
+def test_a_change_that_no_client_could_undo_is_refused(limited):
+    _, client = limited({})
+    for name, least in [
+        ("max.connections", 1),
+        ("max.connections.per.ip", 1),
+        ("socket.request.max.elements", 10),
+        ("connections.max.handshake.ms", 100),
+    ]:
+        for broker in (1, EVERY_BROKER):
+            refusal = Admin(client).try_edit(BROKER, broker, (name, 0, str(least - 1)))
+            assert refusal.error_code == Error.INVALID_REQUEST
+            assert f"{name} must be at least {least}," in refusal.error_message
+    for elements in (10, None):
+        Admin(client).configure(BROKER, EVERY_BROKER, {"socket.request.max.elements": elements})
+
+
+def test_one_broker_of_several_may_be_closed_to_clients(shared):
+    closing = ("max.connections", 0, "0")
+    answer = Admin(shared.client).try_edit(BROKER, 1, closing, validate_only=True)
+    assert answer.error_code == Error.NONE
+
+
 @pytest.mark.parametrize("prepare", [lambda _: None, require_logins], ids=["open", "sasl"])
 def test_followers_get_in_while_silent_clients_hold_every_connection(new_trio, prepare):
     cluster = new_trio(settings=OPEN_HTTP | {"max.connections": 30}, before_start=prepare)
