@@ -2,17 +2,14 @@
 #pragma once
 
 #include "auth/login_dialer.h"
-#include "base/error.h"
 #include "base/loop.h"
 #include "config/security.h"
 
 typedef struct {
     const tm_dialer *dialer; /* For a loop's `dialers`. NULL is bare TCP. */
-    auth_login_dialer login; /* `dialer` may point here, so an open one must not move. */
+    auth_login_dialer login; /* `dialer` may point here, so it must not move. */
 } admin_dialer;
 
-/* `transport` is NULL unless the protocol has TLS. Borrows it and `security`. Close it even after a
- * failure, and only once the loops that use it are freed. */
-TM_MUST_USE tm_rc admin_dialer_open(admin_dialer *out, const config_security *security,
-                                    const tm_dialer *transport, tm_error *err);
-void admin_dialer_close(admin_dialer *dialer);
+/* `transport` is NULL unless the protocol has TLS. Borrows it and `security`. */
+void admin_dialer_init(admin_dialer *out, const config_security *security,
+                       const tm_dialer *transport);

@@ -7,6 +7,7 @@
 #include "cli/interrupt.h"
 #include "cli/local_plan.h"
 #include "cli/output.h"
+#include "cli/password.h"
 #include "cli/security.h"
 
 enum { START_MS = 120000, STOP_MS = 40000, ANSWER_MS = 500, STEP_US = 20000, WATCH_US = 100000 };
@@ -176,6 +177,7 @@ static tm_rc start_nodes(cli_args *args, cli_local_plan *plan, tm_error *err) {
 static tm_rc run_plan(cli_args *args, cli_local_plan *plan, tm_error *err) {
     tm_arena *arena = &args->arena;
     TM_TRY(cli_local_plan_write(plan, arena, err));
+    cli_hide_secrets(cli_all(args, &override_option));
     unsetenv("NOTIFY_SOCKET"); /* No one node speaks for the cluster. */
     cli_interrupts_catch();
     tm_rc rc = start_nodes(args, plan, err);

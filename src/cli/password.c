@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "config/describe.h"
 #include "config/sasl.h"
+#include "config/text.h"
 
 static struct termios usual;
 
@@ -48,4 +50,13 @@ tm_rc cli_read_password(tm_arena *arena, tm_str *out, tm_error *err) {
     if (is_terminal && !tm_str_equal(*out, ask("Once more: ", arena)))
         return tm_fail(err, TM_INVALID, "the two passwords differ");
     return TM_OK;
+}
+
+void cli_hide_secrets(cli_texts overrides) {
+    TM_EACH (override, overrides.items, overrides.count) {
+        tm_str name, value;
+        if (config_split(tm_str_of(*override), '=', &name, &value) &&
+            config_names_a_secret(config_trim(name)))
+            memset((char *)value.data, '*', value.size);
+    }
 }

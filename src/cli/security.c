@@ -6,11 +6,11 @@
 tm_rc cli_security_open(cli_security *out, const config_security *settings, tm_error *err) {
     *out = (cli_security){settings};
     if (config_uses_tls(settings)) TM_TRY(net_tls_open(settings, (net_tls_use){0}, &out->tls, err));
-    return admin_dialer_open(&out->dialer, settings, net_tls_dialer(out->tls), err);
+    admin_dialer_init(&out->dialer, settings, net_tls_dialer(out->tls));
+    return TM_OK;
 }
 
 void cli_security_close(cli_security *security) {
-    admin_dialer_close(&security->dialer);
     net_tls_free(security->tls);
     if (security->chain != NULL) (void)fclose(security->chain);
     *security = (cli_security){0};

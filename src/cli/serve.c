@@ -3,6 +3,7 @@
 #include "base/logger.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/password.h"
 #include "config/describe.h"
 #include "config/live.h"
 #include "config/properties.h"
@@ -47,6 +48,7 @@ static tm_rc run(cli_args *args, tm_error *err) {
         args->exit_status = CLI_EXIT_USAGE;
         return err->code;
     }
+    cli_hide_secrets(overrides);
     bool as_json = config->logger_format == CONFIG_LOG_JSON && !cli_has(args, &check_option);
     tm_log_set_json(as_json);
     TM_EACH (warning, config->warnings, config->warning_count) warn(*warning, as_json);

@@ -21,7 +21,11 @@ static const char *why_unused(tm_str name, const config_security *security, tm_a
         {"ssl.key.location", "ssl.keystore.location, one file with the certificate"},
     };
     if (tm_str_is(name, protocol_name) || tm_str_is(name, bootstrap_name)) return NULL;
-    if (config_is_login_property(name)) return NULL;
+    if (config_is_login_property(name)) {
+        return config_uses_sasl(security)
+                   ? NULL
+                   : "has no effect unless security.protocol is SASL_SSL or SASL_PLAINTEXT";
+    }
     for (size_t i = 0; i < TM_COUNT(librdkafka); i++) {
         if (tm_str_is(name, librdkafka[i][0]))
             return tm_arena_format(arena, "is librdkafka's name; use %s", librdkafka[i][1]).data;

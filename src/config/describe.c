@@ -120,3 +120,14 @@ config_entries config_describe_cluster(config_pairs cluster, tm_arena *arena) {
     }
     return entries;
 }
+
+bool config_names_a_secret(tm_str name) {
+    config_table table = config_server_settings();
+    TM_EACH (setting, table.rows, table.count) {
+        size_t size = strlen(setting->name);
+        if (setting->type == CONFIG_PASSWORD && name.size >= size &&
+            tm_str_is((tm_str){name.data + name.size - size, size}, setting->name))
+            return true;
+    }
+    return false;
+}

@@ -47,3 +47,6 @@ config_entries config_describe_topic(const config_layers *layers, config_pairs o
                                      tm_arena *arena);
 /* Only what has been set for all brokers. */
 config_entries config_describe_cluster(config_pairs cluster, tm_arena *arena);
+
+/* Whether a property of this name holds a secret, whatever listener or mechanism it is for. */
+bool config_names_a_secret(tm_str name);

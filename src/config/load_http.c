@@ -33,5 +33,6 @@ tm_rc config_load_http(config_loader *loader, bool has_file) {
     }
     config->http.host = address.host;
     config->http.port = address.port;
-    return is_secure ? load_tls(loader, &config->http.security) : TM_OK;
+    if (is_secure) TM_TRY(load_tls(loader, &config->http.security));
+    return config->http.needs_login ? config_load_http_users(loader) : TM_OK;
 }

@@ -52,9 +52,11 @@ static tm_rc load_mechanism(config_loader *loader, config_security *security,
     config_sasl *sasl = &security->sasl;
     const char *prefix = mechanism_prefix(loader, security->name, mechanism);
     if (!config_uses_sasl(security) || !config_sasl_offers(sasl, mechanism)) {
-        const config_property *idle = config_given_with(loader, prefix, jaas_name);
-        if (idle != NULL) {
-            config_warn(loader, idle->name.data, "lets nobody in: %s does not offer %s",
+        const char *names[] = {jaas_name, reauth_name};
+        TM_EACH (name, names, TM_COUNT(names)) {
+            const config_property *idle = config_given_with(loader, prefix, *name);
+            if (idle == NULL) continue;
+            config_warn(loader, idle->name.data, "has no effect: %s does not offer %s",
                         security->name, config_mechanism_names[mechanism]);
         }
         return TM_OK;
@@ -86,21 +88,31 @@ static config_listener *own_listener(config_loader *loader, const config_securit
     return NULL;
 }
 
-/* Nodes must get in before any metadata is loaded, so a node admits whoever logs in as it does. */
+static void add_if_absent(config_pairs *users, config_pair user, tm_arena *arena) {
+    if (config_pairs_find(*users, user.name) != NULL) return;
+    config_pair *items = TM_ARENA_NEW(arena, config_pair, users->count + 1);
+    for (size_t at = 0; at < users->count; at++) items[at] = users->items[at];
+    items[users->count] = user;
+    *users = (config_pairs){items, users->count + 1};
+}
+
+/* Nodes must get in before any metadata is loaded, so a node admits whoever logs in as it does.
+ * That holds for every mechanism, or a stored user of this name would be a node by another. */
 static tm_rc admit_own_login(config_loader *loader, config_security *security) {
-    const config_login *login = &security->sasl.login;
-    config_pairs *users = &security->sasl.users[login->mechanism];
-    const config_pair *listed = config_pairs_find(*users, login->user);
+    config_sasl *sasl = &security->sasl;
+    const config_login *login = &sasl->login;
+    const config_pair *listed = config_pairs_find(sasl->users[login->mechanism], login->user);
     if (listed != NULL && !tm_str_equal(listed->value, login->password)) {
         return config_reject(loader, jaas_name,
                              "of the listener %s has a password that differs from the user_ option "
                              "for its username",
                              security->name);
     }
-    config_pair *items = TM_ARENA_NEW(loader->arena, config_pair, users->count + 1);
-    for (size_t at = 0; at < users->count; at++) items[at] = users->items[at];
-    items[users->count] = (config_pair){login->user, login->password};
-    *users = (config_pairs){items, users->count + 1};
+    for (int at = 0; at < CONFIG_MECHANISM_COUNT; at++) {
+        if (config_sasl_offers(sasl, (config_mechanism)at))
+            add_if_absent(&sasl->users[at], (config_pair){login->user, login->password},
+                          loader->arena);
+    }
     return TM_OK;
 }
 
@@ -113,7 +125,11 @@ static tm_rc reject_mechanism(config_loader *loader, const char *setting, const 
 /* `wanted` is the value of `setting`. Without it, the strongest mechanism that has a login. */
 static tm_rc choose_login(config_loader *loader, config_security *target, const char *setting,
                           const char *wanted, bool is_needed) {
-    if (!config_uses_sasl(target)) return TM_OK;
+    if (!config_uses_sasl(target)) {
+        if (wanted != NULL)
+            config_warn(loader, setting, "has no effect: %s does not use SASL", target->name);
+        return TM_OK;
+    }
     config_sasl *sasl = &target->sasl;
     bool listens = own_listener(loader, target) != NULL;
     config_mechanism chosen = CONFIG_SCRAM_SHA_512;
@@ -160,6 +176,13 @@ tm_rc config_load_sasl(config_loader *loader) {
                         config->text.inter_broker_mechanism, config->is_broker);
 }
 
+tm_rc config_load_http_users(config_loader *loader) {
+    config_jaas jaas;
+    TM_TRY(parse_jaas(loader, config_given_with(loader, "", jaas_name), &jaas));
+    loader->config->http.security.sasl.users[CONFIG_PLAIN] = jaas.users;
+    return TM_OK;
+}
+
 /* ---- A command's settings, in the Java client's words or in librdkafka's ---- */
 
 bool config_is_login_property(tm_str name) {
@@ -186,14 +209,9 @@ static tm_rc load_client_account(config_loader *loader, config_login *login) {
 }
 
 tm_rc config_load_client_login(config_loader *loader, config_security *security) {
+    if (!config_uses_sasl(security)) return TM_OK;
     const config_property *mechanism = config_given_with(loader, "", "sasl.mechanism");
     if (mechanism == NULL) mechanism = config_given_with(loader, "", "sasl.mechanisms");
-    if (!config_uses_sasl(security)) {
-        if (mechanism == NULL) return TM_OK;
-        config_warn(loader, mechanism->name.data,
-                    "has no effect unless security.protocol is SASL_SSL or SASL_PLAINTEXT");
-        return TM_OK;
-    }
     if (mechanism == NULL) {
         return config_reject(loader, "sasl.mechanism", "must be set, to %s",
                              config_list_choices(config_mechanism_names, loader->arena));

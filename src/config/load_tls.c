@@ -1,5 +1,4 @@
 /* Checks that the ssl settings go together. The stores are read later, by net/tls. */
-#include "config/live.h"
 #include "config/loader.h"
 
 /* The name under which the setting counts for this listener. */
@@ -61,73 +60,6 @@ tm_rc config_check_tls(config_loader *loader, const char *prefix, bool accepts,
         config_warn(loader, in_effect(loader, prefix, "ssl.client.auth"),
                     "has no trust store, so %s admits any client whom a public authority certified",
                     security->name);
-    }
-    return TM_OK;
-}
-
-/* The security that a prefix such as "listener.name.outer." stands for, or NULL. */
-static const config_security *find_by_prefix(config_loader *loader, tm_str prefix) {
-    const config_server *config = loader->config;
-    if (tm_str_is(prefix, "http.")) return &config->http.security;
-    const config_security *all[CONFIG_LISTENERS_MAX + 2] = {config->to_brokers,
-                                                            config->to_controllers};
-    size_t count = 2;
-    TM_EACH (listener, config->listeners, config->listener_count)
-        all[count++] = &listener->security;
-    TM_EACH (security, all, count) {
-        if (config_is_word(prefix, config_listener_prefix(loader->arena, (*security)->name)))
-            return *security;
-    }
-    return NULL;
-}
-
-static bool any_uses_tls(const config_server *config) {
-    TM_EACH (listener, config->listeners, config->listener_count) {
-        if (config_uses_tls(&listener->security)) return true;
-    }
-    return config_uses_tls(config->to_brokers) || config_uses_tls(config->to_controllers) ||
-           config_uses_tls(&config->http.security);
-}
-
-static bool any_heeds_client_auth(const config_server *config) {
-    TM_EACH (listener, config->listeners, config->listener_count) {
-        if (listener->security.protocol == CONFIG_SSL) return true;
-    }
-    return false;
-}
-
-static tm_rc account_for(config_loader *loader, const config_property *property) {
-    const config_server *config = loader->config;
-    const char *name = property->name.data;
-    tm_str prefix = {0};
-    const config_setting *setting = config_overridden_setting(property->name, &prefix);
-    const config_security *owner = setting != NULL ? find_by_prefix(loader, prefix) : NULL;
-    if (setting != NULL && owner == NULL) {
-        config_warn(loader, name, "has no effect: this node has no such listener");
-        return TM_OK;
-    }
-    if (setting == NULL) setting = config_broker_setting(property->name);
-    if (setting == NULL || !config_starts_with(tm_str_of(setting->name), "ssl.")) return TM_OK;
-    bool demands = strcmp(setting->name, "ssl.client.auth") == 0 && property->value.size > 0 &&
-                   !config_is_word(property->value, "none");
-    if (owner != NULL ? config_uses_tls(owner) : any_uses_tls(config)) {
-        if (demands && owner == NULL && !any_heeds_client_auth(config))
-            config_warn(loader, name, "has no effect: only SSL listeners heed it without a prefix");
-        return TM_OK;
-    }
-    const char *why = owner != NULL ? "that listener does not use TLS" : "no listener uses TLS";
-    if (!demands) {
-        config_warn(loader, name, "has no effect: %s", why);
-        return TM_OK;
-    }
-    config_reject(loader, name, "asks for client certificates, but %s", why);
-    return tm_hint(loader->err, "Give the listener the protocol SSL, or remove this setting.");
-}
-
-tm_rc config_account_for_tls(config_loader *loader) {
-    TM_EACH (property, loader->properties.items, loader->properties.count) {
-        if (config_given(loader, property->name.data) == property)
-            TM_TRY(account_for(loader, property));
     }
     return TM_OK;
 }

@@ -44,8 +44,10 @@ TM_MUST_USE tm_rc config_load_targets(config_loader *loader);
 /* `prefix` is that of its overrides. It `accepts` if it is a listener of this node. */
 TM_MUST_USE tm_rc config_check_tls(config_loader *loader, const char *prefix, bool accepts,
                                    config_security *security);
-/* The last step: warns of ssl settings and overrides that nothing uses. */
-TM_MUST_USE tm_rc config_account_for_tls(config_loader *loader);
+/* Part of config_load_http: the users of sasl.jaas.config, which no listener need have. */
+TM_MUST_USE tm_rc config_load_http_users(config_loader *loader);
+/* The last step: warns of the settings of TLS and SASL, and the overrides, that nothing uses. */
+TM_MUST_USE tm_rc config_account_for_security(config_loader *loader);
 
 /* Parses the property into the setting's field of `values`, or says what is wrong with it. */
 TM_MUST_USE tm_rc config_store_given(config_loader *loader, const config_setting *setting,

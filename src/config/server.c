@@ -73,7 +73,7 @@ static tm_rc load(config_loader *loader, const char *path, char *const *environm
     TM_TRY(config_load_limits(loader));
     TM_TRY(config_load_groups(loader));
     TM_TRY(config_load_http(loader, path != NULL));
-    TM_TRY(config_account_for_tls(loader));
+    TM_TRY(config_account_for_security(loader));
     const config_topic *topic = &config->topic_defaults;
     warn_of_too_few_replicas(loader, "min.insync.replicas", topic->min_insync_replicas);
     warn_of_too_few_replicas(loader, "quorum.required.acks", topic->quorum_required_acks);

@@ -29,6 +29,8 @@ static tm_bytes token_of(const char *header, tm_arena *arena) {
 
 static config_pairs users_in_file(const config_server *config, tm_arena *arena) {
     TM_VEC(config_pair) all = {0};
+    config_pairs own = config->http.security.sasl.users[CONFIG_PLAIN];
+    TM_EACH (user, own.items, own.count) TM_VEC_PUSH(&all, *user);
     TM_EACH (listener, config->listeners, config->listener_count) {
         TM_EACH (users, listener->security.sasl.users, CONFIG_MECHANISM_COUNT) {
             TM_EACH (user, users->items, users->count) TM_VEC_PUSH(&all, *user);

@@ -406,13 +406,6 @@ tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port, net_t
     return &link->base;
 }
 
-const char *net_link_local_host(tm_link *link, char *out, size_t size) {
-    struct sockaddr_storage address = {0};
-    socklen_t address_size = sizeof address;
-    getsockname(from_base(link)->socket, (struct sockaddr *)&address, &address_size);
-    return net_address_host((struct sockaddr *)&address, out, size);
-}
-
 void net_links_flush(net_loop *loop) {
     /* Counted first, so that a link which refills itself from on_drain waits for the next turn. */
     size_t left = 0;

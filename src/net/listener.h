@@ -28,6 +28,3 @@ void net_listener_start(net_listener *listener, net_loop *home, net_loop *const 
 void net_listener_stop(net_listener *listener);
 /* Only while none of its loops runs, and before they are freed. */
 void net_listener_free(net_listener *listener);
-
-/* The local address of an accepted or open link, as text without a port. */
-const char *net_link_local_host(tm_link *link, char *out, size_t size);

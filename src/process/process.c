@@ -190,18 +190,16 @@ static tm_rc open_loops(process *s, tm_error *err) {
     return TM_OK;
 }
 
-static tm_rc open_dialers(process *s, tm_error *err) {
+static void set_dialers(process *s) {
     const config_security *targets[] = {
         [TM_TO_BROKER] = s->config->to_brokers, [TM_TO_CONTROLLER] = s->config->to_controllers};
     for (int to = 0; to < TM_TARGET_COUNT; to++) {
         const tm_dialer *transport = net_tls_dialer(process_keyring_find(s->keyring, targets[to]));
-        if (admin_dialer_open(&s->dialers[to], targets[to], transport, err) != TM_OK)
-            return tm_wrap(err, "listener %s", targets[to]->name);
+        admin_dialer_init(&s->dialers[to], targets[to], transport);
         const tm_dialer *dialer = s->dialers[to].dialer;
         net_loop_base(s->control)->dialers[to] = net_loop_base(s->keeper)->dialers[to] = dialer;
         TM_EACH (loop, s->data_bases.items, s->data_bases.count) (*loop)->dialers[to] = dialer;
     }
-    return TM_OK;
 }
 
 static tm_rc bind_listeners(process *s, tm_error *err) {
@@ -281,7 +279,7 @@ static tm_rc start(process *s, tm_error *err) {
     TM_TRY(open_loops(s, err));
     TM_TRY(process_keyring_open(s->config, &s->keyring, err));
     process_keyring_watch(s->keyring, net_loop_base(s->control), s->workers);
-    TM_TRY(open_dialers(s, err));
+    set_dialers(s);
     watch_signals(s);
     TM_TRY(bind_listeners(s, err));
     tm_loop *control = net_loop_base(s->control);
@@ -342,7 +340,6 @@ static void end(process *s) {
     TM_EACH (loop, s->data.items, s->data.count) net_loop_free(*loop);
     net_loop_free(s->keeper);
     net_loop_free(s->control);
-    TM_EACH (dialer, s->dialers, TM_TARGET_COUNT) admin_dialer_close(dialer);
     process_keyring_free(s->keyring);
     tm_fs_posix_free(s->fs);
     TM_VEC_FREE(&s->data);

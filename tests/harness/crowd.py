@@ -5,7 +5,8 @@ import resource
 import select
 import socket
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -77,3 +78,14 @@ def cap_memory(node: Node, more_bytes: int) -> None:
     if not re.search(r"lib[at]san", Path(f"/proc/{node.pid}/maps").read_text()):
         cap = node.memory_bytes("VmData") + more_bytes
         resource.prlimit(node.pid, resource.RLIMIT_DATA, (cap, cap))
+
+
+@contextmanager
+def no_descriptors(node: Node) -> Iterator[None]:
+    """What it has open stays open. Anything more fails, as when the whole system has run out."""
+    limits = resource.prlimit(node.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(node.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(node.pid, resource.RLIMIT_NOFILE, limits)

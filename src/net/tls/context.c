@@ -22,7 +22,7 @@ struct net_tls {
     pthread_mutex_t mutex; /* Guards `current`, but for the refresher's own reading. */
     tls_generation current;
     file_stamp seen, tried;
-    bool awaits_its_time; /* What was tried is not valid yet. */
+    bool tries_again; /* What was tried is not valid yet, or could not be read. */
 };
 
 static file_stamp stamp_files(const config_tls *settings) {
@@ -47,6 +47,22 @@ static tm_link *dial(const tm_dialer *dialer, tm_loop *loop, const char *host, u
                             TM_CONTAINER_OF(dialer, net_tls, dialer));
 }
 
+/* Whoever shows this node's name is a node, and issuers that use only subjectAltName leave the
+ * subject of every certificate empty. */
+static tm_rc check_own_name(const net_tls *tls, const tls_generation *generation, tm_error *err) {
+    if (!tls->use.for_nodes || !tls->use.accepts || config_uses_sasl(tls->security) ||
+        !config_authenticates(tls->security))
+        return TM_OK;
+    char *name = tls_context_name_of(tls, tls_generation_certificate(generation));
+    bool is_empty = name != NULL && name[0] == '\0';
+    free(name);
+    if (!is_empty) return TM_OK;
+    tm_fail(err, TM_INVALID,
+            "the certificate's subject gives an empty name, so any client with such a certificate "
+            "would be taken for a node");
+    return tm_hint(err, "Issue one with a subject such as CN=node, or have nodes log in by SASL.");
+}
+
 static tm_rc load(net_tls *tls, tm_error *err) {
     const config_tls *settings = &tls->security->tls;
     char problem[256];
@@ -57,6 +73,7 @@ static tm_rc load(net_tls *tls, tm_error *err) {
         return tm_fail(err, TM_INVALID, "ssl.principal.mapping.rules: %s", problem);
     tls->seen = tls->tried = stamp_files(settings);
     TM_TRY(tls_generation_load(settings, tls->use, &tls->current, err));
+    TM_TRY(check_own_name(tls, &tls->current, err));
     /* The node's other listeners may still be of use, and a reload will mend this one. */
     if (tls_generation_check_dates(&tls->current, err) != TM_OK) {
         TM_LOG_ERROR("peers will refuse this certificate", TM_STR("listener", tls->security->name),
@@ -95,7 +112,7 @@ void net_tls_refresh(net_tls *tls) {
     bool is_settled = is_same(&stamp, &tls->seen);
     bool is_new = !is_same(&stamp, &tls->tried);
     tls->seen = stamp;
-    if (!is_settled || (!is_new && !tls->awaits_its_time)) return;
+    if (!is_settled || (!is_new && !tls->tries_again)) return;
     tls->tried = stamp;
 
     tls_generation other;
@@ -103,7 +120,8 @@ void net_tls_refresh(net_tls *tls) {
     tm_rc rc = tls_generation_load(settings, tls->use, &other, &err);
     if (rc == TM_OK)
         rc = tls_generation_check_successor(&tls->current, &other, settings, tls->use, &err);
-    tls->awaits_its_time = rc == TM_BUSY;
+    if (rc == TM_OK) rc = check_own_name(tls, &other, &err);
+    tls->tries_again = rc == TM_BUSY;
     if (rc == TM_OK) {
         pthread_mutex_lock(&tls->mutex);
         tls_generation old = tls->current;

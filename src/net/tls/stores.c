@@ -27,7 +27,12 @@ static tm_rc read_file(const char *path, uint8_t *content, size_t *size, tm_erro
     }
     int number = errno;
     if (file >= 0) close(file);
-    if (got < 0) return tm_fail(err, TM_INVALID, "cannot be read: %s", strerror(number));
+    if (got < 0) {
+        bool may_pass =
+            number != ENOENT && number != ENOTDIR && number != EISDIR && number != EACCES;
+        return tm_fail(err, may_pass ? TM_BUSY : TM_INVALID, "cannot be read: %s",
+                       strerror(number));
+    }
     if (*size == 0) return tm_fail(err, TM_INVALID, "is empty");
     if (*size <= TLS_STORE_BYTES_MAX) return TM_OK;
     return tm_fail(err, TM_INVALID, "is above %d MiB", TLS_STORE_BYTES_MAX >> 20);

@@ -1,14 +1,13 @@
 """Running out of file descriptors loses nothing, and passes by itself."""
 
-import resource
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from harness import wait_for, wait_until_equal
 from harness.admin import TOPIC, Admin
 from harness.batches import build_batch
 from harness.client import produce_answer, produce_fields
-from harness.crowd import GREETING, Crowd, gets_answer, wait_limit_hit
+from harness.crowd import GREETING, Crowd, gets_answer, no_descriptors, wait_limit_hit
 from harness.protocol import Error
 from harness.scenes import STEADY, numbered, wait_replicated
 from harness.web import Web
@@ -16,17 +15,6 @@ from harness.web import Web
 SEGMENT = bytes(600_000)  # Each needs new files.
 HUNGRY = STEADY | {"log.segment.bytes": 1 << 20}
 SNAPSHOT_ENTRIES = "metadata.log.max.entries.between.snapshots"
-
-
-@contextmanager
-def no_descriptors(node):
-    """What it has open stays open. Anything more fails, as when the whole system has run out."""
-    limits = resource.prlimit(node.pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(node.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-    try:
-        yield
-    finally:
-        resource.prlimit(node.pid, resource.RLIMIT_NOFILE, limits)
 
 
 def wait_every_thread_sleeps(node):

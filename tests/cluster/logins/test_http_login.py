@@ -2,11 +2,13 @@
 
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from harness import wait_for
-from harness.logins import ACLS, ADMIN, MECHANISMS, Login, admits, allow, store_user
+from harness.commands import Commands
+from harness.logins import ACLS, ADMIN, MECHANISMS, NODE, Login, admits, allow, store_user
 from harness.paths import tidemark_binary
 from harness.web import Web
 
@@ -51,8 +53,11 @@ def test_with_acls_a_page_needs_describe_on_the_cluster(new_secured, alice):
 
 def test_the_login_can_be_asked_for_or_waived(new_secured, new_cluster):
     assert Web(new_secured({"http.login.required": False}, brokers=1)[1]).get("/").status == 200
-    plain = new_cluster({"http.login.required": True}, brokers=1)
+    settings = {"http.login.required": True, "sasl.jaas.config": NODE.jaas(ADMIN)}
+    plain = new_cluster(settings, brokers=1)
     assert Web(plain[1]).get("/").status == 401
+    assert Web(plain[1]).sending(ADMIN.basic()).get("/").status == 200
+    assert "has no effect" not in plain[1].log()
     assert plain.cli("user", "set", "bob", stdin="secret-of-bob").returncode == 0
     web = Web(plain[1]).sending(Login("bob", "secret-of-bob").basic())
     wait_for(lambda: web.get("/").status == 200, "bob to be known")
@@ -96,3 +101,21 @@ def test_no_password_is_shown_anywhere(secured, alice, name):
         shown += [done.stdout + done.stderr]
     assert all(shown)
     assert [line for text in shown for line in text.splitlines() if "secret-" in line] == []
+
+
+@pytest.mark.parametrize("command", [["serve"], ["cluster", "--nodes=1", "--port=0"]])
+def test_a_secret_override_leaves_the_process_list(tmp_path, command):
+    overrides = [
+        "listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+        f"sasl.jaas.config={NODE.jaas()}",
+        f"listener.name.plaintext.scram-sha-256.sasl.jaas.config={NODE.jaas(ADMIN)}",
+        "http.listener=",
+    ]
+    if command == ["serve"]:
+        overrides += ["listeners=PLAINTEXT://127.0.0.1:0"]
+    words = [*command, "--override", "ssl.key.password=secret-of-the-key"]
+    with Commands(cwd=tmp_path).start(*words, *(f"--override={o}" for o in overrides)) as running:
+        running.wait_for_text(r"\bready\b")
+        listed = Path(f"/proc/{running.process.pid}/cmdline").read_text()
+        assert running.interrupt() == 0
+    assert overrides[0] in listed and "secret-" not in listed

@@ -8,15 +8,19 @@ from dataclasses import replace
 import pytest
 
 from harness import wait_for
-from harness.certificates import secure
+from harness.certificates import secure, write_properties
 from harness.client import LATEST, fetched_values
+from harness.commands import Commands
 from harness.logins import (
     ACLS,
     ADMIN,
     MECHANISMS,
     NODE,
+    PLAIN,
     SHA_256,
+    SHA_512,
     Login,
+    RefusedError,
     admits,
     alter_users,
     store_user,
@@ -199,6 +203,32 @@ def test_a_node_with_the_wrong_password_or_name_stays_out(new_secured, alice):
     cluster[1].wait_for_log("ready")
     wait_for(lambda: cluster.client.metadata([], 1).brokers, "broker 1 to be listed")
     assert [broker.node_id for broker in cluster.client.metadata([], 1).brokers] == [1]
+
+
+def test_a_nodes_name_is_its_own_under_every_mechanism(new_secured):
+    """The broker has not been told the controller's name, so it lets a user store that name."""
+    own = Login("controller", "secret-of-the-controller", SHA_512)
+    settings = {"sasl.jaas.config": own.jaas(NODE), "super.users": "User:node"}
+    cluster = new_secured(node_settings={101: settings}, brokers=1, controllers=1)
+    thief = store_user(cluster.client, replace(own, password="mine now", mechanism=SHA_256))
+    controller = cluster[101]
+    for mechanism in PLAIN, SHA_256:
+        with pytest.raises(RefusedError):
+            is_answered(controller, controller.controller_port, thief.by(mechanism), BROKER_HELLO)
+        assert admits(cluster.client, NODE.by(mechanism))
+
+
+def test_an_empty_subject_cannot_tell_nodes_from_clients(tmp_path, authority):
+    def check(more):
+        settings = authority.issue("nameless", subject="/").settings() | more
+        settings |= {"listeners": "SSL://127.0.0.1:0"}
+        return Commands().run(
+            "serve", write_properties(tmp_path / "node.properties", settings), "--check"
+        )
+
+    refused = check({"ssl.client.auth": "required"})
+    assert refused.returncode == 2 and b"gives an empty name" in refused.stderr
+    assert check({}).returncode == 0
 
 
 def test_with_certificates_a_node_has_our_subject_or_is_a_super_user(new_cluster, authority):

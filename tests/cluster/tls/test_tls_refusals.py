@@ -89,17 +89,15 @@ def test_nodes_verify_each_others_names_unless_told_not_to(new_secured, issuer, 
     assert Commands().json(*by_name, *config_of(elsewhere, unverified))
 
 
-def test_versions_suites_and_the_time_for_a_handshake(new_secured, node_key, config_of):
+def test_versions_and_suites(new_secured, node_key, stranger, config_of):
     settings = {
         "listener.name.plaintext.ssl.enabled.protocols": "TLSv1.2",
         "ssl.cipher.suites": "TLS_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256",
         "http.listener": "https://127.0.0.1:0",
         "http.ssl.client.auth": "required",
         "http.login.required": False,
-        "connections.max.handshake.ms": 2000,
     }
     node = new_secured(settings)[1]
-    silent = socket.create_connection((node.host, node.port), TIMEOUT_S)
 
     def agreed(port):
         with Connection(node.host, port, tls=node_key.context()) as connection:
@@ -115,10 +113,19 @@ def test_versions_suites_and_the_time_for_a_handshake(new_secured, node_key, con
     node.wait_for_log("offers no cipher suite that fits")
 
     assert Web(node, node_key.context()).get("/healthz").status == 200
-    with pytest.raises((ssl.SSLError, ConnectionError)):
-        Web(node, Credential(node_key.trusted).context()).get("/healthz")
+    for keystore in None, stranger.issue("mallory").keystore:
+        with pytest.raises((ssl.SSLError, ConnectionError)):
+            Web(node, Credential(node_key.trusted, keystore=keystore).context()).get("/healthz")
+    node.wait_for_log("refused the certificate of an HTTPS client")
 
-    with silent:
+
+def test_the_time_for_a_handshake(new_secured):
+    """No client has to finish one here, since a busy machine might not let it."""
+    cluster = new_secured({"connections.max.handshake.ms": 100}, start=False)
+    cluster.launch()
+    node = cluster[1]
+    node.wait_for_log(r"\bready\b")
+    with socket.create_connection((node.host, node.port), TIMEOUT_S) as silent:
         assert silent.recv(1) == b""
     node.wait_for_log("connections.max.handshake.ms")
 

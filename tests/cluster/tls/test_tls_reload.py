@@ -7,6 +7,7 @@ import pytest
 
 from harness import wait_for, wait_until_equal
 from harness.certificates import Credential
+from harness.crowd import no_descriptors
 from harness.protocol import Connection
 from harness.web import Web
 
@@ -92,3 +93,14 @@ def test_a_bad_file_leaves_the_old_certificate_in_force(new_secured, issuer, str
 
     said = cluster.cli("config", "set", "--node=1", "listener.name.half.ssl.keystore.location=x")
     assert "replace the file, and the node reloads it" in said.stderr
+
+
+def test_a_renewal_outlasts_a_shortage_of_descriptors(new_secured, issuer):
+    first, second = (issuer.issue(f"short-{number}", "/CN=short") for number in (1, 2))
+    node = new_secured(credential=first)[1]
+    before = shown(node.port, first.context())
+    with no_descriptors(node):
+        second.keystore.replace(first.keystore)
+        node.wait_for_log("kept the old certificates.*PLAINTEXT.*Too many open files")
+    node.wait_for_log("reloaded certificates.*PLAINTEXT")
+    assert shown(node.port, first.context()) != before
