@@ -8,6 +8,7 @@ log_scan log_scan_new(tm_file *file, int64_t size, log_boundary from, bool accep
                       tm_error *err) {
     return (log_scan){.file = file,
                       .size = size,
+                      .end_max = INT64_MAX,
                       .accepts_gaps = accepts_gaps,
                       .at = from,
                       .err = err,
@@ -59,6 +60,8 @@ bool log_scan_peek(log_scan *scan) {
     scan->problem = status != WIRE_BATCH_OK
                         ? wire_batch_status_text(status)
                         : log_offset_problem(&scan->batch, scan->at.offset, scan->accepts_gaps);
+    if (scan->problem == NULL && wire_batch_end_offset(&scan->batch) > scan->end_max)
+        scan->problem = "the batch has offsets beyond its segment";
     return scan->problem == NULL;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     tm_file *file; /* Borrowed. */
     int64_t size;
+    int64_t end_max; /* No batch may end beyond this offset. */
     bool accepts_gaps;
     log_boundary at;     /* Before `batch`. */
     wire_batch batch;    /* Set by log_scan_peek. */

@@ -148,6 +148,8 @@ tm_rc log_segment_scan_near(log_segment *segment, log_boundary limit, log_scan *
                             tm_error *err) {
     TM_TRY(log_segment_open_file(segment, err));
     *out = scan_from_start(segment, err);
+    bool end_is_known = segment->end > segment->base; /* Not yet, while it is being opened. */
+    if (end_is_known) out->end_max = segment->end;
     log_index_entry bound = {limit.offset - 1, limit.position}, entry;
     while (log_index_floor(&segment->offsets, bound, &entry) && !jump(segment, out, entry)) {
         if (out->failed) return log_scan_end(out);

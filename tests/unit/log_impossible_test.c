@@ -84,12 +84,29 @@ TEST(no_snapshot_of_our_own_is_taken_for_such_a_one) {
     }
 }
 
+TEST(an_old_batch_that_claims_offsets_beyond_its_segment_is_damage) {
+    enum { LAST_OFFSET_DELTA_AT = 23 };
+    log_rig *rig = log_rig_new(1);
+    rig_fill(rig, 50);
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    int64_t base = rig_base(rig, 1);
+    rig_flip(rig, base, ".log", LAST_OFFSET_DELTA_AT + 1);
+    log_slice slice;
+    log_read_request request = {base, rig_end(rig), 1, true};
+    assert_int_equal(log_read(rig->log, request, &slice, &rig->err), TM_CORRUPT);
+    assert_non_null(strstr(rig->err.message, "beyond its segment"));
+    RIG_OK(rig, log_quarantine(rig->log, base, 0, &rig->err));
+    assert_int_equal(rig_end(rig), base);
+    log_rig_free(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_cannot_be_brought_to_where_its_offsets_would_wrap),
         cmocka_unit_test(a_file_named_for_such_an_offset_is_not_the_logs),
         cmocka_unit_test(a_producer_snapshot_that_speaks_of_later_offsets_is_passed_over),
         cmocka_unit_test(no_snapshot_of_our_own_is_taken_for_such_a_one),
+        cmocka_unit_test(an_old_batch_that_claims_offsets_beyond_its_segment_is_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
