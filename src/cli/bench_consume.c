@@ -104,9 +104,7 @@ static tm_rc consume(cli_args *args, admin_client *admin, tm_error *err) {
         if (cli_interrupts() > 0) args->exit_status = cli_interrupt_status();
         if (r.meter->is_running) cli_meter_report(r.meter, json_object());
     }
-    tm_error later;
-    tm_rc closed = cli_receiver_close(&r.receiver, rc == TM_OK ? err : &later);
-    return rc == TM_OK ? closed : rc;
+    return cli_receiver_close(&r.receiver, rc, err);
 }
 
 const cli_command cli_bench_consume = {

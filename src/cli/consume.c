@@ -180,9 +180,7 @@ static tm_rc consume(cli_args *args, admin_client *admin, tm_error *err) {
     } else if (rc == TM_OK && receiver.output_errno != 0) {
         rc = cli_output_failed(args, receiver.output_errno, err);
     }
-    tm_error later;
-    tm_rc closed = cli_receiver_close(&receiver, rc == TM_OK ? err : &later);
-    return rc == TM_OK ? closed : rc;
+    return cli_receiver_close(&receiver, rc, err);
 }
 
 const cli_command cli_consume = {

@@ -235,7 +235,7 @@ static bool leave_group(cli_receiver *receiver) {
     return rd_kafka_consumer_closed(receiver->client);
 }
 
-tm_rc cli_receiver_close(cli_receiver *receiver, tm_error *err) {
+tm_rc cli_receiver_close(cli_receiver *receiver, tm_rc earlier, tm_error *err) {
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     bool can_free = receiver->client != NULL;
     if (receiver->client != NULL && receiver->group != NULL) {
@@ -251,7 +251,7 @@ tm_rc cli_receiver_close(cli_receiver *receiver, tm_error *err) {
     if (can_free && receiver->queue != NULL) rd_kafka_queue_destroy(receiver->queue);
     if (can_free) rd_kafka_destroy(receiver->client);
     tm_buf_free(&receiver->printer.pending);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return TM_OK;
+    if (earlier != TM_OK || code == RD_KAFKA_RESP_ERR_NO_ERROR) return earlier;
     tm_fail(err, TM_IO, "could not commit the group's offsets: %s", rd_kafka_err2str(code));
     return tm_hint(err, "The group will read the last records again.");
 }

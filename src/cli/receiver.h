@@ -41,8 +41,8 @@ typedef struct cli_receiver {
 /* The caller sets the first group of fields. Close even after a failure. */
 TM_MUST_USE tm_rc cli_receiver_open(cli_receiver *receiver, const admin_span *spans, size_t count,
                                     tm_error *err);
-/* Commits what was printed, and leaves the group. */
-TM_MUST_USE tm_rc cli_receiver_close(cli_receiver *receiver, tm_error *err);
+/* Commits what was printed, and leaves the group. An `earlier` failure, and its `err`, are kept. */
+TM_MUST_USE tm_rc cli_receiver_close(cli_receiver *receiver, tm_rc earlier, tm_error *err);
 
 typedef enum { CLI_RECEIVED_NOTHING, CLI_RECEIVED_RECORD, CLI_RECEIVED_OTHER } cli_received;
 

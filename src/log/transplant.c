@@ -14,6 +14,9 @@
 
 enum { OPEN_TRANSACTIONS_MAX = 100000 };
 
+/* No CRC covers a base offset, and each 2^31 offsets of a gap take a batch to fill. */
+#define FILLED_OFFSET_MAX (INT64_C(1) << 48)
+
 typedef struct {
     int64_t producer_id, first_offset;
     int16_t producer_epoch;
@@ -79,6 +82,12 @@ static tm_rc give(walk *w, tm_buf *bytes, wire_batch batch) {
 }
 
 static tm_rc fill_to(walk *w, int64_t end) {
+    if (end > w->given_end && end > FILLED_OFFSET_MAX) {
+        return tm_fail(w->err, TM_CORRUPT,
+                       "\"%s\" skips to offset %" PRId64
+                       ", which is too far to be anything but damage",
+                       w->folder.path, end);
+    }
     tm_rc rc = TM_OK;
     while (rc == TM_OK && w->given_end < end) {
         tm_buf filler = {0};

@@ -139,6 +139,16 @@ def test_nothing_of_a_damaged_directory_is_imported(client, commands, topic, sou
     assert client.offset(topic) == 0
 
 
+@pytest.mark.parametrize(
+    "segments",
+    [{0: [placed(1 << 60, build_batch([b"a"]))]}, {1 << 60: []}, {0: [], 1 << 60: []}],
+    ids=["batch", "start", "end"],
+)
+def test_absurd_offset_is_not_filled_up_to(client, commands, topic, source, segments):
+    assert f"skips to offset {1 << 60}" in commands.failure("log", "import", source(segments))
+    assert client.offset(topic) == 0
+
+
 def test_mistaken_operands_are_named(shared, commands, topic, source, tmp_path):
     directory = source({0: []})
     assert "Create it first" in commands.failure("log", "import", directory, "--topic", "absent")
