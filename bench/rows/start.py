@@ -44,6 +44,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         cluster = bed.replace_cluster()
         yield Sample(FIRST_WRITE, _time_start(cluster))
         cluster.wait_ready()
+    bed.close()  # It lacks the listeners that later rows add to a cluster before it starts.
 
 
 ROWS = [Row("start", "Start", measure, warm=False)]
