@@ -64,7 +64,9 @@ std::string take_rule(std::string_view &text, rule &out) {
             return "has a $ with no group's number after it";
     }
     out.pattern = std::make_unique<RE2>(pattern, RE2::Quiet);
-    return out.pattern->ok() ? "" : "has a pattern that RE2 refuses: " + out.pattern->error();
+    if (out.pattern->ok()) return "";
+    const std::string &error = out.pattern->error(); // It ends with the pattern, unescaped.
+    return "has a pattern that RE2 refuses: " + error.substr(0, error.find(": "));
 }
 
 // As in Kafka, a number takes as many digits as still name a group, and is text if none does.
