@@ -171,9 +171,15 @@ static void serve_transactions(coordinators *c, size_t round) {
     }
 }
 
+/* Some viewers see the topics, and some do not. */
+static bool may_describe(void *context TM_UNUSED, const group_viewer *viewer,
+                         tm_str name TM_UNUSED) {
+    return viewer->principal.size % 2 == 0;
+}
+
 void stored_records_run(const fuzz_step *steps, size_t count) {
     const config_server *config = settings();
-    group_topics topics = {NULL, by_name, by_id, each_topic};
+    group_topics topics = {NULL, by_name, by_id, each_topic, may_describe};
     coordinators c = {group_shard_new(&config->groups, topics, 1),
                       txn_shard_new(&config->transactions),
                       group_shard_new(&config->groups, topics, 2),
