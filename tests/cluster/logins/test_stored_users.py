@@ -107,6 +107,7 @@ def test_users_outlast_snapshots_restarts_and_a_lost_disk(new_secured):
     cluster.start()
     wait_admits(cluster.client, [users[0], users[1], users[-1]], [True, False, True])
     assert len(describe(cluster.client, broker=3)) == 39
+    cluster.stop()  # Running nodes rename their files.
     stored = [path for path in cluster.directory.glob("*/data/**/*") if path.is_file()]
     assert any(b"user39" in path.read_bytes() for path in stored)
     assert not any(b"secret-" in path.read_bytes() for path in stored)
