@@ -41,7 +41,7 @@ def test_a_node_that_returns_serves_nobody_before_it_has_the_acls(start):
     for number in range(25):
         acls.add(Acl("Read", TOPIC, "secret", f"User:reader-{number}"))
         set_acls(root, *acls)
-    assert list(cluster.raft_leader().data_dir.rglob("snapshot*"))
+    wait_for(lambda: list(cluster.raft_leader().data_dir.rglob("snapshot*")), "a snapshot")
     cluster.launch(old_controller.id)
     assert_first_answer_is_a_denial(old_controller.id)
 
