@@ -9,10 +9,12 @@ from harness.acls import (
     CLUSTER,
     EVERY_ACL,
     GROUP,
+    GUARDED,
     ROOT,
     TOPIC,
     TRANSACTIONAL_ID,
     Acl,
+    log_in_as_root,
     operation_number,
     set_acls,
 )
@@ -253,19 +255,24 @@ def test_a_member_is_assigned_only_the_topics_that_it_may_describe(
     wait_until_equal(shares, {"alice": set(), "bob": set(ids.values())}, "the shares")
 
 
-def test_a_denial_is_logged_and_counted_but_a_shorter_list_is_not(guarded, alice, theirs):
-    web = Web(guarded[1]).sending(ROOT.basic())
+def test_a_denial_is_logged_and_counted_but_a_shorter_list_is_not(new_cluster):
+    # Its own node: on the shared one, a fetch that an earlier test left waiting is denied too.
+    cluster = new_cluster(GUARDED, brokers=1, start=False)
+    log_in_as_root(cluster)
+    cluster.start()
+    alice, theirs = cluster.client.logged_in(ALICE), cluster.client.create_topic("theirs")
+    web = Web(cluster[1]).sending(ROOT.basic())
     before = web.metric("acl_denials_total")
     assert alice.metadata(None).topics == []
     assert web.metric("acl_denials_total") == before
     line = 'principal="User:alice" host="127.0.0.1" api="Fetch" operation="Read" resource="Topic"'
     alice.metadata([f"{theirs}-{number}" for number in range(1000)])
     assert web.metric("acl_denials_total") == before + 1000
-    assert guarded[1].log().count(theirs) < 1000
+    assert cluster[1].log().count(theirs) < 1000
 
     def logged():
         alice.try_fetch(1, theirs, 0)
-        return f'denied an operation {line} name="{theirs}"' in guarded[1].log()
+        return f'denied an operation {line} name="{theirs}"' in cluster[1].log()
 
     wait_for(logged, "a line in the log")
 
