@@ -89,10 +89,10 @@ tm_rc admin_delete_acls(admin_client *admin, const admin_acls *filters, admin_ac
 static int compare_acls(const void *left, const void *right) {
     const acl_binding *a = left, *b = right;
     int order = a->scope.resource - b->scope.resource;
-    if (order == 0) order = admin_compare_text(a->scope.name, b->scope.name);
+    if (order == 0) order = tm_str_compare(a->scope.name, b->scope.name);
     if (order == 0) order = a->scope.pattern - b->scope.pattern;
-    if (order == 0) order = admin_compare_text(a->scope.principal, b->scope.principal);
-    if (order == 0) order = admin_compare_text(a->scope.host, b->scope.host);
+    if (order == 0) order = tm_str_compare(a->scope.principal, b->scope.principal);
+    if (order == 0) order = tm_str_compare(a->scope.host, b->scope.host);
     if (order == 0) order = a->permission - b->permission;
     return order != 0 ? order : a->operation - b->operation;
 }

@@ -147,8 +147,8 @@ static bool all_distrust(const admin_exchange *exchange) {
 }
 
 static int compare_topics(const void *a, const void *b) {
-    return admin_compare_text(((const wire_metadata_response_topic *)a)->name,
-                              ((const wire_metadata_response_topic *)b)->name);
+    return tm_str_compare(((const wire_metadata_response_topic *)a)->name,
+                          ((const wire_metadata_response_topic *)b)->name);
 }
 
 const wire_metadata_response_topic *admin_known_topic(const admin_client *admin, tm_str name) {

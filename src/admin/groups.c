@@ -39,7 +39,7 @@ static void take_listing(admin_client *admin, const admin_call *call, admin_grou
 }
 
 static int compare_groups(const void *a, const void *b) {
-    return admin_compare_text(((const admin_group *)a)->name, ((const admin_group *)b)->name);
+    return tm_str_compare(((const admin_group *)a)->name, ((const admin_group *)b)->name);
 }
 
 tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err) {

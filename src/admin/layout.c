@@ -21,7 +21,7 @@ static int compare_nodes(const void *a, const void *b) {
 static int compare_placements(const void *a, const void *b) {
     const admin_placement *first = a;
     const admin_placement *second = b;
-    int sign = admin_compare_text(first->topic, second->topic);
+    int sign = tm_str_compare(first->topic, second->topic);
     return sign != 0 ? sign : (first->index > second->index) - (first->index < second->index);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 int admin_span_compare(const void *a, const void *b) {
     const admin_span *first = a;
     const admin_span *second = b;
-    int sign = admin_compare_text(first->topic, second->topic);
+    int sign = tm_str_compare(first->topic, second->topic);
     return sign != 0
                ? sign
                : (first->partition > second->partition) - (first->partition < second->partition);

@@ -23,12 +23,6 @@ const char *admin_printable(tm_arena *arena, tm_str text) {
     return copy;
 }
 
-int admin_compare_text(tm_str a, tm_str b) {
-    size_t shared = tm_min_size(a.size, b.size);
-    int sign = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
-    return sign != 0 ? sign : (a.size > b.size) - (a.size < b.size);
-}
-
 const char *admin_plural(int64_t count) {
     return count == 1 ? "" : "s";
 }

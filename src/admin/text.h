@@ -10,7 +10,6 @@
 void admin_append_printable(tm_buf *out, tm_str text);
 const char *admin_printable(tm_arena *arena, tm_str text);
 
-int admin_compare_text(tm_str a, tm_str b);                                /* By bytes. */
 const char *admin_plural(int64_t count);                                   /* "s" or "". */
 const char *admin_bytes_text(tm_arena *arena, int64_t bytes);              /* "1.5 MiB". */
 tm_str admin_join_ids(tm_arena *arena, const int32_t *ids, int32_t count); /* "1,2,3". */

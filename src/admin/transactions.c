@@ -75,8 +75,7 @@ static int compare_ages(const void *a, const void *b) {
     const admin_transaction *first = a;
     const admin_transaction *second = b;
     if (first->age_ms != second->age_ms) return first->age_ms > second->age_ms ? -1 : 1;
-    return admin_compare_text(first->described->transactional_id,
-                              second->described->transactional_id);
+    return tm_str_compare(first->described->transactional_id, second->described->transactional_id);
 }
 
 static void run(admin_client *admin, admin_exchange *exchange) {

@@ -29,6 +29,16 @@ static inline bool tm_str_equal(tm_str a, tm_str b) {
 static inline bool tm_str_is(tm_str a, const char *b) {
     return tm_str_equal(a, tm_str_of(b));
 }
+/* By bytes, as strcmp. Null sorts as empty. */
+static inline int tm_str_compare(tm_str a, tm_str b) {
+    size_t shared = tm_min_size(a.size, b.size);
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+static inline bool tm_str_ends_with(tm_str text, const char *end) {
+    size_t size = strlen(end);
+    return text.size >= size && tm_str_is((tm_str){text.data + text.size - size, size}, end);
+}
 
 #define TM_DEFINE_BIG_ENDIAN(bits)                                                                 \
     static inline uint##bits##_t tm_load_be##bits(const void *from) {                              \

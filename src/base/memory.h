@@ -39,5 +39,11 @@ char *tm_format(const char *format, ...) TM_PRINTF(1, 2);
     for (__typeof__((array)[0]) *item = (array); item - (array) < (ptrdiff_t)(count); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Repeats a call that frees the head of a utlist or uthash, until there is none. */
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot see that deleting the head moves it on. */
+#define TM_UNTIL_EMPTY(head, call)                                                                 \
+    while ((head) != NULL) (call)
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
 void *tm_vec_grow(void *items, size_t count, size_t *capacity, size_t item_size);
 void tm_vec_remove(void *items, size_t *count, size_t item_size, size_t at, size_t n);

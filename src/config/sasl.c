@@ -89,11 +89,6 @@ static tm_str take_word(tm_str *text, tm_arena *arena) {
     return word.size > 0 ? tm_arena_str(arena, word) : (tm_str){0};
 }
 
-static bool ends_with(tm_str text, const char *end) {
-    size_t size = strlen(end);
-    return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
-}
-
 static bool is_flag(tm_str word) {
     return config_is_word(word, "required") || config_is_word(word, "requisite") ||
            config_is_word(word, "sufficient") || config_is_word(word, "optional");
@@ -135,7 +130,8 @@ static const char *take_options(tm_str *text, tm_arena *arena, config_jaas *out)
 const char *config_jaas_parse(tm_str text, tm_arena *arena, config_jaas *out) {
     tm_str module = take_word(&text, arena);
     *out = (config_jaas){0};
-    if (!ends_with(module, "ScramLoginModule") && !ends_with(module, "PlainLoginModule"))
+    if (!tm_str_ends_with(module, "ScramLoginModule") &&
+        !tm_str_ends_with(module, "PlainLoginModule"))
         return "does not begin with PlainLoginModule or ScramLoginModule";
     if (!is_flag(take_word(&text, arena))) return "lacks \"required\" after its module";
     const char *fault = take_options(&text, arena, out);

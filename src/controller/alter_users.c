@@ -21,8 +21,7 @@ typedef struct {
 
 static int compare_changes(const void *a, const void *b) {
     const change *left = a, *right = b;
-    if (left->name.size != right->name.size) return left->name.size < right->name.size ? -1 : 1;
-    int sign = left->name.size > 0 ? memcmp(left->name.data, right->name.data, left->name.size) : 0;
+    int sign = tm_str_compare(left->name, right->name);
     return sign != 0 ? sign
                      : (left->position > right->position) - (left->position < right->position);
 }

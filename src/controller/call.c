@@ -157,8 +157,7 @@ tm_rc controller_call_rewrite(controller_call *call, config_pairs configs, tm_er
 
 static int compare_keys(const void *a, const void *b) {
     const tm_str *left = *(const tm_str *const *)a, *right = *(const tm_str *const *)b;
-    if (left->size != right->size) return left->size < right->size ? -1 : 1;
-    int sign = left->size > 0 ? memcmp(left->data, right->data, left->size) : 0;
+    int sign = tm_str_compare(*left, *right);
     return sign != 0 ? sign : (left > right) - (left < right);
 }
 

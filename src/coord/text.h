@@ -30,11 +30,6 @@ static inline tm_bytes coord_bytes_or_empty(tm_bytes bytes) {
 static inline bool coord_text_same(tm_str a, tm_str b) {
     return (a.data == NULL) == (b.data == NULL) && tm_str_equal(a, b);
 }
-static inline int coord_text_compare(tm_str a, tm_str b) {
-    size_t common = tm_min_size(a.size, b.size);
-    int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
-}
 /* Without the spaces and control characters at either end. */
 static inline tm_str coord_text_trim(tm_str text) {
     while (text.size > 0 && (uint8_t)text.data[text.size - 1] <= ' ') text.size--;

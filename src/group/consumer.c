@@ -61,8 +61,8 @@ static int compare_members(const void *left, const void *right) {
     const group_member *a = *(group_member *const *)left, *b = *(group_member *const *)right;
     bool a_is_static = a->instance_id.data != NULL, b_is_static = b->instance_id.data != NULL;
     if (a_is_static != b_is_static) return a_is_static ? -1 : 1;
-    return a_is_static ? coord_text_compare(a->instance_id, b->instance_id)
-                       : coord_text_compare(a->id, b->id);
+    return a_is_static ? tm_str_compare(a->instance_id, b->instance_id)
+                       : tm_str_compare(a->id, b->id);
 }
 
 static int compare_ids(const void *a, const void *b) {

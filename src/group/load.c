@@ -261,6 +261,5 @@ void group_load_finish(group_shard *shard) {
 }
 
 void group_load_abandon(group_shard *shard) {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (shard->stored != NULL) forget(shard, shard->stored);
+    TM_UNTIL_EMPTY(shard->stored, forget(shard, shard->stored));
 }

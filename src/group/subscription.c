@@ -3,7 +3,7 @@
 #include "group/regex.h"
 
 static int compare_names(const void *a, const void *b) {
-    return coord_text_compare(*(const tm_str *)a, *(const tm_str *)b);
+    return tm_str_compare(*(const tm_str *)a, *(const tm_str *)b);
 }
 
 static int compare_topics(const void *a, const void *b) {

@@ -43,7 +43,7 @@ static int compare_broker(const void *id, const void *row) {
 }
 
 static int compare_name(const void *name, const void *row) {
-    return admin_compare_text(*(const tm_str *)name, ((const topic_row *)row)->topic->name);
+    return tm_str_compare(*(const tm_str *)name, ((const topic_row *)row)->topic->name);
 }
 
 static int compare_topics(const void *row, const void *other) {

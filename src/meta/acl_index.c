@@ -8,18 +8,12 @@ typedef struct {
     meta_acl_likeness likeness;
 } probe;
 
-static int compare_text(tm_str a, tm_str b) {
-    size_t shared = tm_min_size(a.size, b.size);
-    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 static int compare(const acl_scope *a, const acl_scope *b, meta_acl_likeness likeness) {
     int order = a->resource != b->resource ? a->resource - b->resource : a->pattern - b->pattern;
-    if (order == 0 && likeness >= META_SAME_NAME) order = compare_text(a->name, b->name);
+    if (order == 0 && likeness >= META_SAME_NAME) order = tm_str_compare(a->name, b->name);
     if (order == 0 && likeness >= META_SAME_PRINCIPAL)
-        order = compare_text(a->principal, b->principal);
-    if (order == 0 && likeness >= META_SAME_HOST) order = compare_text(a->host, b->host);
+        order = tm_str_compare(a->principal, b->principal);
+    if (order == 0 && likeness >= META_SAME_HOST) order = tm_str_compare(a->host, b->host);
     return order;
 }
 

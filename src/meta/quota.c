@@ -9,9 +9,7 @@ const char *const meta_quota_entity_types[] = {"user", "client-id"};
 
 static int compare_names(const meta_quota_name *a, const meta_quota_name *b) {
     if (a->match != b->match) return a->match < b->match ? -1 : 1;
-    size_t shared = tm_min_size(a->name.size, b->name.size);
-    int sign = shared > 0 ? memcmp(a->name.data, b->name.data, shared) : 0;
-    return sign != 0 ? sign : (a->name.size > shared) - (b->name.size > shared);
+    return tm_str_compare(a->name, b->name);
 }
 
 static int order(const void *left, const void *right) {

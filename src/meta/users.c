@@ -7,10 +7,7 @@
 #include "wire/wire.h"
 
 static int order_by_name(const void *a, const void *b) {
-    tm_str left = ((const meta_user *)a)->name, right = ((const meta_user *)b)->name;
-    size_t common = tm_min_size(left.size, right.size);
-    int sign = common > 0 ? memcmp(left.data, right.data, common) : 0;
-    return sign != 0 ? sign : (left.size > right.size) - (left.size < right.size);
+    return tm_str_compare(((const meta_user *)a)->name, ((const meta_user *)b)->name);
 }
 
 const meta_user *meta_image_user(const meta_image *image, tm_str name) {

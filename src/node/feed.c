@@ -58,8 +58,7 @@ static void drop(node_feed *feed, feed_entry *entry) {
 
 static void release(node_feed *feed) {
     node_lane *lane = feed->lane;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (feed->entries != NULL) drop(feed, feed->entries);
+    TM_UNTIL_EMPTY(feed->entries, drop(feed, feed->entries));
     if (feed->broker != META_NO_BROKER)
         keeper_count_feed(lane->node, feed->broker, -1, feed->heard_ms);
     node_lane_release(lane, &feed->hold);

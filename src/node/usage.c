@@ -101,8 +101,7 @@ node_usage node_measure_usage(node *n, tm_arena *arena) {
 
 int node_compare_replicas(const void *left, const void *right) {
     const node_replica_size *a = left, *b = right;
-    if (a->topic.size != b->topic.size) return a->topic.size < b->topic.size ? -1 : 1;
-    int order = memcmp(a->topic.data, b->topic.data, a->topic.size);
+    int order = tm_str_compare(a->topic, b->topic);
     return order != 0 ? order : (a->partition > b->partition) - (a->partition < b->partition);
 }
 

@@ -155,6 +155,5 @@ void server_strangers_accept(server_strangers *all, const config_listener *liste
 }
 
 void server_strangers_dismiss(server_strangers *all) {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (all->list != NULL) dismiss(all->list);
+    TM_UNTIL_EMPTY(all->list, dismiss(all->list));
 }

@@ -7,7 +7,7 @@ static bool find_topic(const txn_partitions *set, tm_str name, size_t *at) {
     size_t low = 0;
     for (size_t high = set->topics.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (coord_text_compare(set->topics.items[middle].name, name) < 0) {
+        if (tm_str_compare(set->topics.items[middle].name, name) < 0) {
             low = middle + 1;
         } else {
             high = middle;

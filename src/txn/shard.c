@@ -10,8 +10,7 @@ txn_shard *txn_shard_new(const config_transactions *options) {
 }
 
 void txn_shard_free(txn_shard *shard) {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (shard->entries != NULL) txn_entry_free(shard->entries);
+    TM_UNTIL_EMPTY(shard->entries, txn_entry_free(shard->entries));
     TM_ASSERT(shard->state_bytes == 0);
     TM_VEC_FREE(&shard->timers);
     coord_output_free(&shard->output);

@@ -17,11 +17,6 @@ bool tls_is_pem(tm_bytes content) {
     return find(text, text + content.size, begin_mark) != NULL;
 }
 
-static bool ends_with(tm_str label, const char *suffix) {
-    size_t size = strlen(suffix);
-    return label.size >= size && memcmp(label.data + label.size - size, suffix, size) == 0;
-}
-
 /* The block in the lines that OpenSSL insists on. One with headers has kept its own. */
 static BIO *rewrap(tm_str label, tm_str body) {
     BIO *block = BIO_new(BIO_s_secmem());
@@ -91,8 +86,8 @@ tm_rc tls_pem_read(tm_bytes content, const tls_store_access *access, tls_store *
         tm_str label = {at, (size_t)(label_end - at)};
         BIO *block = rewrap(label, (tm_str){body, (size_t)(body_end - body)});
         tm_rc rc = TM_OK;
-        if (ends_with(label, "CERTIFICATE")) rc = read_certificate(block, out, err);
-        if (ends_with(label, "PRIVATE KEY") && access->wants_key)
+        if (tm_str_ends_with(label, "CERTIFICATE")) rc = read_certificate(block, out, err);
+        if (tm_str_ends_with(label, "PRIVATE KEY") && access->wants_key)
             rc = read_key(block, access, out, err);
         BIO_free(block);
         TM_TRY(rc);

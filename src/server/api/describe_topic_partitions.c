@@ -14,15 +14,9 @@ typedef struct {
     wire_describe_topic_partitions_response response;
 } topic_page;
 
-static int compare_names(tm_str a, tm_str b) {
-    size_t shared = tm_min_size(a.size, b.size);
-    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 static int compare_wanted(const void *a, const void *b) {
-    return compare_names(((const wire_describe_topic_partitions_wanted *)a)->name,
-                         ((const wire_describe_topic_partitions_wanted *)b)->name);
+    return tm_str_compare(((const wire_describe_topic_partitions_wanted *)a)->name,
+                          ((const wire_describe_topic_partitions_wanted *)b)->name);
 }
 
 static void describe_partition(server_request *request, const meta_partition *state,
@@ -68,7 +62,7 @@ static void end_before(topic_page *page, tm_str name, int32_t index) {
 
 static void add_topic(topic_page *page, tm_str name, const meta_topic *topic) {
     tm_error err;
-    if (compare_names(name, page->from.topic_name) < 0) return;
+    if (tm_str_compare(name, page->from.topic_name) < 0) return;
     if (page->room == 0) {
         end_before(page, name, 0);
         return;
@@ -120,7 +114,7 @@ static void fill(topic_page *page, wire_describe_topic_partitions_request *body)
         if (wanted != body->topics && compare_wanted(wanted - 1, wanted) == 0) continue;
         if (api_may(page->request, ACL_TOPIC, wanted->name)) {
             add_topic(page, wanted->name, meta_image_topic(image, wanted->name));
-        } else if (compare_names(wanted->name, page->from.topic_name) >= 0) {
+        } else if (tm_str_compare(wanted->name, page->from.topic_name) >= 0) {
             add_entry(page, wanted->name, WIRE_TOPIC_AUTHORIZATION_FAILED);
         }
     }

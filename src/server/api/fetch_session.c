@@ -43,8 +43,7 @@ static void drop(fetch_session *session, fetch_entry *entry) {
 
 void fetch_session_free(fetch_session *session) {
     if (session == NULL) return;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (session->entries != NULL) drop(session, session->entries);
+    TM_UNTIL_EMPTY(session->entries, drop(session, session->entries));
     node_watcher_destroy(&session->watcher);
     if (session->id != 0) session->shared->fetch_sessions--;
     free(session);

@@ -30,8 +30,7 @@ typedef struct {
 static int compare_identity(const void *left, const void *right) {
     const wanted_topic *a = left;
     const wanted_topic *b = right;
-    if (a->name.size != b->name.size) return a->name.size < b->name.size ? -1 : 1;
-    int order = a->name.size > 0 ? memcmp(a->name.data, b->name.data, a->name.size) : 0;
+    int order = tm_str_compare(a->name, b->name);
     return order != 0 ? order : memcmp(&a->id, &b->id, sizeof a->id);
 }
 

@@ -252,8 +252,7 @@ txn_courier *txn_courier_new(txn_service *service, node_lane *lane) {
 
 void txn_courier_free(txn_courier *courier) {
     TM_ASSERT(courier->errands == NULL);
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves it on. */
-    while (courier->routes != NULL) close_route(courier->routes);
+    TM_UNTIL_EMPTY(courier->routes, close_route(courier->routes));
     node_lane_release(courier->lane, &courier->hold);
     free(courier);
 }
