@@ -29,7 +29,7 @@ static void respond_once_applied(server_request *request) {
         server_now_ms(request) < held->deadline_ms) {
         server_wait_for_node(request, held->deadline_ms, respond_once_applied);
     } else {
-        api_sift_respond_encoded(request, held->response);
+        api_sift_respond_decoded(request, held->response);
     }
 }
 

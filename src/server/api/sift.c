@@ -1,5 +1,6 @@
 #include "server/api/sift.h"
 
+#include "base/logger.h"
 #include "server/api/table.h"
 #include "wire/field.h"
 
@@ -77,12 +78,7 @@ void api_sift_respond(server_request *request, void *response) {
     server_respond(request, response);
 }
 
-void api_sift_respond_encoded(server_request *request, tm_bytes response) {
-    const api_sifting *s = request->sifting;
-    if (s == NULL || (s->count == 0 && s->sieve->censor == NULL)) {
-        server_respond_encoded(request, response);
-        return;
-    }
+void api_sift_respond_decoded(server_request *request, tm_bytes response) {
     const wire_type *type = request->api->wire->response;
     void *decoded = wire_new(&request->arena, type, 1);
     tm_error err;
@@ -90,6 +86,16 @@ void api_sift_respond_encoded(server_request *request, tm_bytes response) {
         TM_OK) {
         api_sift_respond(request, decoded);
     } else {
+        TM_LOG_WARN("could not pass an answer on to a client", TM_STR("cause", err.message));
         server_hang_up(request);
+    }
+}
+
+void api_sift_respond_encoded(server_request *request, tm_bytes response) {
+    const api_sifting *s = request->sifting;
+    if (s == NULL || (s->count == 0 && s->sieve->censor == NULL)) {
+        server_respond_encoded(request, response);
+    } else {
+        api_sift_respond_decoded(request, response);
     }
 }

@@ -17,3 +17,5 @@ bool api_sift(server_request *request, const api_sieve *sieve);
 /* As server_respond and server_respond_encoded, whether or not the request was sifted. */
 void api_sift_respond(server_request *request, void *response);
 void api_sift_respond_encoded(server_request *request, tm_bytes response);
+/* The same for what another node encoded. Hangs up if that does not decode. */
+void api_sift_respond_decoded(server_request *request, tm_bytes response);
