@@ -69,6 +69,17 @@ static bool check_epoch(recovery *work, log_scan *scan) {
     return false;
 }
 
+static int64_t synced_end(const recovery *work) {
+    return tm_max(work->recovery_point, work->options->known_end);
+}
+
+/* Nobody reads a batch below the log start, so damage within one must not cost the records after
+ * it. The last synced batch is always checked: the log end takes its epoch from it. */
+static bool is_deleted(const recovery *work, const wire_batch *batch) {
+    int64_t end = wire_batch_end_offset(batch);
+    return end <= work->log->start_offset && end < synced_end(work);
+}
+
 static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, tm_error *err) {
     log_partition *log = work->log;
     int64_t file_bytes = size_of(work, segment->base, LOG_DATA_SUFFIX);
@@ -88,8 +99,9 @@ static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, 
         log_scan_new(segment->file, file_bytes, (log_boundary){segment->end, segment->size},
                      log->layout.has_gaps, err);
     tm_bytes bytes;
-    while (log_scan_peek(&scan) && (is_synced || log_scan_load(&scan, &bytes)) &&
-           check_epoch(work, &scan)) {
+    while (log_scan_peek(&scan) &&
+           (is_deleted(work, &scan.batch) ||
+            ((is_synced || log_scan_load(&scan, &bytes)) && check_epoch(work, &scan)))) {
         log_segment_note(segment, &scan.batch);
         if (segment->end > work->recovery_point) {
             segment->stamp = LOG_DIRTY;
@@ -190,13 +202,12 @@ static bool has_later_batches(const recovery *work) {
 static void judge(recovery *work) {
     log_partition *log = work->log;
     const log_segment *segment = log_active(log);
-    int64_t synced_end = tm_max(work->recovery_point, work->options->known_end);
-    if (work->problem == NULL && segment->end >= synced_end) return;
+    if (work->problem == NULL && segment->end >= synced_end(work)) return;
     log_tail tail = work->tail;
     bool more_follows = tail.has_batches || has_later_batches(work);
     bool like_a_crash =
         tail.looks_unwritten || work->lacks_marker || (tail.is_cut_short && !tail.has_batches);
-    bool damaged = segment->end < synced_end || (more_follows && !like_a_crash);
+    bool damaged = segment->end < synced_end(work) || (more_follows && !like_a_crash);
     work->must_cut = true;
     log->damaged |= damaged;
     log->cut.quarantines = damaged || more_follows || !tail.is_cut_short;
@@ -209,7 +220,7 @@ static void judge(recovery *work) {
     if (damaged) {
         TM_LOG_ERROR("corrupt log; it is cut here, and the rest is quarantined",
                      TM_STR("file", path), TM_I64("offset", segment->end),
-                     TM_I64("position", segment->size), TM_I64("synced_to", synced_end),
+                     TM_I64("position", segment->size), TM_I64("synced_to", synced_end(work)),
                      TM_STR("cause", cause));
     } else {
         TM_LOG_WARN("cut a torn tail", TM_STR("file", path), TM_I64("offset", segment->end),
@@ -301,8 +312,7 @@ static tm_rc recover(recovery *work, tm_error *err) {
     notice_lost_head(work);
     TM_TRY(load_segments(work, err));
     bool lost_synced_markers =
-        work->lacks_marker && !work->journal_intact &&
-        log_active(log)->end < tm_max(work->recovery_point, work->options->known_end);
+        work->lacks_marker && !work->journal_intact && log_active(log)->end < synced_end(work);
     if (lost_synced_markers) TM_TRY(rebuild_markers(work, err));
     judge(work);
     TM_TRY(load_offsets(work, err));

@@ -262,6 +262,40 @@ TEST(a_bad_batch_below_the_recovery_point_is_named_and_set_aside) {
     log_rig_free(rig);
 }
 
+/* Three synced batches of one record, with a byte of one of them changed while the log is shut. */
+static log_rig *reopen_with_flip(int64_t start_offset, int64_t batch, int64_t byte) {
+    log_rig *rig = log_rig_new(1);
+    int64_t position = 0;
+    for (int i = 0; i < 3; i++) {
+        if (i == batch) position = log_get_sizes(rig->log).bytes + byte;
+        rig_append(rig, (rig_batch){RIG_RECORDS({1, i, 1000})});
+    }
+    log_raise_start_offset(rig->log, start_offset);
+    rig_flush(rig, LOG_FLUSH_CHECKPOINT);
+    rig_crash_now(rig, RIG_KILL);
+    rig_flip(rig, 0, ".log", position);
+    rig_write_file(rig, 0, ".index", (tm_bytes){0}); /* So that the start meets every batch. */
+    RIG_OK(rig, rig_try_open(rig));
+    return rig;
+}
+
+TEST(damage_within_a_batch_below_the_log_start_costs_no_record) {
+    enum { LAST_BYTE_OF_EPOCH = 15 };
+    static const int64_t bytes[] = {LAST_BYTE_OF_EPOCH, WIRE_BATCH_HEADER_BYTES + 2};
+    TM_EACH (byte, bytes, TM_COUNT(bytes)) {
+        for (int64_t start = 0; start <= 3; start++) {
+            for (int64_t batch = 0; batch < 3; batch++) {
+                log_rig *rig = reopen_with_flip(start, batch, *byte);
+                bool is_harmless = batch < start && batch < 2;
+                assert_int_equal(log_is_damaged(rig->log), !is_harmless);
+                assert_int_equal(rig_end(rig), is_harmless ? 3 : batch);
+                if (is_harmless) rig_expect_written(rig);
+                log_rig_free(rig);
+            }
+        }
+    }
+}
+
 TEST(a_full_disk_refuses_a_batch_whole_and_the_log_goes_on_when_space_returns) {
     for (uint64_t seed = 1; seed <= 200; seed++) {
         log_rig *rig = log_rig_new(seed);
@@ -311,6 +345,7 @@ int main(void) {
         cmocka_unit_test(a_bad_batch_with_sound_ones_after_it_is_damage_and_no_byte_is_thrown_away),
         cmocka_unit_test(a_synced_segment_that_is_short_is_damage),
         cmocka_unit_test(a_bad_batch_below_the_recovery_point_is_named_and_set_aside),
+        cmocka_unit_test(damage_within_a_batch_below_the_log_start_costs_no_record),
         cmocka_unit_test(a_full_disk_refuses_a_batch_whole_and_the_log_goes_on_when_space_returns),
         cmocka_unit_test(a_failed_sync_is_never_tried_again_and_called_success),
     };

@@ -190,10 +190,14 @@ static void use(store *s, const fuzz_step *steps, size_t count) {
     if (count % 2 == 0) read_whole(s);
     TM_EACH (step, steps, count) perform(s, *step);
     summary before = read_whole(s);
+    bool has_records = log_copy_start(s->log) < before.end.offset;
     stop_cleanly(s);
     FUZZ_REQUIRE(open_store(s));
     summary after = read_whole(s);
-    FUZZ_REQUIRE(meta_log_end_compare(before.end, after.end) == 0 && before.crc == after.crc);
+    /* A start checks the last batch even below the log start, where no reader could. */
+    bool found_damage = !has_records && log_is_damaged(s->log);
+    FUZZ_REQUIRE(meta_log_end_compare(before.end, after.end) == 0 || found_damage);
+    FUZZ_REQUIRE(before.crc == after.crc);
     search(s);
 }
 
@@ -230,6 +234,8 @@ static void seed_one(fuzz_seeds *out, int batches, const fuzz_step *history, boo
     tm_buf input = {0};
     logs_read_files(memory_fs_interface(s.disk), &input);
     TM_EACH (step, later, out->count % (TM_COUNT(later) + 1)) fuzz_step_write(&input, *step);
+    if (batches == TM_COUNT(choices))
+        fuzz_step_write(&input, (fuzz_step){LOGS_IMPORT, (uint8_t)(out->count * 4)});
     fuzz_seeds_add(out, &input);
     FUZZ_REQUIRE(open_store(&s) && read_whole(&s).crc == written.crc && !log_is_damaged(s.log));
     close_store(&s);
