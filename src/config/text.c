@@ -129,10 +129,13 @@ void config_nearest_offer(config_nearest *nearest, const char *name) {
     tm_str typed = nearest->typed;
     tm_str known = tm_str_of(name);
     if (typed.size > NAME_BYTES_MAX || known.size > NAME_BYTES_MAX) return;
-    size_t distance = edit_distance(typed, known);
     bool is_part =
         typed.size >= PART_BYTES_MIN && memmem(name, known.size, typed.data, typed.size) != NULL;
-    if (!is_part && distance * 5 > tm_max_size(typed.size, known.size) * 2) return;
+    size_t longer = tm_max_size(typed.size, known.size);
+    size_t distance_max = is_part ? longer : longer * 2 / 5;
+    if (longer - tm_min_size(typed.size, known.size) > distance_max) return;
+    size_t distance = edit_distance(typed, known);
+    if (distance > distance_max) return;
     if (nearest->best != NULL && distance >= nearest->distance) return;
     nearest->best = name;
     nearest->distance = distance;
