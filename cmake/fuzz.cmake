@@ -4,8 +4,9 @@ file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS tests/fuzz/*/*.c tests/sim/world/*.c)
 add_library(fuzz_objects OBJECT EXCLUDE_FROM_ALL ${FUZZ_SOURCES} tests/support/memory_fs.c
             tests/support/memory_node.c tests/support/rng.c)
 target_include_directories(fuzz_objects PUBLIC tests)
-target_link_libraries(fuzz_objects PUBLIC tidemark_core)
-foreach(call getaddrinfo auth_stretch_start auth_random_text_new auth_random_bytes)
+target_link_libraries(fuzz_objects PUBLIC tidemark_cli)
+foreach(call getaddrinfo admin_exchange_run auth_stretch_start auth_stretch_now
+             auth_random_text_new auth_random_bytes)
   target_link_options(fuzz_objects PUBLIC -Wl,--wrap=${call})
 endforeach()
 

@@ -19,6 +19,7 @@ for target in "${targets[@]}"; do
     mkdir -p $build/found/"$target"
     $build/fuzz_replay seed "$target" "$corpus"
     [[ ! -d tests/fuzz/found/$target ]] || cp tests/fuzz/found/"$target"/* "$corpus"
+    # With this many edges, the entropic schedule's bookkeeping takes half of the time.
     $build/fuzzer --target="$target" -max_total_time="$seconds" -max_len=65536 -len_control=0 \
-        -timeout=30 -artifact_prefix="$build/found/$target/" "${options[@]}" "$corpus"
+        -entropic=0 -timeout=30 -artifact_prefix="$build/found/$target/" "${options[@]}" "$corpus"
 done

@@ -1,8 +1,9 @@
-/* Every command. Each is defined in the file of its name, and listed in main.c. */
+/* Every command. Each is defined in the file of its name, and listed in commands.c. */
 #pragma once
 
 #include "cli/command.h"
 
+extern const cli_command cli_tidemark; /* The root. */
 extern const cli_command cli_serve, cli_cluster, cli_produce, cli_consume, cli_dump, cli_generate;
 extern const cli_command cli_topic_create, cli_topic_list, cli_topic_describe, cli_topic_delete;
 extern const cli_command cli_voter_list, cli_voter_add, cli_voter_remove, cli_voter_replace;

@@ -162,6 +162,8 @@ static void run(const fuzz_step *steps, size_t count) {
             logins_check_name_rules(text);
         } else if (step->kind == LOGINS_PEM) {
             logins_check_pem(step->payload);
+        } else if (step->kind == LOGINS_HTTP) {
+            logins_check_http(text, (config_pairs){accounts, ACCOUNTS}, usual_accounts().image);
         }
     }
     logins_dial(&c.login, steps, count);
@@ -209,6 +211,7 @@ static void seed(fuzz_seeds *out) {
     TM_EACH (text, jaas_texts, TM_COUNT(jaas_texts))
         fuzz_seeds_add_step(out, (fuzz_step){LOGINS_JAAS, 0, fuzz_bytes(tm_str_of(*text))});
     logins_seed_certificates(out);
+    logins_seed_http(out, (config_pairs){accounts, ACCOUNTS}, usual_accounts().image);
 }
 
 const fuzz_target fuzz_logins = {"logins", LOGINS_KIND_COUNT, run, seed, logins_answer_shape};

@@ -3,6 +3,7 @@
 
 #include "config/sasl.h"
 #include "fuzz/engine/target.h"
+#include "meta/image.h"
 
 enum {
     LOGINS_ACCOUNT,   /* Begins again. The argument picks the mechanism and the client's account. */
@@ -16,6 +17,7 @@ enum {
     LOGINS_ANSWER,
     LOGINS_NAME_RULES, /* `rules NUL subject` */
     LOGINS_PEM,
+    LOGINS_HTTP, /* `authorization NUL path` */
     LOGINS_KIND_COUNT,
 };
 
@@ -27,3 +29,8 @@ fuzz_shape logins_answer_shape(fuzz_step step);
 void logins_check_name_rules(tm_str text);
 void logins_check_pem(tm_bytes content);
 void logins_seed_certificates(fuzz_seeds *out);
+
+/* `users` are all who may log in. The first is in the node's file, and the rest are in the image.
+ */
+void logins_check_http(tm_str request, config_pairs users, const meta_image *image);
+void logins_seed_http(fuzz_seeds *out, config_pairs users, const meta_image *image);

@@ -15,7 +15,7 @@ enum {
     LOGS_TRUNCATE,
     LOGS_COMPACT,
     LOGS_EXPIRE,
-    LOGS_IMPORT, /* As the last step: the files are also read as `tidemark import` reads them. */
+    LOGS_IMPORT, /* As the last step: the files also go to `log import` and `dump`. */
     LOGS_KIND_COUNT,
 };
 enum { LOGS_KEEPS_CRC = 0x80 };

@@ -1,3 +1,5 @@
+/* The commands that read a log's files themselves. */
+#include "fuzz/targets/commands.h"
 #include "fuzz/targets/logs.h"
 #include "log/transplant.h"
 
@@ -20,12 +22,21 @@ static tm_rc receive(void *context, tm_bytes bytes, const wire_batch *given, tm_
     return ++r->batches < BATCHES_MAX ? TM_OK : tm_fail(err, TM_LIMIT, "that is enough");
 }
 
+static void dump(const char *root, int choice) {
+    static const char *const manners[] = {"--verify", "--records", "--from=9", "--to=9"};
+    char *path = tm_format("%s%s", root, (choice & 4) != 0 ? LOGS_DIRECTORY : LOGS_PARTITION);
+    const char *words[] = {"dump", path, manners[choice % TM_COUNT(manners)], "--json"};
+    commands_dump((cli_texts){words, TM_COUNT(words) - ((choice & 8) != 0)});
+    free(path);
+}
+
 void logs_import(const fuzz_step *steps, size_t count) {
     uint8_t choice = steps[count - 1].argument;
     char *root = fuzz_directory_new(), *path = tm_format("%s%s", root, LOGS_PARTITION);
     tm_fs *fs = tm_fs_posix_new(4);
     logs_write_files(fs, root, steps, count);
     tm_fs_posix_free(fs);
+    dump(root, choice >> 2);
     receiver r = {wire_scratch_new()};
     log_transplant_options options = {path, (choice & 1) != 0, (choice & 2) != 0, receive, &r};
     log_transplant_summary summary;

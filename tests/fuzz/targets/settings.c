@@ -1,4 +1,5 @@
-/* Properties files through the settings loader, and the other text that people type. */
+/* Properties files and variables through the settings loader, and the other text that people type.
+ */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "config/properties.h"
 #include "config/replica_list.h"
 #include "config/text.h"
-#include "fuzz/engine/target.h"
+#include "fuzz/targets/commands.h"
 #include "meta/topic_name.h"
 
 enum {
@@ -19,9 +20,14 @@ enum {
     NODE_SETTING,  /* A line of it: the argument picks the name, and the payload is the value. */
     TOPIC_SETTING, /* Likewise, as a client would set it. */
     OVERRIDE,
-    WORD, /* For each of the small parsers. */
+    WORD,     /* For each of the small parsers. */
+    VARIABLE, /* NAME=VALUE, in the node's environment. */
+    ARGUMENT, /* A word of a command line. */
+    RECORDS,  /* What `produce` reads. */
     KIND_COUNT,
 };
+
+typedef TM_VEC(char *) texts;
 
 static const config_setting *row(config_table table, uint8_t choice) {
     return &table.rows[choice % table.count];
@@ -61,14 +67,16 @@ static void check_loaded(const config_server *config, config_pairs changes, tm_a
     FUZZ_REQUIRE(config_describe_topic(&layers, changes, arena).count > 0);
 }
 
-static void load(tm_bytes file, const char *const *overrides, size_t count, config_pairs changes,
+static void load(tm_bytes file, texts environment, texts overrides, config_pairs changes,
                  tm_arena *arena) {
     int descriptor = memfd_create("properties", MFD_CLOEXEC);
     FUZZ_REQUIRE(descriptor >= 0 && write(descriptor, file.data, file.size) == (ssize_t)file.size);
     const char *path = tm_arena_format(arena, "/proc/self/fd/%d", descriptor).data;
     config_server *config = NULL;
     tm_error err = {0};
-    if (config_server_load(file.size > 0 ? path : NULL, overrides, count, &config, &err) == TM_OK) {
+    if (config_server_load_with_environment(file.size > 0 ? path : NULL, environment.items,
+                                            (const char *const *)overrides.items, overrides.count,
+                                            &config, &err) == TM_OK) {
         check_loaded(config, changes, arena);
         config_server_free(config);
     } else {
@@ -104,6 +112,8 @@ static void check_topic_setting(const config_setting *setting, tm_str value, tm_
 static void check_word(tm_str word, tm_arena *arena) {
     config_address address, again;
     if (config_address_parse(word, arena, &address) == NULL) {
+        FUZZ_REQUIRE(!config_host_is_loopback(address.host) ||
+                     !config_host_is_wildcard(address.host));
         tm_str shown = tm_str_of(config_address_format(arena, address.host, address.port));
         FUZZ_REQUIRE(config_address_parse(shown, arena, &again) == NULL);
         FUZZ_REQUIRE(address.port == again.port && strcmp(address.host, again.host) == 0);
@@ -131,15 +141,26 @@ static void check_word(tm_str word, tm_arena *arena) {
     json_decref(json);
 }
 
+/* An allocation of its own, so that ASan sees a read past its end. */
+static char *text_new(tm_str text) {
+    return tm_format("%.*s", TM_STR_ARGS(text));
+}
+
+static void texts_free(texts *list) {
+    TM_EACH (text, list->items, list->count) free(*text);
+    TM_VEC_FREE(list);
+}
+
 static void run(const fuzz_step *steps, size_t count) {
     tm_arena arena = {0};
     tm_buf file = {0};
-    TM_VEC(const char *) overrides = {0};
+    texts overrides = {0}, environment = {0}, arguments = {0};
     config_pairs changes = {0};
     bool loads = false;
     TM_EACH (step, steps, count) {
         tm_str text = fuzz_text(step->payload), terminated = tm_arena_str(&arena, text);
-        loads |= step->kind != WORD && step->kind != TOPIC_SETTING;
+        loads |= step->kind == FILE_TEXT || step->kind == NODE_SETTING || step->kind == OVERRIDE ||
+                 step->kind == VARIABLE;
         if (step->kind == FILE_TEXT) {
             tm_buf_append(&file, text.data, text.size);
         } else if (step->kind == NODE_SETTING) {
@@ -151,17 +172,30 @@ static void run(const fuzz_step *steps, size_t count) {
             changes = config_pairs_with(changes, tm_str_of(config_setting_broker_name(setting)),
                                         terminated, &arena);
         } else if (step->kind == OVERRIDE) {
-            TM_VEC_PUSH(&overrides, terminated.data);
+            TM_VEC_PUSH(&overrides, text_new(text));
+        } else if (step->kind == VARIABLE) {
+            TM_VEC_PUSH(&environment, text_new(text));
+        } else if (step->kind == ARGUMENT) {
+            TM_VEC_PUSH(&arguments, text_new(text));
+        } else if (step->kind == RECORDS) {
+            commands_check_records(*step);
         } else {
+            char *value = text_new(text);
             check_word(text, &arena);
+            commands_check_value(value);
+            free(value);
         }
     }
     tm_error err;
     if (config_live_check(changes, count % 2 == 0, &err) != TM_OK)
         fuzz_require_printable(err.message);
     check_syntax(tm_buf_bytes(&file), &arena);
-    if (loads) load(tm_buf_bytes(&file), overrides.items, overrides.count, changes, &arena);
-    TM_VEC_FREE(&overrides);
+    TM_VEC_PUSH(&environment, NULL);
+    if (loads) load(tm_buf_bytes(&file), environment, overrides, changes, &arena);
+    commands_check_line((cli_texts){(const char *const *)arguments.items, arguments.count});
+    texts_free(&overrides);
+    texts_free(&environment);
+    texts_free(&arguments);
     tm_buf_free(&file);
     tm_arena_free(&arena);
 }
@@ -192,7 +226,20 @@ static const char *const files[] = {
 };
 
 static const char *const words[] = {"[::1]:9092", "host:1",  "AAAAAAAAAAAAAAAAAAAAAQ",
-                                    "0:1, 1:2",   "a.b_c-d", "\xe2\x80\xae\xc3\xa9\n"};
+                                    "0:1, 1:2",   "a.b_c-d", "\xe2\x80\xae\xc3\xa9\n",
+                                    "15m",        "-3",      "2026-01-31T09:00:01.5+01:00",
+                                    "\\x41\\n"};
+
+static const char *const variables[] = {"TIDEMARK_NUM_PARTITIONS=3",
+                                        "TIDEMARK_A__B___C=1",
+                                        "TIDEMARK_lower=1",
+                                        "TIDEMARK_0_SERVICE_HOST=a",
+                                        "TIDEMARK_0_PORT_1_TCP=b",
+                                        "TIDEMARK_TEST_A=1",
+                                        "KAFKA_NODE_ID=2"};
+
+static const char *const records[] = {"\xef\xbb\xbfone\r\ntwo\n\nthree", "one\rtwo\r",
+                                      "a::b:::\x01\r\n"};
 
 static void write_text(tm_buf *input, int kind, size_t argument, const char *text) {
     fuzz_step_write(input,
@@ -221,7 +268,15 @@ static void seed(fuzz_seeds *out) {
     for (const char *letter = files[0]; *letter != '\0'; letter++)
         tm_buf_append(&wide, (char[]){*letter, 0}, 2);
     fuzz_seeds_add_step(out, (fuzz_step){FILE_TEXT, 0, tm_buf_bytes(&wide)});
+    fuzz_seeds_add_step(out, (fuzz_step){RECORDS, 0, tm_buf_bytes(&wide)});
     tm_buf_free(&wide);
+    TM_EACH (text, records, TM_COUNT(records)) {
+        for (size_t choice = 0; choice < 3; choice++) write_text(&input, RECORDS, choice, *text);
+        fuzz_seeds_add(out, &input);
+    }
+    TM_EACH (variable, variables, TM_COUNT(variables)) write_text(&input, VARIABLE, 0, *variable);
+    fuzz_seeds_add(out, &input);
+    commands_seed_lines(out, ARGUMENT);
     seed_rows(out, NODE_SETTING, config_server_settings());
     seed_rows(out, TOPIC_SETTING, config_topic_settings());
     TM_EACH (word, words, TM_COUNT(words)) {
