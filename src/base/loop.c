@@ -68,44 +68,12 @@ bool tm_loop_run_tasks(tm_loop *loop) {
     return more;
 }
 
-/* Slots count from one, so that slot n's parent is n / 2. */
-static tm_timer *timer_at(const tm_loop *loop, size_t slot) {
-    return loop->timers.items[slot - 1];
-}
-
-static void put(tm_loop *loop, size_t slot, tm_timer *timer) {
-    loop->timers.items[slot - 1] = timer;
-    timer->slot = slot;
-}
-
-static void settle(tm_loop *loop, size_t slot, tm_timer *timer) {
-    for (; slot > 1 && timer_at(loop, slot / 2)->due_ms > timer->due_ms; slot /= 2) {
-        put(loop, slot, timer_at(loop, slot / 2));
-    }
-    for (size_t child = slot * 2; child <= loop->timers.count; slot = child, child *= 2) {
-        if (child < loop->timers.count &&
-            timer_at(loop, child + 1)->due_ms < timer_at(loop, child)->due_ms)
-            child++;
-        if (timer_at(loop, child)->due_ms >= timer->due_ms) break;
-        put(loop, slot, timer_at(loop, child));
-    }
-    put(loop, slot, timer);
-}
-
 void tm_loop_schedule(tm_loop *loop, tm_timer *timer, int64_t due_ms) {
-    timer->due_ms = due_ms;
-    if (due_ms != TM_NEVER) {
-        if (timer->slot == 0) TM_VEC_PUSH(&loop->timers, timer);
-        settle(loop, timer->slot != 0 ? timer->slot : loop->timers.count, timer);
-    } else if (timer->slot != 0) {
-        tm_timer *last = loop->timers.items[--loop->timers.count];
-        if (last != timer) settle(loop, timer->slot, last);
-        timer->slot = 0;
-    }
+    tm_timers_schedule(&loop->timers, timer, due_ms);
 }
 
 int64_t tm_loop_next_due_ms(const tm_loop *loop) {
-    return loop->timers.count > 0 ? timer_at(loop, 1)->due_ms : TM_NEVER;
+    return tm_timers_next_due_ms(&loop->timers);
 }
 
 void tm_loop_run_timers(tm_loop *loop) {
@@ -113,8 +81,6 @@ void tm_loop_run_timers(tm_loop *loop) {
     /* Bounded, so that a timer which sets itself for now cannot starve the sockets. */
     for (size_t left = loop->timers.count; left > 0 && tm_loop_next_due_ms(loop) <= now_ms;
          left--) {
-        tm_timer *timer = timer_at(loop, 1);
-        tm_loop_schedule(loop, timer, TM_NEVER);
-        timer->run(timer->context);
+        tm_timers_run_first(&loop->timers);
     }
 }

@@ -8,22 +8,15 @@
 #include <pthread.h>
 
 #include "base/link.h"
+#include "base/timers.h"
 
 typedef struct tm_loop tm_loop;
-typedef void tm_callback(void *context);
 
 typedef struct tm_task {
     tm_callback *run;
     void *context;
     struct tm_task *prev, *next; /* The loop's; prev is set while it is queued. */
 } tm_task;
-
-typedef struct {
-    tm_callback *run;
-    void *context;
-    int64_t due_ms;
-    size_t slot; /* The loop's; zero when it is not scheduled. */
-} tm_timer;
 
 typedef struct tm_job {
     tm_callback *work; /* Runs on a worker thread, and may block. */
@@ -61,7 +54,7 @@ struct tm_loop {
     pthread_mutex_t mutex;                     /* Guards the tasks. */
     tm_task *tasks;
     size_t task_count;
-    TM_VEC(tm_timer *) timers; /* A binary heap. */
+    tm_timers timers;
 };
 
 /* Runs the task once, after the input at hand has been handled; posting it again before then adds

@@ -4,6 +4,9 @@
 #include "config/server.h"
 
 /* The numbers are those of DescribeConfigs. */
+/* Whose settings a request means, by Kafka's numbers. */
+enum { CONFIG_TOPIC_RESOURCE = 2, CONFIG_BROKER_RESOURCE = 4, CONFIG_GROUP_RESOURCE = 32 };
+
 typedef enum {
     CONFIG_FROM_TOPIC = 1,
     CONFIG_FROM_BROKER = 2,  /* Set for this broker while it ran, */

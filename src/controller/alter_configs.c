@@ -1,14 +1,16 @@
 /* AlterConfigs and IncrementalAlterConfigs. The first is the second, begun from no overrides. */
+#include "config/describe.h"
 #include "config/edit.h"
 #include "config/live.h"
 #include "config/text.h"
 #include "controller/assignment.h"
 #include "controller/open_call.h"
+#include "controller/repeats.h"
 #include "meta/topic_name.h"
 #include "wire/gen/incremental_alter_configs.h"
 #include "wire/wire.h"
 
-enum { TOPIC_RESOURCE = 2, BROKER_RESOURCE = 4, EDITS_MAX = 256 };
+enum { EDITS_MAX = 256 };
 
 typedef wire_incremental_alter_configs_request_resource resource;
 typedef wire_incremental_alter_configs_request_config edit;
@@ -159,8 +161,8 @@ static bool alter(alteration *a, controller_repeat repeat) {
     int8_t type = a->wish->resource_type;
     if (repeat != CONTROLLER_UNIQUE)
         return REFUSE(a, WIRE_INVALID_REQUEST, "The request names this resource twice.");
-    if (type == TOPIC_RESOURCE) return alter_topic(a);
-    if (type == BROKER_RESOURCE) return alter_broker(a);
+    if (type == CONFIG_TOPIC_RESOURCE) return alter_topic(a);
+    if (type == CONFIG_BROKER_RESOURCE) return alter_broker(a);
     return REFUSE(a, WIRE_INVALID_REQUEST,
                   "Resource type %d has no settings here; topics (2) and brokers (4) do.", type);
 }

@@ -3,6 +3,7 @@
 
 #include "config/text.h"
 #include "controller/open_call.h"
+#include "controller/repeats.h"
 #include "meta/quota.h"
 #include "wire/gen/client_quotas.h"
 #include "wire/wire.h"

@@ -26,7 +26,12 @@ typedef enum {
     CONTROLLER_DESCRIBE_PROTOCOL = 1130,
 } controller_call_kind;
 
-enum { CONTROLLER_REQUEST_BYTES_MAX = 4 << 20 };
+/* For one request. */
+enum {
+    CONTROLLER_REQUEST_BYTES_MAX = 4 << 20,
+    CONTROLLER_CALL_TOPICS_MAX = 10000,
+    CONTROLLER_CALL_PARTITIONS_MAX = 10000,
+};
 
 typedef struct {
     controller_call_kind kind;

@@ -4,6 +4,7 @@
 #include "controller/move.h"
 #include "controller/open_call.h"
 #include "controller/placement.h"
+#include "controller/repeats.h"
 #include "meta/topic_name.h"
 #include "wire/wire.h"
 

@@ -5,6 +5,7 @@
 #include "controller/open_call.h"
 #include "controller/placement.h"
 #include "controller/registration.h"
+#include "controller/repeats.h"
 #include "meta/topic_name.h"
 #include "wire/wire.h"
 

@@ -1,6 +1,7 @@
 #include "wire/gen/delete_topics.h"
 
 #include "controller/open_call.h"
+#include "controller/repeats.h"
 #include "wire/wire.h"
 
 enum { DISABLED_ERROR_SINCE_VERSION = 3 };

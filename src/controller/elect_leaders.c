@@ -79,8 +79,7 @@ static void elect_unclean(controller *c, controller_partition_id id, result *ite
 static void work_on(controller *c, const controller_call *call, tm_str name, result *item) {
     int8_t type = ((const wire_elect_leaders_request *)call->request)->election_type;
     const meta_topic *topic = meta_image_topic(c->image, name);
-    const meta_partition *partition =
-        topic != NULL ? meta_topic_partition(topic, item->partition_id) : NULL;
+    const meta_partition *partition = meta_topic_partition(topic, item->partition_id);
     if (partition == NULL) {
         settle(item, WIRE_UNKNOWN_TOPIC_OR_PARTITION,
                topic == NULL ? "No topic has this name." : "The topic has no such partition.");

@@ -5,8 +5,6 @@
 #include "controller/state.h"
 #include "wire/gen/controller.h"
 
-enum { CONTROLLER_CALL_TOPICS_MAX = 10000, CONTROLLER_CALL_PARTITIONS_MAX = 10000 };
-
 typedef struct controller_call {
     const struct controller_call_row *row;
     int64_t id;
@@ -77,8 +75,3 @@ void controller_unregister_broker_refuse(controller_call *call, int16_t error_co
  * A failure is POLICY_VIOLATION. */
 TM_MUST_USE tm_rc controller_call_rewrite(controller_call *call, config_pairs configs,
                                           tm_error *err);
-
-/* Marks each item whose key another has too: the first of them as CONTROLLER_REPEATED, and the rest
- * as CONTROLLER_REPETITION. */
-typedef enum { CONTROLLER_UNIQUE, CONTROLLER_REPEATED, CONTROLLER_REPETITION } controller_repeat;
-controller_repeat *controller_find_repeats(const tm_str *keys, int32_t count, tm_arena *arena);

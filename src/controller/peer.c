@@ -14,10 +14,7 @@ enum {
 };
 
 void controller_peer_send(controller_peer *peer, const wire_type *type, const void *message) {
-    tm_frame frame = {0};
-    wire_peer_encode(type, message, &frame);
-    tm_link_send(peer->link, &frame);
-    tm_frame_free(&frame);
+    wire_peer_send(peer->link, type, message);
 }
 
 void controller_peer_send_status(controller_peer *peer) {

@@ -104,7 +104,7 @@ void controller_take_proposal(controller *c, controller_partition_id id, int32_t
                               int64_t broker_epoch, const meta_proposal *proposal) {
     const meta_broker *sender = meta_image_broker(c->image, broker);
     const meta_topic *topic = meta_image_topic_by_id(c->image, id.topic);
-    const meta_partition *before = topic != NULL ? meta_topic_partition(topic, id.index) : NULL;
+    const meta_partition *before = meta_topic_partition(topic, id.index);
     if (before == NULL || sender == NULL || sender->epoch != broker_epoch ||
         before->leader != broker || before->leader_epoch != proposal->leader_epoch ||
         before->partition_epoch != proposal->partition_epoch) {

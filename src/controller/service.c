@@ -295,14 +295,6 @@ const quorum_roster *controller_service_roster(const controller_service *service
     return &service->roster;
 }
 
-bool controller_service_leads(const controller_service *service) {
-    return service->controller != NULL;
-}
-
-const meta_image *controller_service_image(const controller_service *service) {
-    return service->history.image;
-}
-
 const controller_counters *controller_service_counters(const controller_service *service) {
     return &service->journal.counters;
 }

@@ -32,7 +32,4 @@ void controller_service_watch(controller_service *service, tm_callback *changed,
 const tm_error *controller_service_failure(const controller_service *service);
 
 const quorum_roster *controller_service_roster(const controller_service *service);
-bool controller_service_leads(const controller_service *service);
-/* The committed image, valid until the loop's next turn unless referenced. */
-const meta_image *controller_service_image(const controller_service *service);
 const controller_counters *controller_service_counters(const controller_service *service);

@@ -81,7 +81,7 @@ void controller_committed(controller *c, const meta_image *committed, controller
 
 const meta_partition *controller_partition(const controller *c, controller_partition_id id) {
     const meta_topic *topic = meta_image_topic_by_id(c->image, id.topic);
-    return topic != NULL ? meta_topic_partition(topic, id.index) : NULL;
+    return meta_topic_partition(topic, id.index);
 }
 
 void controller_change_partition(controller *c, controller_partition_id id, meta_partition next) {

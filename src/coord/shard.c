@@ -30,17 +30,6 @@ int32_t coord_partition_for(tm_str id, int32_t partition_count) {
     return (value == INT32_MIN ? 0 : abs(value)) % partition_count;
 }
 
-tm_bytes coord_output_encode(coord_output *output, int16_t prefix, const wire_type *type,
-                             int16_t version, const void *message) {
-    tm_frame frame = {0};
-    tm_store_be16(tm_buf_extend(&frame.bytes, sizeof prefix), (uint16_t)prefix);
-    wire_encode(type, version, message, &frame);
-    tm_bytes bytes = {tm_arena_copy(&output->memory, frame.bytes.data, frame.bytes.size),
-                      frame.bytes.size};
-    tm_frame_free(&frame);
-    return bytes;
-}
-
 void coord_output_free(coord_output *output) {
     TM_VEC_FREE(&output->records);
     TM_VEC_FREE(&output->replies);

@@ -48,9 +48,6 @@ typedef struct {
     tm_arena memory;
 } coord_output;
 
-/* A record's key or value, in the output's memory: the prefix, then the message. */
-tm_bytes coord_output_encode(coord_output *output, int16_t prefix, const wire_type *type,
-                             int16_t version, const void *message);
 void coord_output_free(coord_output *output);
 
 /* Kafka's choice: the id's hash as a Java string. */

@@ -138,7 +138,7 @@ static void on_sync_timeout(void *owner) {
  * end. */
 static void complete_join(void *owner) {
     group *g = owner;
-    coord_timer_stop(&g->shard->timers, &g->classic.timer);
+    tm_timers_stop(&g->shard->timers, &g->classic.timer);
     g->classic.in_initial_delay = false;
     GROUP_EACH_MEMBER(m, g->members) {
         if (!m->join.waiting && m->instance_id.data == NULL) group_classic_remove(m);
@@ -417,7 +417,7 @@ void group_classic_sync(group *g, const coord_caller *caller,
     refuse_waiting_sync(m, WIRE_REBALANCE_IN_PROGRESS);
     m->sync = group_waiter_of(caller);
     set_owes_sync(m, false);
-    if (g->classic.owed_sync_count == 0) coord_timer_stop(&g->shard->timers, &g->classic.timer);
+    if (g->classic.owed_sync_count == 0) tm_timers_stop(&g->shard->timers, &g->classic.timer);
     if (g->classic.phase == GROUP_STABLE) {
         accept_sync(m);
     } else if (m == g->classic.leader) {

@@ -126,6 +126,6 @@ static void expire_some(void *owner) {
 void group_schedule_expiry(group_shard *shard) {
     int64_t after_ms =
         shard->next_to_expire != NULL ? 1 : shard->options.retention_check_interval_ms;
-    coord_timer_set(&shard->timers, &shard->expiry_timer, shard->time.now_ms + after_ms,
+    tm_timers_start(&shard->timers, &shard->expiry_timer, shard->time.now_ms + after_ms,
                     expire_some, shard);
 }

@@ -149,13 +149,13 @@ void group_consumer_assign(group *g) {
     tm_arena_free(&arena);
 }
 
-bool group_consumer_is_reconciled(const group_member *m) {
+static bool is_reconciled(const group_member *m) {
     return m->state == MEMBER_STABLE && m->epoch == m->group->consumer.assignment_epoch;
 }
 
 bool group_consumer_is_stable(const group *g) {
     GROUP_EACH_MEMBER(m, g->members) {
-        if (!group_consumer_is_reconciled(m)) return false;
+        if (!is_reconciled(m)) return false;
     }
     return g->consumer.assignment_epoch >= g->epoch;
 }
@@ -182,7 +182,7 @@ static bool acquire(const group_member *m, group_partitions *assigned) {
 }
 
 bool group_consumer_reconcile(group_member *m, const group_partitions *owned) {
-    if (group_consumer_is_reconciled(m) || may_own_any(owned, &m->revoking)) return false;
+    if (is_reconciled(m) || may_own_any(owned, &m->revoking)) return false;
     group_partitions assigned = {0}, revoking = {0};
     TM_EACH (p, m->assigned.items, m->assigned.count) {
         group_partitions *fate = group_partitions_find(&m->target, *p) ? &assigned : &revoking;
@@ -211,7 +211,7 @@ bool group_consumer_reconcile(group_member *m, const group_partitions *owned) {
     if (state == MEMBER_UNREVOKED) {
         group_consumer_set_deadline(m);
     } else {
-        coord_timer_stop(&m->group->shard->timers, &m->deadline);
+        tm_timers_stop(&m->group->shard->timers, &m->deadline);
     }
     return changed;
 }

@@ -12,7 +12,6 @@ void group_consumer_assign(group *g);
 /* Takes the member a step towards its target. `owned` is what it says that it has, or NULL if it
  * has not said. True if its assigned partitions changed. */
 bool group_consumer_reconcile(group_member *m, const group_partitions *owned);
-bool group_consumer_is_reconciled(const group_member *m);
 bool group_consumer_is_stable(const group *g);
 config_assignor group_consumer_assignor(const group *g); /* The one that most members ask for. */
 

@@ -63,12 +63,7 @@ tm_bytes group_embed_assignment(const group_member *m, tm_arena *arena) {
                                                 entry->partitions_count};
     }
     int16_t version = (int16_t)tm_max(0, version_of(type, m->protocols[0].metadata));
-    tm_frame frame = {0};
-    tm_store_be16(tm_buf_extend(&frame.bytes, sizeof version), (uint16_t)version);
-    wire_encode(type, version, &assignment, &frame);
-    tm_bytes bytes = {tm_arena_copy(arena, frame.bytes.data, frame.bytes.size), frame.bytes.size};
-    tm_frame_free(&frame);
-    return bytes;
+    return wire_encode_prefixed(arena, version, type, version, &assignment);
 }
 
 /* False if some member's topics cannot be told. Version 0 is the start of every version. */

@@ -269,7 +269,7 @@ static void step_away(group_member *m) {
     group_partitions assigned = {0};
     TM_EACH (p, m->assigned.items, m->assigned.count) TM_VEC_PUSH(&assigned, *p);
     group_member_set_partitions(m, assigned, (group_partitions){0});
-    coord_timer_stop(&m->group->shard->timers, &m->deadline);
+    tm_timers_stop(&m->group->shard->timers, &m->deadline);
     m->epoch = GROUP_EPOCH_AWAY;
     group_write_current(m);
 }

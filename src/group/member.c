@@ -71,7 +71,7 @@ static group_member *new_member(group *g, tm_str id) {
 }
 
 static void free_member(group_member *m) {
-    coord_timer_stop(&m->group->shard->timers, &m->session);
+    tm_timers_stop(&m->group->shard->timers, &m->session);
     charge(m, 0);
     tm_str *texts[] = {&m->id, &m->rack_id, &m->client_id, &m->client_host};
     TM_EACH (text, texts, TM_COUNT(texts)) coord_text_free(*text);
@@ -111,7 +111,7 @@ void group_member_clear_classic(group_member *m) {
 }
 
 void group_member_clear_consumer(group_member *m) {
-    coord_timer_stop(&m->group->shard->timers, &m->deadline);
+    tm_timers_stop(&m->group->shard->timers, &m->deadline);
     group_member_set_partitions(m, (group_partitions){0}, (group_partitions){0});
     TM_VEC_FREE(&m->target);
     group_unsubscribe(m);

@@ -112,7 +112,7 @@ static wire_error identify(const group *g, tm_str id, tm_str instance_id, int32_
 }
 
 static wire_error ask_to_rejoin(group_member *m) {
-    if (!coord_timer_is_set(&m->deadline)) group_consumer_set_deadline(m);
+    if (!tm_timer_is_set(&m->deadline)) group_consumer_set_deadline(m);
     return WIRE_REBALANCE_IN_PROGRESS;
 }
 
@@ -139,7 +139,7 @@ void group_mixed_sync(group *g, const coord_caller *caller,
         group_refuse_sync(g->shard, waiter, error);
         return;
     }
-    if (m->state != MEMBER_UNREVOKED) coord_timer_stop(&g->shard->timers, &m->deadline);
+    if (m->state != MEMBER_UNREVOKED) tm_timers_stop(&g->shard->timers, &m->deadline);
     group_consumer_keep_alive(m);
     tm_arena arena = {0};
     wire_sync_group_response response = {

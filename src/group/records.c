@@ -34,10 +34,11 @@ static void put(group_shard *shard, group_record_kind kind, const void *key, int
                 const void *value) {
     group_record_format format = group_record_format_of(kind);
     coord_record record = {
-        .key = coord_output_encode(&shard->output, (int16_t)kind, format.key, 0, key),
+        .key = wire_encode_prefixed(&shard->output.memory, (int16_t)kind, format.key, 0, key),
         .may_start_batch = shard->may_start_batch};
     if (value != NULL)
-        record.value = coord_output_encode(&shard->output, version, format.value, version, value);
+        record.value =
+            wire_encode_prefixed(&shard->output.memory, version, format.value, version, value);
     TM_VEC_PUSH(&shard->output.records, record);
     shard->may_start_batch = false;
 }

@@ -1,4 +1,5 @@
 #include "base/limit.h"
+#include "base/random.h"
 #include "group/classic.h"
 #include "group/cleanup.h"
 #include "group/consumer.h"
@@ -70,15 +71,13 @@ coord_output group_shard_take_output(group_shard *shard) {
 }
 
 int64_t group_shard_next_due_ms(const group_shard *shard) {
-    return coord_timers_next_due_ms(&shard->timers);
+    return tm_timers_next_due_ms(&shard->timers);
 }
 
 void group_shard_tick(group_shard *shard, coord_time time) {
     while (group_shard_next_due_ms(shard) <= time.now_ms) {
-        coord_timer *timer = shard->timers.items[0];
-        coord_timer_stop(&shard->timers, timer);
         group_shard_enter(shard, time);
-        timer->fire(timer->owner);
+        tm_timers_run_first(&shard->timers);
     }
 }
 
@@ -91,27 +90,16 @@ bool group_shard_has_room(const group_shard *shard, size_t more_bytes) {
                            shard->state_bytes + more_bytes, (tm_str){0});
 }
 
-/* SplitMix64. The ids need only be unique. */
-static uint64_t next_random(group_shard *shard) {
-    uint64_t z = shard->random += UINT64_C(0x9e3779b97f4a7c15);
-    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return z ^ (z >> 31);
-}
-
+/* The ids need only be unique. */
 tm_uuid group_shard_random_id(group_shard *shard) {
-    uint64_t high = next_random(shard);
-    return tm_uuid_from_random(high, next_random(shard));
+    uint64_t high = tm_random_next(&shard->random);
+    return tm_uuid_from_random(high, tm_random_next(&shard->random));
 }
 
 void group_shard_reply(group_shard *shard, group_waiter *waiter, const wire_type *type,
                        const void *response) {
     TM_ASSERT(waiter->waiting);
     waiter->waiting = false;
-    tm_frame frame = {0};
-    wire_encode(type, waiter->version, response, &frame);
-    tm_bytes body = {tm_arena_copy(&shard->output.memory, frame.bytes.data, frame.bytes.size),
-                     frame.bytes.size};
+    tm_bytes body = wire_encode_in(&shard->output.memory, type, waiter->version, response);
     TM_VEC_PUSH(&shard->output.replies, (coord_reply){waiter->token, body});
-    tm_frame_free(&frame);
 }

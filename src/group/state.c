@@ -40,7 +40,7 @@ void group_become(group *g, group_type type) {
             group_member_clear_consumer(m);
         }
     }
-    coord_timer_stop(&g->shard->timers, &g->classic.timer);
+    tm_timers_stop(&g->shard->timers, &g->classic.timer);
     coord_text_free(&g->classic.protocol_type);
     coord_text_free(&g->classic.protocol);
     TM_ASSERT(g->consumer.owners == NULL && g->consumer.subscriptions == NULL);
@@ -72,9 +72,8 @@ void group_free(group *g) {
     free(g);
 }
 
-void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)(void *owner),
-                    void *owner) {
-    coord_timer_set(&g->shard->timers, timer, g->shard->time.now_ms + after_ms, fire, owner);
+void group_schedule(group *g, tm_timer *timer, int64_t after_ms, tm_callback *fire, void *owner) {
+    tm_timers_start(&g->shard->timers, timer, g->shard->time.now_ms + after_ms, fire, owner);
 }
 
 static group_tally *find_tally(const group_tally *table, const void *key, size_t size) {

@@ -4,15 +4,14 @@
 
 #include <uthash.h>
 
+#include "base/timers.h"
 #include "coord/text.h"
-#include "coord/timers.h"
 #include "group/partitions.h"
 #include "group/shard.h"
 #include "wire/errors.h"
 
 #define GROUP_CONSUMER_PROTOCOL_TYPE "consumer"
 #define GROUP_EPOCH_JOIN 0
-#define GROUP_EPOCH_LEAVE (-1)
 #define GROUP_EPOCH_AWAY (-2) /* A static member has left, and means to return. */
 #define GROUP_EPOCH_FIRST 1   /* Of a consumer group, before anyone subscribes. */
 
@@ -36,9 +35,9 @@ typedef struct {
     group *group;
     tm_str id, instance_id, rack_id, client_id, client_host;
     int32_t rebalance_timeout_ms;
-    size_t bytes;         /* Its share of the group's member_bytes. */
-    coord_timer session;  /* Until it is thought dead. */
-    coord_timer deadline; /* In a consumer group: until it must have revoked, joined or synced. */
+    size_t bytes;      /* Its share of the group's member_bytes. */
+    tm_timer session;  /* Until it is thought dead. */
+    tm_timer deadline; /* In a consumer group: until it must have revoked, joined or synced. */
 
     /* A member speaks the classic protocol, in a group of either type, if it has protocols. */
     wire_group_protocol *protocols;
@@ -84,7 +83,7 @@ struct group {
         group_member *leader;
         group_member *invited; /* Given an id, and yet to join with it. */
         size_t joined_count, owed_sync_count;
-        coord_timer timer; /* Ends the wait for joins, or for syncs. */
+        tm_timer timer; /* Ends the wait for joins, or for syncs. */
         bool in_initial_delay, grew_in_delay;
         int64_t initial_delay_left_ms;
     } classic;
@@ -110,8 +109,8 @@ struct group_shard {
     group *groups;
     struct group_transaction *transactions; /* Those with pending offsets, by producer id. */
     size_t state_bytes;
-    coord_timers timers;
-    coord_timer expiry_timer;
+    tm_timers timers;
+    tm_timer expiry_timer;
     group *next_to_expire;
     struct group_stored *stored; /* While loading. */
     bool started;
@@ -138,8 +137,7 @@ void group_free(group *g);
 void group_begin_epoch(group *g); /* After the largest, it starts again from the first. */
 /* Forgets all that belongs to the group's present protocol. Members and offsets stay. */
 void group_become(group *g, group_type type);
-void group_schedule(group *g, coord_timer *timer, int64_t after_ms, void (*fire)(void *owner),
-                    void *owner);
+void group_schedule(group *g, tm_timer *timer, int64_t after_ms, tm_callback *fire, void *owner);
 
 static inline size_t group_size(const group *g) {
     return HASH_COUNT(g->members);

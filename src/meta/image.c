@@ -60,6 +60,7 @@ const meta_topic *meta_image_next_topic(const meta_image *image, const meta_topi
 }
 
 const meta_partition *meta_topic_partition(const meta_topic *topic, int32_t index) {
+    if (topic == NULL) return NULL;
     const meta_partition_item *item =
         meta_tree_find(topic->partitions, meta_order_by_index, &index);
     return item != NULL ? &item->state : NULL;

@@ -100,6 +100,7 @@ const meta_topic *meta_image_topic_by_id(const meta_image *image, tm_uuid id);
 const meta_topic *meta_image_colliding_topic(const meta_image *image, tm_str name);
 /* In order of name. NULL gives the first. */
 const meta_topic *meta_image_next_topic(const meta_image *image, const meta_topic *previous);
+/* `topic` may be NULL. */
 const meta_partition *meta_topic_partition(const meta_topic *topic, int32_t index);
 const meta_listener *meta_broker_listener(const meta_broker *broker, const char *name);
 

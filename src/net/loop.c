@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <time.h>
 
+#include "base/random.h"
 #include "net/driver.h"
 #include "net/outbox.h"
 #include "net/thread.h"
@@ -64,11 +65,8 @@ static int64_t wall_ms(TM_UNUSED tm_loop *base) {
     return clock_ms(CLOCK_REALTIME);
 }
 
-static uint64_t next_random(tm_loop *base) { /* SplitMix64. */
-    uint64_t value = from_base(base)->random_state += 0x9e3779b97f4a7c15U;
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9U;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111ebU;
-    return value ^ (value >> 31);
+static uint64_t next_random(tm_loop *base) {
+    return tm_random_next(&from_base(base)->random_state);
 }
 
 static const tm_loop_driver driver = {

@@ -103,7 +103,7 @@ static void report_retention(chore *work, node_partition *p) {
 static bool all_replicas_in_sync(const node_partition *p) {
     const meta_topic *topic =
         meta_image_topic_by_id(keeper_get_view(p->node->keeper)->image, p->key.topic);
-    const meta_partition *state = topic != NULL ? meta_topic_partition(topic, p->key.index) : NULL;
+    const meta_partition *state = meta_topic_partition(topic, p->key.index);
     return state != NULL && meta_slots_count(state->isr) == state->replica_count;
 }
 

@@ -78,9 +78,7 @@ void feed_close(node_feed *feed) {
 
 static void send_replies(node_feed *feed) {
     wire_replica_data data = {feed->replies.items, (int32_t)feed->replies.count};
-    tm_frame frame = {0};
-    wire_peer_encode(&wire_replica_data_type, &data, &frame);
-    tm_link_send(feed->link, &frame);
+    wire_peer_send(feed->link, &wire_replica_data_type, &data);
     TM_EACH (reply, feed->replies.items, feed->replies.count)
         tm_file_unref(reply->records.region.file);
     feed->replies.count = 0;

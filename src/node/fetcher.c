@@ -38,9 +38,7 @@ static void send_fetches(node_fetcher *fetcher) {
         .partitions = fetcher->fetches.items,
         .partitions_count = (int32_t)fetcher->fetches.count,
     };
-    tm_frame frame = {0};
-    wire_peer_encode(&wire_replica_fetch_type, &fetch, &frame);
-    tm_link_send(fetcher->link, &frame);
+    wire_peer_send(fetcher->link, &wire_replica_fetch_type, &fetch);
     fetcher->fetches.count = 0;
     fetcher->sent_ms = tm_loop_now_ms(lane->loop);
 }

@@ -101,7 +101,7 @@ static void apply_everything(node_keeper *keeper) {
     keeper->incomplete = keeper->leaders_stale = false;
     NODE_EACH_PARTITION (p, keeper->node) {
         const meta_topic *topic = meta_image_topic_by_id(image, p->key.topic);
-        if (topic == NULL || !is_ours(keeper, meta_topic_partition(topic, p->key.index)))
+        if (!is_ours(keeper, meta_topic_partition(topic, p->key.index)))
             delete_partition(keeper, p);
     }
     for (const meta_topic *topic = NULL; (topic = meta_image_next_topic(image, topic)) != NULL;)

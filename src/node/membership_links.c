@@ -12,16 +12,9 @@ enum {
     COMPLAINT_MS = 5000,
 };
 
-static void send_to(membership_voter *voter, const wire_type *type, const void *message) {
-    tm_frame frame = {0};
-    wire_peer_encode(type, message, &frame);
-    tm_link_send(voter->link, &frame);
-    tm_frame_free(&frame);
-}
-
 void membership_send(membership *m, const wire_type *type, const void *message) {
     if (m->controller == NULL) return;
-    send_to(m->controller, type, message);
+    wire_peer_send(m->controller->link, type, message);
     if (type == &wire_controller_heartbeat_type) m->controller->asked_ms = m->running_ms;
 }
 
@@ -123,9 +116,9 @@ static void dial(membership_voter *voter) {
                                voter, FRAME_BYTES_MAX);
     voter->heard_ms = voter->asked_ms = m->running_ms;
     wire_protocol_range spoken = wire_protocol_spoken();
-    send_to(voter, &wire_controller_hello_type,
-            &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker, spoken.min,
-                                     spoken.max, m->cluster_id});
+    wire_peer_send(voter->link, &wire_controller_hello_type,
+                   &(wire_controller_hello){m->self.id, m->self.process, m->config->is_broker,
+                                            spoken.min, spoken.max, m->cluster_id});
 }
 
 static void tend_link(membership_voter *voter, int64_t now_ms) {
@@ -136,7 +129,7 @@ static void tend_link(membership_voter *voter, int64_t now_ms) {
         drop(voter);
     } else if (m->running_ms - voter->asked_ms >= ping_ms) {
         voter->asked_ms = m->running_ms;
-        send_to(voter, &wire_controller_ping_type, &(wire_controller_ping){now_ms});
+        wire_peer_send(voter->link, &wire_controller_ping_type, &(wire_controller_ping){now_ms});
     }
 }
 

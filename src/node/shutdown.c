@@ -32,7 +32,7 @@ struct node_shutdown {
 
 static const meta_partition *state_of(const meta_image *image, const node_partition *p) {
     const meta_topic *topic = meta_image_topic_by_id(image, p->key.topic);
-    return topic != NULL ? meta_topic_partition(topic, p->key.index) : NULL;
+    return meta_topic_partition(topic, p->key.index);
 }
 
 static bool has_staying_replica(const meta_image *image, const meta_partition *state,

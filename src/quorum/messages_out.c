@@ -3,32 +3,26 @@
 
 enum { ENTRIES_PER_FRAME_MAX = 64 };
 
-static void send_frame(tm_link *link, const wire_type *type, const void *message) {
-    tm_frame frame = {0};
-    wire_peer_encode(type, message, &frame);
-    tm_link_send(link, &frame);
-}
-
 void quorum_send_hello(tm_link *link, const quorum_status *status) {
-    send_frame(link, &wire_quorum_hello_type,
-               &(wire_quorum_hello){.member = status->member,
-                                    .voters = (int32_t *)status->voters,
-                                    .voters_count = status->voter_count,
-                                    .data_cluster_id = status->data_cluster_id,
-                                    .founding = quorum_founding_to_wire(&status->founding),
-                                    .can_lead = status->can_lead,
-                                    .host = tm_str_of(status->address.host),
-                                    .port = status->address.port,
-                                    .roster_index = status->roster_index,
-                                    .seated = (int32_t *)status->seated,
-                                    .seated_count = status->seated_count,
-                                    .is_seeking = status->is_seeking,
-                                    .protocol_min = status->protocol.min,
-                                    .protocol_max = status->protocol.max});
+    wire_peer_send(link, &wire_quorum_hello_type,
+                   &(wire_quorum_hello){.member = status->member,
+                                        .voters = (int32_t *)status->voters,
+                                        .voters_count = status->voter_count,
+                                        .data_cluster_id = status->data_cluster_id,
+                                        .founding = quorum_founding_to_wire(&status->founding),
+                                        .can_lead = status->can_lead,
+                                        .host = tm_str_of(status->address.host),
+                                        .port = status->address.port,
+                                        .roster_index = status->roster_index,
+                                        .seated = (int32_t *)status->seated,
+                                        .seated_count = status->seated_count,
+                                        .is_seeking = status->is_seeking,
+                                        .protocol_min = status->protocol.min,
+                                        .protocol_max = status->protocol.max});
 }
 
 void quorum_send_who(tm_link *link) {
-    send_frame(link, &wire_quorum_who_type, &wire_quorum_who_defaults);
+    wire_peer_send(link, &wire_quorum_who_type, &wire_quorum_who_defaults);
 }
 
 /* A follower files a configuration under the index of the first new entry of its message, and
@@ -48,7 +42,7 @@ static void send_append(tm_link *link, raft_id to, const struct raft_append_entr
         bool is_full = frame.entries_count == ENTRIES_PER_FRAME_MAX ||
                        (bytes > 0 && bytes + entry->buf.len > QUORUM_PART_BYTES);
         if (is_full || entry->type == RAFT_CHANGE) {
-            send_frame(link, &wire_quorum_append_type, &frame);
+            wire_peer_send(link, &wire_quorum_append_type, &frame);
             frame.previous_index = append->prev_log_index + i;
             if (i > 0) frame.previous_term = append->entries[i - 1].term;
             frame.entries_count = 0;
@@ -58,7 +52,7 @@ static void send_append(tm_link *link, raft_id to, const struct raft_append_entr
             entry->term, (int8_t)entry->type, {entry->buf.base, entry->buf.len}};
         bytes += entry->buf.len;
     }
-    send_frame(link, &wire_quorum_append_type, &frame);
+    wire_peer_send(link, &wire_quorum_append_type, &frame);
 }
 
 static void send_snapshot(tm_link *link, raft_id to, const struct raft_install_snapshot *snapshot) {
@@ -82,7 +76,7 @@ static void send_snapshot(tm_link *link, raft_id to, const struct raft_install_s
         part.is_last = left <= QUORUM_PART_BYTES;
         part.data = (tm_bytes){(const uint8_t *)snapshot->data.base + part.position,
                                tm_min_size(left, QUORUM_PART_BYTES)};
-        send_frame(link, &wire_quorum_snapshot_part_type, &part);
+        wire_peer_send(link, &wire_quorum_snapshot_part_type, &part);
     }
 }
 
@@ -93,28 +87,29 @@ void quorum_send_message(tm_link *link, const struct raft_message *message) {
     case RAFT_INSTALL_SNAPSHOT: send_snapshot(link, to, &message->install_snapshot); break;
     case RAFT_APPEND_ENTRIES_RESULT: {
         const struct raft_append_entries_result *result = &message->append_entries_result;
-        send_frame(link, &wire_quorum_append_result_type,
-                   &(wire_quorum_append_result){to, result->term, result->rejected,
-                                                result->last_log_index});
+        wire_peer_send(link, &wire_quorum_append_result_type,
+                       &(wire_quorum_append_result){to, result->term, result->rejected,
+                                                    result->last_log_index});
         break;
     }
     case RAFT_REQUEST_VOTE: {
         const struct raft_request_vote *vote = &message->request_vote;
-        send_frame(link, &wire_quorum_vote_type,
-                   &(wire_quorum_vote){to, vote->term, vote->last_log_index, vote->last_log_term,
-                                       vote->pre_vote, vote->disrupt_leader});
+        wire_peer_send(link, &wire_quorum_vote_type,
+                       &(wire_quorum_vote){to, vote->term, vote->last_log_index,
+                                           vote->last_log_term, vote->pre_vote,
+                                           vote->disrupt_leader});
         break;
     }
     case RAFT_REQUEST_VOTE_RESULT: {
         const struct raft_request_vote_result *result = &message->request_vote_result;
-        send_frame(
+        wire_peer_send(
             link, &wire_quorum_vote_result_type,
             &(wire_quorum_vote_result){to, result->term, result->vote_granted, result->pre_vote});
         break;
     }
     case RAFT_TIMEOUT_NOW: {
         const struct raft_timeout_now *now = &message->timeout_now;
-        send_frame(
+        wire_peer_send(
             link, &wire_quorum_take_over_type,
             &(wire_quorum_take_over){to, now->term, now->last_log_index, now->last_log_term});
         break;

@@ -6,12 +6,12 @@
 typedef struct txn_waiter {
     txn_entry *entry;
     uint64_t token;
-    coord_timer timer;
+    tm_timer timer;
     struct txn_waiter *prev, *next;
 } txn_waiter;
 
 static void drop_waiter(txn_entry *e, txn_waiter *waiter) {
-    coord_timer_stop(&e->shard->timers, &waiter->timer);
+    tm_timers_stop(&e->shard->timers, &waiter->timer);
     DL_DELETE(e->waiters, waiter);
     free(waiter);
 }
@@ -38,7 +38,7 @@ bool txn_wait(txn_shard *shard, const coord_caller *caller, tm_str id) {
     txn_waiter *waiter = TM_NEW(txn_waiter);
     *waiter = (txn_waiter){e, caller->token};
     DL_APPEND(e->waiters, waiter);
-    coord_timer_set(&shard->timers, &waiter->timer, deadline_ms, lose_patience, waiter);
+    tm_timers_start(&shard->timers, &waiter->timer, deadline_ms, lose_patience, waiter);
     return true;
 }
 

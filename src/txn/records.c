@@ -12,12 +12,13 @@ enum {
 
 static void put(const txn_entry *e, const wire_txn_record *value) {
     coord_output *output = &e->shard->output;
-    coord_record record = {.key = coord_output_encode(output, KEY_KIND, &wire_txn_record_key_type,
-                                                      0, &(wire_txn_record_key){e->id}),
+    coord_record record = {.key = wire_encode_prefixed(&output->memory, KEY_KIND,
+                                                       &wire_txn_record_key_type, 0,
+                                                       &(wire_txn_record_key){e->id}),
                            .may_start_batch = true};
     if (value != NULL) {
-        record.value =
-            coord_output_encode(output, VALUE_VERSION, &wire_txn_record_type, VALUE_VERSION, value);
+        record.value = wire_encode_prefixed(&output->memory, VALUE_VERSION, &wire_txn_record_type,
+                                            VALUE_VERSION, value);
     }
     TM_VEC_PUSH(&output->records, record);
 }

@@ -35,7 +35,7 @@ txn_entry *txn_entry_new(txn_shard *shard, tm_str id) {
 void txn_entry_free(txn_entry *e) {
     txn_shard *shard = e->shard;
     if (e->prev != NULL) DL_DELETE(shard->changed, e);
-    coord_timer_stop(&shard->timers, &e->timer);
+    tm_timers_stop(&shard->timers, &e->timer);
     txn_drop_waiters(e);
     shard->state_bytes -= e->bytes;
     HASH_DEL(shard->entries, e);
@@ -62,17 +62,16 @@ static void expire(void *owner) {
 }
 
 /* The clock of the coordinator that stored the time may have been ahead of ours. */
-static void set_timer(txn_entry *e, int64_t since_wall_ms, int32_t after_ms,
-                      void (*fire)(void *owner)) {
+static void set_timer(txn_entry *e, int64_t since_wall_ms, int32_t after_ms, tm_callback *fire) {
     coord_time time = e->shard->time;
     int64_t passed_ms = time.wall_ms - tm_min(tm_max(since_wall_ms, 0), time.wall_ms);
-    coord_timer_set(&e->shard->timers, &e->timer, time.now_ms + tm_max(after_ms - passed_ms, 0),
+    tm_timers_start(&e->shard->timers, &e->timer, time.now_ms + tm_max(after_ms - passed_ms, 0),
                     fire, e);
 }
 
 static void schedule(txn_entry *e) {
     if (txn_is_decided(e)) {
-        coord_timer_stop(&e->shard->timers, &e->timer);
+        tm_timers_stop(&e->shard->timers, &e->timer);
     } else if (e->state == TXN_ONGOING) {
         set_timer(e, e->started_wall_ms, e->timeout_ms, time_out);
     } else {
@@ -122,14 +121,10 @@ int64_t txn_shard_serial(const txn_shard *shard) {
 }
 
 int64_t txn_shard_next_due_ms(const txn_shard *shard) {
-    return coord_timers_next_due_ms(&shard->timers);
+    return tm_timers_next_due_ms(&shard->timers);
 }
 
 void txn_shard_tick(txn_shard *shard, coord_time time) {
     shard->time = time;
-    while (txn_shard_next_due_ms(shard) <= time.now_ms) {
-        coord_timer *timer = shard->timers.items[0];
-        coord_timer_stop(&shard->timers, timer);
-        timer->fire(timer->owner);
-    }
+    while (txn_shard_next_due_ms(shard) <= time.now_ms) tm_timers_run_first(&shard->timers);
 }

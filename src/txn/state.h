@@ -3,7 +3,7 @@
 
 #include <uthash.h>
 
-#include "coord/timers.h"
+#include "base/timers.h"
 #include "txn/partitions.h"
 #include "txn/shard.h"
 
@@ -33,8 +33,8 @@ typedef struct txn_entry {
     int64_t started_wall_ms, updated_wall_ms;
     txn_partitions partitions; /* Once decided, those that lack their marker. */
 
-    size_t bytes;      /* Its share of the shard's. */
-    coord_timer timer; /* Aborts an open transaction, or forgets an idle id. */
+    size_t bytes;   /* Its share of the shard's. */
+    tm_timer timer; /* Aborts an open transaction, or forgets an idle id. */
     struct txn_waiter *waiters;
     int64_t serial;                /* The end of its last record. */
     struct txn_entry *prev, *next; /* Among the changed. */
@@ -50,7 +50,7 @@ struct txn_shard {
     txn_entry *changed; /* Since the output was last taken. */
     txn_entry *decided; /* In order of serial, and not yet given to the shell. */
     size_t state_bytes;
-    coord_timers timers;
+    tm_timers timers;
     coord_output output;
 };
 

@@ -168,3 +168,25 @@ void *wire_new(tm_arena *arena, const wire_type *type, ptrdiff_t count) {
         memcpy(items + (size_t)i * type->size, type->defaults, type->size);
     return items;
 }
+
+static tm_bytes move_to_arena(tm_frame *frame, tm_arena *arena) {
+    tm_bytes bytes = {tm_arena_copy(arena, frame->bytes.data, frame->bytes.size),
+                      frame->bytes.size};
+    tm_frame_free(frame);
+    return bytes;
+}
+
+tm_bytes wire_encode_in(tm_arena *arena, const wire_type *type, int16_t version,
+                        const void *message) {
+    tm_frame frame = {0};
+    wire_encode(type, version, message, &frame);
+    return move_to_arena(&frame, arena);
+}
+
+tm_bytes wire_encode_prefixed(tm_arena *arena, int16_t prefix, const wire_type *type,
+                              int16_t version, const void *message) {
+    tm_frame frame = {0};
+    tm_store_be16(tm_buf_extend(&frame.bytes, sizeof prefix), (uint16_t)prefix);
+    wire_encode(type, version, message, &frame);
+    return move_to_arena(&frame, arena);
+}

@@ -25,3 +25,9 @@ void wire_peer_encode(const wire_type *type, const void *message, tm_frame *fram
     tm_store_be16(header + 2, (uint16_t)type->version_min);
     wire_encode(type, type->version_min, message, frame);
 }
+
+void wire_peer_send(tm_link *link, const wire_type *type, const void *message) {
+    tm_frame frame = {0};
+    wire_peer_encode(type, message, &frame);
+    tm_link_send(link, &frame);
+}

@@ -32,6 +32,13 @@ TM_MUST_USE tm_rc wire_decode_request(const wire_api *api, int16_t version, size
 /* Appends the message, in one of the type's versions. It cannot fail: a null that the version does
  * not allow is written as empty, and a string above the limit is cut between two characters. */
 void wire_encode(const wire_type *type, int16_t version, const void *message, tm_frame *frame);
+/* The same into the arena, for a message with no records in a file. */
+tm_bytes wire_encode_in(tm_arena *arena, const wire_type *type, int16_t version,
+                        const void *message);
+/* The form of a coordinator's keys and values: the prefix, which is a kind or the version, and then
+ * the message. */
+tm_bytes wire_encode_prefixed(tm_arena *arena, int16_t prefix, const wire_type *type,
+                              int16_t version, const void *message);
 
 /* An array of structs that hold their defaults, which are often -1 and not zero:
  * WIRE_NEW(arena, wire_produce_response_partition, count). A negative count gives none. */

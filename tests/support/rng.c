@@ -1,10 +1,9 @@
 #include "support/rng.h"
 
+#include "base/random.h"
+
 uint64_t rng_next(rng *r) {
-    uint64_t z = r->state += 0x9e3779b97f4a7c15ULL;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
-    return z ^ (z >> 31);
+    return tm_random_next(&r->state);
 }
 
 int64_t rng_range(rng *r, int64_t low, int64_t high) {

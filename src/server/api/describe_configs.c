@@ -5,7 +5,7 @@
 #include "server/api/forwarded_sieves.h"
 #include "server/api/table.h"
 
-enum { TOPIC_RESOURCE = 2, BROKER_RESOURCE = 4, ANSWER_MEMORY_MAX = 256 << 20 };
+enum { ANSWER_MEMORY_MAX = 256 << 20 };
 
 static bool is_wanted(const wire_describe_configs_request_resource *resource, tm_str name) {
     TM_EACH (key, resource->configuration_keys, resource->configuration_keys_count) {
@@ -49,7 +49,7 @@ static wire_error find_entries(server_request *request,
         tm_fail(err, TM_LIMIT, "The request names too many resources.");
         return WIRE_INVALID_REQUEST;
     }
-    if (resource->resource_type == TOPIC_RESOURCE) {
+    if (resource->resource_type == CONFIG_TOPIC_RESOURCE) {
         if (meta_topic_name_check(name, err) != TM_OK) return WIRE_INVALID_TOPIC_EXCEPTION;
         const meta_topic *topic = meta_image_topic(request->lane->image, name);
         if (topic == NULL) {
@@ -60,7 +60,7 @@ static wire_error find_entries(server_request *request,
                                      arena);
         return WIRE_NONE;
     }
-    if (resource->resource_type != BROKER_RESOURCE) {
+    if (resource->resource_type != CONFIG_BROKER_RESOURCE) {
         tm_fail(err, TM_UNSUPPORTED,
                 "Resource type %d has no settings here; topics (2) and brokers (4) do.",
                 resource->resource_type);

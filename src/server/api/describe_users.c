@@ -1,5 +1,5 @@
 /* DescribeUserScramCredentials: the stored users, without their secrets. */
-#include "controller/open_call.h"
+#include "controller/repeats.h"
 #include "meta/users.h"
 #include "server/api/table.h"
 #include "wire/gen/users.h"

@@ -1,12 +1,11 @@
 #include "server/api/forwarded_sieves.h"
 
+#include "config/describe.h"
 #include "wire/gen/alter_configs.h"
 #include "wire/gen/create_partitions.h"
 #include "wire/gen/create_topics.h"
 #include "wire/gen/delete_topics.h"
 #include "wire/gen/incremental_alter_configs.h"
-
-enum { TOPIC_RESOURCE = 2, GROUP_RESOURCE = 32 };
 
 /* Sets the error of an answer, and is true. */
 #define DENY(answer, error)                                                                        \
@@ -83,8 +82,8 @@ const api_sieve api_delete_topic_names_sieve = {"topic_names", "responses",
                                                 refuses_deletion_by_name};
 
 acl_resource api_config_resource(int8_t resource_type) {
-    if (resource_type == TOPIC_RESOURCE) return ACL_TOPIC;
-    return resource_type == GROUP_RESOURCE ? ACL_GROUP : ACL_CLUSTER;
+    if (resource_type == CONFIG_TOPIC_RESOURCE) return ACL_TOPIC;
+    return resource_type == CONFIG_GROUP_RESOURCE ? ACL_GROUP : ACL_CLUSTER;
 }
 
 static bool refuses_change(server_request *request, int8_t type, tm_str name,

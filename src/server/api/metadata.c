@@ -254,13 +254,11 @@ static bool create_missing(server_request *request) {
         };
     }
     if (create.topics_count == 0) return false;
-    tm_frame frame = {0};
-    wire_encode(&wire_create_topics_request_type, CREATE_TOPICS_VERSION, &create, &frame);
-    server_call_controller(request,
-                           &(controller_request){CONTROLLER_CREATE_TOPICS, CREATE_TOPICS_VERSION,
-                                                 tm_buf_bytes(&frame.bytes)},
-                           on_created);
-    tm_frame_free(&frame);
+    tm_bytes encoded = wire_encode_in(&request->arena, &wire_create_topics_request_type,
+                                      CREATE_TOPICS_VERSION, &create);
+    server_call_controller(
+        request, &(controller_request){CONTROLLER_CREATE_TOPICS, CREATE_TOPICS_VERSION, encoded},
+        on_created);
     return true;
 }
 

@@ -27,14 +27,6 @@ static array find_array(const wire_type *type, void *message, const char *name) 
                    field->kind == WIRE_KIND_STRUCT ? field->type->size : sizeof(tm_str)};
 }
 
-static void encode_again(server_request *request) {
-    tm_frame frame = {0};
-    wire_encode(request->api->wire->request, request->header.version, request->body, &frame);
-    request->encoded = (tm_bytes){
-        tm_arena_copy(&request->arena, frame.bytes.data, frame.bytes.size), frame.bytes.size};
-    tm_frame_free(&frame);
-}
-
 bool api_sift(server_request *request, const api_sieve *sieve) {
     if (!server_has_acls(request)) return true;
     const wire_api *api = request->api->wire;
@@ -58,7 +50,8 @@ bool api_sift(server_request *request, const api_sieve *sieve) {
         return false;
     }
     *asked.count = kept;
-    encode_again(request);
+    request->encoded =
+        wire_encode_in(&request->arena, api->request, request->header.version, request->body);
     return true;
 }
 

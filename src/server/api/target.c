@@ -5,7 +5,7 @@
 wire_error api_find_target(server_request *request, const meta_topic *topic, int32_t index,
                            api_target *out) {
     node_lane *lane = request->lane;
-    *out = (api_target){.state = topic != NULL ? meta_topic_partition(topic, index) : NULL};
+    *out = (api_target){.state = meta_topic_partition(topic, index)};
     if (topic == NULL || out->state == NULL) return WIRE_UNKNOWN_TOPIC_OR_PARTITION;
     /* Asked first: the keeper may finish at any moment, and then the replica is current. */
     out->about_to_lead = out->state->leader == lane->config->node_id && node_lane_is_ahead(lane);

@@ -55,14 +55,12 @@ static void ask_controller(server_request *request) {
     wire_create_topics_request create = wire_create_topics_request_defaults;
     create.topics = &topic;
     create.topics_count = 1;
-    tm_frame frame = {0};
-    wire_encode(&wire_create_topics_request_type, CREATE_TOPICS_VERSION, &create, &frame);
+    tm_bytes encoded = wire_encode_in(&request->arena, &wire_create_topics_request_type,
+                                      CREATE_TOPICS_VERSION, &create);
     server_call_controller(request,
                            &(controller_request){CONTROLLER_CREATE_TOPICS, CREATE_TOPICS_VERSION,
-                                                 tm_buf_bytes(&frame.bytes),
-                                                 .fit_to_cluster = true},
+                                                 encoded, .fit_to_cluster = true},
                            on_created);
-    tm_frame_free(&frame);
 }
 
 void coord_create_topic(server_request *request, const coord_machine *machine,

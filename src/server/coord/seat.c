@@ -254,8 +254,7 @@ static void advance(void *context) {
 
 void coord_seat_follow(coord_seat *seat, const meta_topic *topic, coord_topic_news news) {
     node_lane *lane = seat->host->lane;
-    const meta_partition *state =
-        topic != NULL ? meta_topic_partition(topic, seat->partition) : NULL;
+    const meta_partition *state = meta_topic_partition(topic, seat->partition);
     bool is_led = state != NULL && state->leader == lane->config->node_id;
     if (!is_led && seat->leader_epoch == NOT_LED) return;
     if (!is_led || state->leader_epoch != seat->leader_epoch ||

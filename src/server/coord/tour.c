@@ -38,7 +38,7 @@ static void on_stop_done(server_request *request, wire_error error, tm_bytes res
 
 static bool is_led_here(const coord_machine *machine, const node_lane *lane, int32_t index) {
     const meta_topic *topic = coord_topic(machine, lane->image);
-    const meta_partition *state = topic != NULL ? meta_topic_partition(topic, index) : NULL;
+    const meta_partition *state = meta_topic_partition(topic, index);
     return state != NULL && state->leader == lane->config->node_id;
 }
 

@@ -50,10 +50,8 @@ static void close_desk(txn_desks *desks, txn_desk *desk) {
 }
 
 static void answer(txn_desk *desk, int64_t id, wire_error error, int64_t serial) {
-    tm_frame frame = {0};
-    wire_peer_encode(&wire_txn_errand_result_type,
-                     &(wire_txn_errand_result){id, (int16_t)error, serial}, &frame);
-    tm_link_send(desk->link, &frame);
+    wire_peer_send(desk->link, &wire_txn_errand_result_type,
+                   &(wire_txn_errand_result){id, (int16_t)error, serial});
 }
 
 static void on_done(void *context, wire_error error, int64_t serial) {

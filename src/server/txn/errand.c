@@ -153,9 +153,7 @@ static bool send_to(txn_courier *courier, const meta_broker *broker,
         HASH_ADD(hh, courier->routes, broker, sizeof r->broker, r);
     }
     if (r->link->backlog > BACKLOG_BYTES_MAX) return false;
-    tm_frame frame = {0};
-    wire_peer_encode(&wire_txn_errand_type, message, &frame);
-    tm_link_send(r->link, &frame);
+    wire_peer_send(r->link, &wire_txn_errand_type, message);
     return true;
 }
 

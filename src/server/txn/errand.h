@@ -15,13 +15,13 @@ typedef struct txn_service txn_service;
 typedef struct txn_courier txn_courier;
 typedef struct txn_chore txn_chore;
 
-/* Sent by number. */
-typedef enum {
+/* The kinds, which are sent by number. */
+enum {
     TXN_ERRAND_COMMIT,
     TXN_ERRAND_ABORT,
     TXN_ERRAND_VERIFY, /* Is the partition in the producer's open transaction? */
     TXN_ERRAND_ADD,
-} txn_errand_kind;
+};
 
 static inline bool txn_errand_is_marker(const wire_txn_errand *message) {
     return message->kind == TXN_ERRAND_COMMIT || message->kind == TXN_ERRAND_ABORT;

@@ -31,6 +31,5 @@ txn_lane *txn_service_lane(const txn_service *service, const node_lane *lane) {
 
 bool txn_partition_exists(const meta_image *image, tm_str name, int32_t partition) {
     const meta_topic *topic = meta_image_topic(image, name);
-    return topic != NULL && meta_topic_partition(topic, partition) != NULL &&
-           !tm_str_is(name, TXN_STATE_TOPIC);
+    return meta_topic_partition(topic, partition) != NULL && !tm_str_is(name, TXN_STATE_TOPIC);
 }
