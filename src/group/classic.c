@@ -1,6 +1,7 @@
 #include "group/classic.h"
 
 #include "base/limit.h"
+#include "group/journal.h"
 #include "group/member.h"
 #include "group/migration.h"
 #include "group/records.h"
@@ -107,12 +108,17 @@ void group_classic_remove(group_member *m) {
     group_member_free(m);
 }
 
+static void evict(group_member *m, const char *why) {
+    group_log_removal(m, why, (tm_str){0});
+    group_classic_remove(m);
+}
+
 static void on_session_end(void *owner) {
     group_member *m = owner;
     group *g = m->group;
     /* It cannot heartbeat while it waits for us. Our answer starts its session again. */
     if (!m->is_new && (m->join.waiting || m->sync.waiting)) return;
-    group_classic_remove(m);
+    evict(m, "its session timed out");
     group_classic_rebalance(g);
 }
 
@@ -129,7 +135,7 @@ static void on_invitation_end(void *owner) {
 static void on_sync_timeout(void *owner) {
     group *g = owner;
     GROUP_EACH_MEMBER(m, g->members) {
-        if (m->owes_sync) group_classic_remove(m);
+        if (m->owes_sync) evict(m, "it did not sync within the rebalance timeout");
     }
     group_classic_rebalance(g);
 }
@@ -141,7 +147,8 @@ static void complete_join(void *owner) {
     tm_timers_stop(&g->shard->timers, &g->classic.timer);
     g->classic.in_initial_delay = false;
     GROUP_EACH_MEMBER(m, g->members) {
-        if (!m->join.waiting && m->instance_id.data == NULL) group_classic_remove(m);
+        if (!m->join.waiting && m->instance_id.data == NULL)
+            evict(m, "it did not rejoin within the rebalance timeout");
     }
     if (g->members == NULL) {
         group_begin_epoch(g);
@@ -241,6 +248,8 @@ static void wait_for_join(group_member *m, const coord_caller *caller,
     m->rebalance_timeout_ms = request->rebalance_timeout_ms;
     m->join = group_waiter_of(caller);
     m->group->classic.joined_count++;
+    /* The others only follow a rebalance. */
+    if (m->is_new || m->group->classic.phase != GROUP_PREPARING) group_log_join(m, request->reason);
 }
 
 static void add_member(group *g, tm_str id, const coord_caller *caller,
@@ -303,7 +312,7 @@ static wire_error admit(group *g, const coord_caller *caller,
     if (!has_place_for(g, m)) {
         tm_limit_hit(LIMIT_CLASSIC_MEMBERS, g->shard->options.max_size, g->id);
         if (m != NULL && !is_unknown) {
-            group_classic_remove(m);
+            evict(m, "the group has reached group.max.size");
             group_classic_rebalance(g);
         }
         return WIRE_GROUP_MAX_SIZE_REACHED;

@@ -1,6 +1,7 @@
 #include "group/consumer.h"
 
 #include "group/assignor.h"
+#include "group/journal.h"
 #include "group/member.h"
 #include "group/migration.h"
 #include "group/records.h"
@@ -245,8 +246,14 @@ void group_consumer_after_removal(group *g) {
 }
 
 static void on_timeout(void *owner) {
-    group *g = ((group_member *)owner)->group;
-    group_consumer_remove(owner);
+    group_member *m = owner;
+    group *g = m->group;
+    group_log_removal(m,
+                      tm_timer_is_set(&m->session)
+                          ? "it did not follow its assignment within the rebalance timeout"
+                          : "its session timed out",
+                      (tm_str){0});
+    group_consumer_remove(m);
     group_consumer_after_removal(g);
 }
 

@@ -1,6 +1,7 @@
 /* ConsumerGroupHeartbeat: the one request by which a member of a consumer group joins, reports,
  * learns its partitions and leaves. */
 #include "group/consumer.h"
+#include "group/journal.h"
 #include "group/member.h"
 #include "group/migration.h"
 #include "group/records.h"
@@ -256,6 +257,7 @@ static void beat(exchange *x, group *g) {
         group_consumer_replace(m, id);
     }
     bool reassign = update_member(x, m);
+    if (joins) group_log_join(m, (tm_str){0});
     group_consumer_refresh(g, reassign);
     /* A member that changes its topics must not be told to keep the old ones. */
     if ((reassign && !is_new) || assignment_is_due(g)) group_consumer_assign(g);
@@ -280,6 +282,7 @@ static void leave(exchange *x, group *g) {
     if (x->request->member_epoch == GROUP_EPOCH_AWAY) {
         step_away(m);
     } else {
+        group_log_removal(m, "it left", (tm_str){0});
         group_consumer_remove(m);
         group_consumer_after_removal(g);
     }

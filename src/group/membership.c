@@ -1,6 +1,7 @@
 /* The classic protocol's four requests, each passed to the code for its group's type. */
 #include "group/classic.h"
 #include "group/consumer.h"
+#include "group/journal.h"
 #include "group/member.h"
 #include "group/mixed.h"
 
@@ -73,6 +74,7 @@ static wire_error remove_member(group *g, const wire_leaving_member *leaver, boo
     /* An operator names a static member by its instance id alone. */
     if (error == WIRE_FENCED_INSTANCE_ID && leaver->member_id.size == 0) error = WIRE_NONE;
     if (error != WIRE_NONE) return error;
+    group_log_removal(m, "it left", leaver->reason);
     if (g->type == GROUP_CONSUMER) {
         group_consumer_remove(m);
     } else {

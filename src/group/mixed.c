@@ -3,6 +3,7 @@
 #include "group/classic.h"
 #include "group/consumer.h"
 #include "group/embedded.h"
+#include "group/journal.h"
 #include "group/member.h"
 #include "group/migration.h"
 #include "group/records.h"
@@ -57,7 +58,9 @@ static void admit(group *g, group_member *m, tm_str id, const coord_caller *call
     } else if (!tm_str_equal(m->id, id)) {
         group_consumer_replace(m, id);
     }
-    group_consumer_refresh(g, update_member(m, caller, request, subscription));
+    bool changed = update_member(m, caller, request, subscription);
+    if (changed) group_log_join(m, request->reason);
+    group_consumer_refresh(g, changed);
     group_consumer_assign(g);
     group_partitions owned = group_partitions_by_name(g->shard, subscription->owned_partitions,
                                                       subscription->owned_partitions_count, 0);

@@ -226,3 +226,24 @@ def test_real_consumers_of_both_protocols_share_a_group_as_it_migrates(shared, c
     finally:
         for member in members:
             member.close()
+
+
+def test_the_log_says_why_members_come_and_go(new_cluster):
+    settings = {"group.min.session.timeout.ms": 1, "group.initial.rebalance.delay.ms": 0}
+    cluster = new_cluster(settings, brokers=1)
+    group = Group(cluster.client, "g")
+    leaver = ClassicMember(group, reason="just\nstarted").settle()
+    group.call("LeaveGroup", 5, members=[{"member_id": leaver.id, "reason": "closing"}])
+    silent = ClassicMember(group, session_timeout_ms=1, group_instance_id="i")
+    assert silent.join().error_code == Error.NONE
+    for line in (
+        rf'joins a group group="g" member="{leaver.id}" host="/127.* reason="just\\.*started"',
+        f'removed a member .* member="{leaver.id}" why="it left" reason="closing"',
+        f'removed a member .* member="{silent.id}" why="its session timed out"',
+    ):
+        cluster[1].wait_for_log(line)
+
+    for epoch in (0, -1):
+        Group(cluster.client, "h").beat("m", epoch, topics=["t"])
+    cluster[1].wait_for_log('joins a group group="h" member="m"')
+    cluster[1].wait_for_log('from a group group="h" member="m" why="it left"')
