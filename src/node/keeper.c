@@ -76,6 +76,7 @@ static void assign(node_keeper *keeper, const meta_topic *topic, int32_t index,
         .state = state,
         .config = settings->config,
         .lag_ms_max = keeper->config.replica_lag_time_max_ms,
+        .fetch_bytes_max = keeper->config.replica_fetch_max_bytes,
         .leader_throttled = settings->leader_throttled != NULL && settings->leader_throttled[index],
         .followers_throttled =
             settings->followers_throttled != NULL ? settings->followers_throttled[index] : 0,

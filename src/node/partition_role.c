@@ -101,6 +101,7 @@ static void update_throttles(node_partition *p, const partition_assignment *assi
     int slot = meta_partition_slot(state, p->node->config->node_id);
     p->fetch_throttled = meta_slots_have(assignment->followers_throttled, slot) &&
                          !meta_slots_have(state->isr, slot);
+    p->fetch_bytes_max = assignment->fetch_bytes_max;
     if (!p->fetch_throttled) p->fetch_ticket = (throttle_ticket){0};
     if (p->feeds_due_ms != TM_NEVER) p->feeds_due_ms = 0; /* Their turn may have come sooner. */
 }

@@ -7,7 +7,7 @@ typedef struct {
     const meta_partition *state;
     replica_broker brokers[META_REPLICAS_MAX]; /* By slot. */
     config_topic config;
-    int64_t lag_ms_max;
+    int64_t lag_ms_max, fetch_bytes_max;
     bool internal;
     bool leader_throttled;          /* Whether that throttle applies to this replica. */
     meta_slots followers_throttled; /* The replicas that the other applies to. */

@@ -46,6 +46,7 @@ struct node_partition {
 
     int64_t feeds_due_ms;         /* As a leader: when a throttled follower's turn comes. */
     bool fetch_throttled;         /* As a follower. */
+    int64_t fetch_bytes_max;      /* The most that one turn books. */
     throttle_ticket fetch_ticket; /* Its credit is what the next fetch asks for, */
     bool fetch_is_near;           /* unless it had reached the HW, and so waits for no turn. */
 

@@ -89,7 +89,7 @@ static void book_turn(node_partition *p, tm_loop *loop, const wire_replica_data_
     int64_t bytes = (int64_t)reply->records.bytes.size, end = log_end(p->log).offset;
     int64_t behind = tm_max(0, tm_min(reply->high_watermark, end + INT32_MAX) - end);
     int64_t guess = behind * (bytes / tm_max(1, end - reply->end_offset) + 1);
-    int64_t turn = throttle_turn_bytes(throttle, p->node->config->replica_fetch_max_bytes);
+    int64_t turn = throttle_turn_bytes(throttle, p->fetch_bytes_max);
     p->fetch_is_near = behind == 0;
     p->fetch_ticket.credit -= bytes;
     (void)throttle_book(throttle, &p->fetch_ticket, tm_min(guess, turn), tm_loop_now_ms(loop));

@@ -1,5 +1,6 @@
 /* Consumer groups and migration under a virtual clock. tests/cluster has the plain exchanges. */
 #include "support/group_rig.h"
+#include "wire/gen/group_records.h"
 
 #define AT_ONCE "group.consumer.assignment.interval.ms=0", "group.initial.rebalance.delay.ms=0"
 enum { ALL = 0xf, CONSUMER_SESSION_MS = 45000 };
@@ -174,6 +175,24 @@ TEST(a_group_stored_at_the_largest_epoch_starts_again_from_the_first) {
     group_rig_free(r);
 }
 
+/* Its age would overflow, which UBSan reports. */
+TEST(an_assignment_stored_at_the_earliest_time_is_old_enough_to_replace) {
+    enum { ASSIGNMENT_EPOCH_RECORD = 6 };
+    group_rig *r = RIG_NEW("group.consumer.assignment.interval.ms=1000");
+    rig_consumer a = {"a"}, b = {"b"};
+    obey(r, &a);
+    rig_drain(r);
+    TM_EACH (record, r->log.items, r->log.count) {
+        if (tm_load_be16(record->key.data) != ASSIGNMENT_EPOCH_RECORD) continue;
+        record->value = wire_encode_prefixed(&r->arena, 0, &wire_assignment_epoch_record_type, 0,
+                                             &(wire_assignment_epoch_record){a.epoch, INT64_MIN});
+    }
+    rig_reload(r, false);
+    assert_int_equal(rig_beat(r, &b).error_code, WIRE_NONE);
+    assert_int_equal(b.epoch, a.epoch + 1);
+    group_rig_free(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_member_that_will_not_let_go_is_removed_even_by_a_new_coordinator),
@@ -184,6 +203,7 @@ int main(void) {
         cmocka_unit_test(an_upgrade_waits_for_what_a_cooperative_member_is_still_revoking),
         cmocka_unit_test(a_static_member_may_return_as_a_classic_one_without_a_rebalance),
         cmocka_unit_test(a_group_stored_at_the_largest_epoch_starts_again_from_the_first),
+        cmocka_unit_test(an_assignment_stored_at_the_earliest_time_is_old_enough_to_replace),
         cmocka_unit_test(the_migration_policy_is_honoured),
         cmocka_unit_test(the_default_assignor_is_the_first_listed_and_unknown_ones_stop_the_node),
     };

@@ -1,8 +1,12 @@
 /* Histories that seeds have found a bug with, cut down to their essence. */
+#include "config/describe.h"
+#include "config/edit.h"
+#include "controller/service_state.h"
 #include "node/partition_role.h"
 #include "node/partition_state.h"
 #include "sim/check/ledger.h"
 #include "sim/scenarios/stage.h"
+#include "wire/gen/incremental_alter_configs.h"
 
 static tm_fs *files_of(int id) {
     return memory_fs_interface(sim_machine_disk(id));
@@ -119,6 +123,109 @@ static void repeated_fetch(void) {
     UNTIL(hw(C) == 1);
 }
 
+static node_partition *replica_on(int id) {
+    return server_core_node(sim_machine_core(id))->partitions;
+}
+
+static void assume_in_same_epoch(int id, int32_t new_leader) {
+    node_partition *p = replica_on(id);
+    meta_partition state = partition()->state;
+    state.leader = new_leader;
+    EXPECT(partition_assume(p, &(partition_assignment){.state = &state,
+                                                       .config = p->config,
+                                                       .broker_epoch = p->broker_epoch}));
+}
+
+/* No sound controller says so, but a replica must not keep its role on the epoch's word alone. */
+static void new_leader_in_the_same_epoch(void) {
+    STAGE(0);
+    commit(1);
+    assume_in_same_epoch(A, NOBODY);
+    assume_in_same_epoch(C, NOBODY);
+    EXPECT(replica_on(A)->role == PARTITION_POLLED && replica_on(C)->role == PARTITION_POLLED);
+    kill_node(A);
+    kill_node(C);
+    settle();
+    EXPECT(readable() == 1);
+}
+
+typedef struct {
+    bool answered;
+    int16_t error;
+    int64_t producer_id;
+} reply;
+
+static void on_producer_id(void *context, const void *response) {
+    const wire_init_producer_id_response *given = response;
+    EXPECT(given != NULL);
+    *(reply *)context = (reply){true, given->error_code, given->producer_id};
+}
+
+/* The body of a result that the controller holds for A until its entry commits, or NULL. */
+static uint8_t *held_result(void) {
+    const controller_service *service = server_core_controller(sim_machine_core(controller_node()));
+    for (const controller_peer *peer = service->peers; peer != NULL; peer = peer->next) {
+        if (peer->node != A || peer->session.replies.count == 0) continue;
+        tm_arena arena = {0};
+        tm_error err;
+        wire_controller_result result;
+        tm_bytes frame = tm_buf_bytes(&peer->session.replies.items[0].frame.bytes);
+        tm_rc rc = wire_peer_decode(&wire_controller_result_type, frame, &arena, &result, &err);
+        tm_arena_free(&arena);
+        if (rc == TM_OK) return (uint8_t *)result.body.data;
+    }
+    return NULL;
+}
+
+static void impossible_producer_ids(void) {
+    enum { FIRST_AT = 2 };
+    const int64_t firsts[] = {-5, INT64_MAX - 1, INT64_MAX - 2000, 7000};
+    STAGE(0);
+    sim_client *client = sim_client_new();
+    TM_EACH (first, firsts, TM_COUNT(firsts)) {
+        reply r = {0};
+        sim_send_init_producer_id(client, (sim_call){A, .reply = on_producer_id, .context = &r});
+        UNTIL(held_result() != NULL);
+        tm_store_be64(held_result() + FIRST_AT, (uint64_t)*first);
+        UNTIL(r.answered);
+        EXPECT(*first == 7000 ? r.producer_id == 7000
+                              : r.error == WIRE_COORDINATOR_LOAD_IN_PROGRESS);
+    }
+}
+
+static void on_altered(void *context, const void *response) {
+    const wire_incremental_alter_configs_response *results = response;
+    EXPECT(results != NULL && results->responses->error_code == WIRE_NONE);
+    *(bool *)context = true;
+}
+
+static void set_for_all_brokers(const char *name, const char *value) {
+    wire_incremental_alter_configs_request_config change = {tm_str_of(name), CONFIG_SET,
+                                                            tm_str_of(value)};
+    wire_incremental_alter_configs_request_resource brokers = {CONFIG_BROKER_RESOURCE,
+                                                               tm_str_of(""), &change, 1};
+    wire_incremental_alter_configs_request request = {&brokers, 1};
+    bool answered = false;
+    sim_client_call(sim_client_new(),
+                    (sim_call){A, &wire_incremental_alter_configs_api, 1, &request,
+                               .reply = on_altered, .context = &answered});
+    UNTIL(answered);
+}
+
+/* A throttled follower's turns follow replica.fetch.max.bytes as it is now, not as in its file. */
+static void larger_throttled_fetches(void) {
+    STAGE(.topic_setting = "follower.replication.throttled.replicas=*");
+    stop_node(C);
+    commit(10);
+    set_for_all_brokers("follower.replication.throttled.rate", "1000000");
+    set_for_all_brokers("replica.fetch.max.bytes", "1000000");
+    hold(C);
+    start_node(C);
+    release(C);
+    UNTIL(leo(C) > 1);
+    EXPECT(leo(C) > 2);
+}
+
 const sim_scenario sim_found_scenarios[] = {
     {"F1", "lost-first-segment", lost_first_segment},
     {"F2", "restart-twice", restart_twice},
@@ -127,5 +234,8 @@ const sim_scenario sim_found_scenarios[] = {
     {"F5", "start-over-in-an-empty-epoch", start_over_in_an_empty_epoch},
     {"F6", "unsynced-data-directory", unsynced_data_directory},
     {"F7", "repeated-fetch", repeated_fetch},
+    {"F8", "new-leader-in-the-same-epoch", new_leader_in_the_same_epoch},
+    {"F9", "impossible-producer-ids", impossible_producer_ids},
+    {"F10", "larger-throttled-fetches", larger_throttled_fetches},
     {0},
 };
