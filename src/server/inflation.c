@@ -6,6 +6,17 @@
 
 enum { USUAL_RATIO_MAX = 32, BURST_US = 20 * 1000 };
 
+bool server_inflation_has_turn(const server_inflation *inflation,
+                               const server_inflation_place *place, int64_t now_us) {
+    return now_us >= inflation->repaid_us - BURST_US &&
+           (inflation->queue == NULL || inflation->queue == place);
+}
+
+void server_inflation_charge(server_inflation *inflation, tm_loop *loop, int64_t began_us) {
+    int64_t spent_us = tm_loop_now_us(loop) - began_us;
+    inflation->repaid_us = tm_max(inflation->repaid_us, began_us) + 2 * spent_us;
+}
+
 server_inflation_turn server_inflation_begin(const server_inflation *inflation,
                                              const server_inflation_place *place, tm_loop *loop,
                                              const wire_scratch *scratch, tm_bytes batch,
@@ -17,8 +28,7 @@ server_inflation_turn server_inflation_begin(const server_inflation *inflation,
     server_inflation_turn turn = {.usual_bytes = batch.size * USUAL_RATIO_MAX,
                                   .inflated_before = wire_inflate_total(scratch),
                                   .began_us = tm_loop_now_us(loop)};
-    bool has_turn = turn.began_us >= inflation->repaid_us - BURST_US &&
-                    (inflation->queue == NULL || inflation->queue == place);
+    bool has_turn = server_inflation_has_turn(inflation, place, turn.began_us);
     turn.is_rationed = !has_turn && turn.usual_bytes < bytes_max;
     turn.bytes_max = turn.is_rationed ? turn.usual_bytes : bytes_max;
     return turn;
@@ -28,10 +38,8 @@ bool server_inflation_end(server_inflation *inflation, tm_loop *loop, const wire
                           const server_inflation_turn *turn) {
     if (turn->bytes_max == 0) return false;
     if (!turn->is_rationed &&
-        wire_inflate_total(scratch) - turn->inflated_before > turn->usual_bytes) {
-        int64_t spent_us = tm_loop_now_us(loop) - turn->began_us;
-        inflation->repaid_us = tm_max(inflation->repaid_us, turn->began_us) + 2 * spent_us;
-    }
+        wire_inflate_total(scratch) - turn->inflated_before > turn->usual_bytes)
+        server_inflation_charge(inflation, loop, turn->began_us);
     return wire_inflate_total(scratch) != turn->inflated_before && wire_inflate_hit_limit(scratch);
 }
 
@@ -46,6 +54,6 @@ void server_inflation_queue(server_inflation *inflation, server_inflation_place 
     }
 }
 
-int64_t server_inflation_due_ms(const server_inflation *inflation) {
-    return (inflation->repaid_us - BURST_US) / 1000 + 1;
+int64_t server_inflation_due_ms(const server_inflation *inflation, tm_loop *loop) {
+    return tm_max((inflation->repaid_us - BURST_US) / 1000, tm_loop_now_ms(loop)) + 1;
 }

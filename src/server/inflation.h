@@ -1,5 +1,6 @@
-/* Keeps batches that decompress to far more than their size to half of a data loop's time. A few
- * kilobytes can hold hundreds of megabytes, and one request many such batches. */
+/* Keeps batches that decompress to far more than their size, and searches by time, to half of a
+ * data loop's time. A few kilobytes can hold hundreds of megabytes, and one request reach many such
+ * batches. */
 #pragma once
 
 #include "base/loop.h"
@@ -24,6 +25,12 @@ typedef struct {
     int64_t began_us;
 } server_inflation_turn;
 
+bool server_inflation_has_turn(const server_inflation *inflation,
+                               const server_inflation_place *place, int64_t now_us);
+/* Owes the others as much time as has passed since then. */
+void server_inflation_charge(server_inflation *inflation, tm_loop *loop, int64_t began_us);
+
+/* The two ends of checking one batch, which is charged only if it is unusual. */
 server_inflation_turn server_inflation_begin(const server_inflation *inflation,
                                              const server_inflation_place *place, tm_loop *loop,
                                              const wire_scratch *scratch, tm_bytes batch,
@@ -36,5 +43,5 @@ void server_inflation_queue(server_inflation *inflation, server_inflation_place 
 static inline bool server_inflation_is_queued(const server_inflation_place *place) {
     return place->prev != NULL;
 }
-/* When the first in the queue may be tried in full. */
-int64_t server_inflation_due_ms(const server_inflation *inflation);
+/* When to try again. */
+int64_t server_inflation_due_ms(const server_inflation *inflation, tm_loop *loop);

@@ -204,3 +204,11 @@ def test_session_errors(client, three):
     closed = session.fetch({0: 0}, session_epoch=-1)
     assert (closed.error_code, closed.session_id, by_partition(closed)) == (0, 0, {0: []})
     assert session.fetch({}, session_epoch=1).error_code == Error.FETCH_SESSION_ID_NOT_FOUND
+
+
+@pytest.mark.parametrize("version", [4, 6, 7, 12])
+def test_an_unknown_isolation_level_is_refused(client, topic, version):
+    client.produce(topic, [b"x"])
+    response = client.call(1, "Fetch", version, **fetch_fields(topic, {0: 0}, isolation_level=2))
+    refused = response if version >= 7 else fetch_answer(response)
+    assert refused.error_code == Error.INVALID_REQUEST

@@ -90,3 +90,9 @@ def test_segments_roll_by_age(shared, client, name):
 
     wait_for(rolled, "two rolls")
     assert client.values(name) == [b"x"] * client.offset(name)
+
+
+def test_an_unknown_isolation_level_is_refused(client, topic):
+    topics = [{"name": topic, "partitions": [{"partition_index": 0, "timestamp": LATEST}]}]
+    response = client.call(1, "ListOffsets", 7, replica_id=-1, isolation_level=2, topics=topics)
+    assert response.topics[0].partitions[0].error_code == Error.INVALID_REQUEST

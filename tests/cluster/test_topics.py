@@ -187,6 +187,17 @@ def test_topic_is_created_on_first_use_if_the_request_allows(client, name):
     assert client.produce(name, [b"x"]) == 0
 
 
+def test_creation_on_first_use_keeps_within_what_one_request_may_create(new_cluster):
+    # Only the first is tried. max.partitions refuses it, so that nothing this large is made.
+    cluster = new_cluster({"num.partitions": 6000, "max.partitions": 10}, brokers=1)
+
+    def answered():
+        codes = [t.error_code for t in cluster.client.metadata(["a", "b"], create=True).topics]
+        return codes if codes[0] == Error.POLICY_VIOLATION else None
+
+    assert wait_for(answered, "the controller's answer")[1] == Error.UNKNOWN_TOPIC_OR_PARTITION
+
+
 def test_creation_on_first_use_and_deletion_can_be_turned_off(new_cluster):
     settings = {"auto.create.topics.enable": False, "delete.topic.enable": False}
     client = new_cluster(brokers=1, settings=settings).client

@@ -6,7 +6,7 @@
 #include "server/connection.h"
 #include "server/quota.h"
 
-enum { RESPONSE_BYTES_MAX = 1 << 30, UNPACED_OLD_BYTES_MAX = 128 << 10 };
+enum { RESPONSE_BYTES_MAX = 1 << 30, UNPACED_OLD_BYTES_MAX = 128 << 10, WHOLE_ERROR_VERSION = 7 };
 
 typedef struct {
     fetch_session *session;
@@ -230,14 +230,37 @@ static void release(server_request *request) {
     }
 }
 
+static void refuse(server_request *request, wire_error error) {
+    const wire_fetch_request *body = request->body;
+    wire_fetch_response response = wire_fetch_response_defaults;
+    response.error_code = (int16_t)error;
+    /* Older versions have no place for an error but the partitions. */
+    int32_t topic_count = request->header.version < WHOLE_ERROR_VERSION ? body->topics_count : 0;
+    response.responses = WIRE_NEW(&request->arena, wire_fetch_response_topic, topic_count);
+    TM_EACH (topic, body->topics, topic_count) {
+        wire_fetch_response_topic *answers = &response.responses[response.responses_count++];
+        answers->topic = topic->topic;
+        answers->partitions =
+            WIRE_NEW(&request->arena, wire_fetch_response_partition, topic->partitions_count);
+        TM_EACH (wanted, topic->partitions, topic->partitions_count) {
+            wire_fetch_response_partition *answer =
+                &answers->partitions[answers->partitions_count++];
+            answer->partition_index = wanted->partition;
+            answer->error_code = (int16_t)error;
+            answer->high_watermark = -1;
+        }
+    }
+    server_respond(request, &response);
+}
+
 void api_fetch(server_request *request) {
     const wire_fetch_request *body = request->body;
     fetch_state *state = TM_ARENA_NEW(&request->arena, fetch_state, 1);
-    wire_error error = fetch_session_open(request, &state->session, &state->full);
+    wire_error error = api_is_isolation_level(body->isolation_level)
+                           ? fetch_session_open(request, &state->session, &state->full)
+                           : WIRE_INVALID_REQUEST;
     if (error != WIRE_NONE) {
-        wire_fetch_response response = wire_fetch_response_defaults;
-        response.error_code = (int16_t)error;
-        server_respond(request, &response);
+        refuse(request, error);
         return;
     }
     state->deadline_ms = server_now_ms(request) + body->max_wait_ms;

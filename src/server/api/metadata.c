@@ -229,10 +229,13 @@ static bool create_missing(server_request *request) {
     const metadata_state *state = request->state;
     const config_server *config = request->lane->config;
     wire_create_topics_request create = wire_create_topics_request_defaults;
+    /* With more partitions than that, the controller would refuse them all. */
+    int64_t topics_max =
+        tm_max(1, tm_min(CREATIONS_MAX, CONTROLLER_CALL_PARTITIONS_MAX / config->num_partitions));
     TM_EACH (wanted, state->topics, state->count) {
         tm_error err;
         if (wanted->name.data == NULL || find(request->lane->image, wanted) != NULL ||
-            create.topics_count == CREATIONS_MAX || !api_may_see(request, ACL_TOPIC, wanted->name))
+            create.topics_count == topics_max || !api_may_see(request, ACL_TOPIC, wanted->name))
             continue;
         if (!may_create(request, wanted->name)) {
             wanted->refusal = WIRE_TOPIC_AUTHORIZATION_FAILED;

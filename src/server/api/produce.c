@@ -302,9 +302,9 @@ static void hold(server_request *request) {
         return;
     }
     block(request);
-    int64_t turn_ms = server_inflation_due_ms(&request->connection->lane->inflation);
-    int64_t due_ms = state->items[state->tried].awaits_turn ? tm_max(turn_ms, now_ms + 1)
-                                                            : now_ms + HOLD_POLL_MS;
+    int64_t turn_ms =
+        server_inflation_due_ms(&request->connection->lane->inflation, request->lane->loop);
+    int64_t due_ms = state->items[state->tried].awaits_turn ? turn_ms : now_ms + HOLD_POLL_MS;
     server_wait_for_node(request, tm_min(state->deadline_ms, due_ms), try_items);
 }
 

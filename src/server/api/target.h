@@ -5,7 +5,10 @@
 #include "server/request.h"
 #include "wire/gen/leader_hint.h"
 
-enum { API_READ_COMMITTED = 1 }; /* An isolation level. */
+enum { API_READ_UNCOMMITTED, API_READ_COMMITTED };
+static inline bool api_is_isolation_level(int8_t level) {
+    return level == API_READ_UNCOMMITTED || level == API_READ_COMMITTED;
+}
 
 typedef struct {
     const meta_partition *state; /* NULL if there is no such partition. */

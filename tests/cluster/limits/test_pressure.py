@@ -12,6 +12,7 @@ from harness.certificates import secure
 from harness.client import fetch_fields, produce_answer, produce_fields
 from harness.crowd import GREETING, Crowd, cap_memory, gets_answer, wait_limit_hit, was_closed
 from harness.protocol import Error, encode_request, frame
+from harness.scenes import STEADY
 from harness.web import Web
 
 MIB = 1 << 20
@@ -175,3 +176,19 @@ def test_batches_that_inflate_a_thousandfold(capped):
             dense = produce_fields("t", build_batch([bytes(MIB)], codec="zstd"))
             assert produce_answer(sound.call("Produce", 11, **dense)).error_code == Error.NONE
         assert client.offset("bombs") < 20 * 700
+
+
+def test_a_search_by_time_makes_way_between_partitions(new_cluster):
+    cluster = new_cluster({**STEADY, "num.network.threads": 1}, brokers=1)
+    client = cluster.client
+    client.create_topic("t", partitions=2)
+    client.produce_batch("t", build_bomb("zstd"))
+    wanted = [{"partition_index": index, "timestamp": 0} for index in (0, 1)]
+    with client.connect() as searcher, client.connect() as producer:
+        for connection in (searcher, producer):
+            connection.call("ApiVersions", 0)
+        cluster[1].freeze()  # So that the node finds both requests at once, in this order.
+        searcher.send("ListOffsets", 7, replica_id=-1, topics=[{"name": "t", "partitions": wanted}])
+        producer.send("Produce", 11, **produce_fields("t", build_batch([b"x"]), partition=1))
+        cluster[1].thaw()
+        assert [answer.offset for answer in searcher.receive().topics[0].partitions] == [0, 0]
