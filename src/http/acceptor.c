@@ -15,9 +15,21 @@ enum { RETRY_US = 100 * 1000 };
 struct http_acceptor {
     int socket;
     struct MHD_Daemon *daemon;
+    http_seats *seats;
     pthread_t thread;
     atomic_bool stopping;
 };
+
+/* One at a time, so that a crowd waits in the kernel's queue and is not refused. */
+static void admit(http_acceptor *acceptor, int socket, struct sockaddr *peer, socklen_t size) {
+    while (!http_seats_make_room(acceptor->seats)) {
+        if (!acceptor->stopping) continue;
+        close(socket);
+        return;
+    }
+    if (MHD_add_connection(acceptor->daemon, socket, peer, size) == MHD_YES)
+        http_seats_await_newcomer(acceptor->seats);
+}
 
 static void *run(void *context) {
     http_acceptor *acceptor = context;
@@ -30,7 +42,7 @@ static void *run(void *context) {
         if (socket >= tm_descriptors()->first_kept) {
             close(socket);
         } else if (socket >= 0) {
-            MHD_add_connection(acceptor->daemon, socket, (struct sockaddr *)&peer, size);
+            admit(acceptor, socket, (struct sockaddr *)&peer, size);
         } else if (errno != EAGAIN && errno != ECONNABORTED && !acceptor->stopping) {
             usleep(RETRY_US);
         }
@@ -38,11 +50,12 @@ static void *run(void *context) {
     return NULL;
 }
 
-tm_rc http_acceptor_start(int socket, struct MHD_Daemon *daemon, http_acceptor **out,
-                          tm_error *err) {
+tm_rc http_acceptor_start(int socket, struct MHD_Daemon *daemon, http_seats *seats,
+                          http_acceptor **out, tm_error *err) {
     http_acceptor *acceptor = TM_NEW(http_acceptor);
     acceptor->socket = socket;
     acceptor->daemon = daemon;
+    acceptor->seats = seats;
     if (net_thread_start(&acceptor->thread, "http-accept", run, acceptor, err) != TM_OK) {
         close(socket);
         free(acceptor);

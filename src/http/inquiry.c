@@ -30,10 +30,12 @@ tm_rc http_inquire(http_request *request, http_question *ask, void *context, tm_
                      HTTP_INQUIRIES_MAX);
     } else {
         admin_client admin;
+        http_seat_hold(request->seat, true);
         rc = admin_open(&admin, &request->arena, seeds, seed_count, INQUIRY_MS, err);
         if (rc == TM_OK) admin_use_dialer(&admin, request->site->node.dialer);
         if (rc == TM_OK) rc = ask(request, &admin, context, err);
         admin_close(&admin);
+        http_seat_hold(request->seat, false);
     }
     request->site->inquiries--;
     return rc;

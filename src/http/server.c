@@ -13,17 +13,49 @@
 #include "net/listener.h"
 #include "node/usage.h"
 
-enum { HEAD_BYTES_MAX = 128 << 10, CLOSE_STEPS = 10, CLOSE_STEP_US = 10000 };
+enum {
+    HEAD_BYTES_MAX = 128 << 10,
+    CLOSE_STEPS = 10,
+    CLOSE_STEP_US = 10000,
+    /* The seats are the limit. libmicrohttpd counts a connection for a moment after it has left. */
+    DAEMON_CONNECTIONS_MAX = HTTP_CONNECTIONS_MAX + 2,
+};
 
 struct http_server {
     http_site site;
     net_listener *listener;
     struct MHD_Daemon *daemon;
     http_acceptor *acceptor;
+    http_seats *seats;
+    http_keys *keys;
     char *url;
     atomic_bool closing;
     atomic_int requests;
 };
+
+typedef struct {
+    http_seat *seat;
+    http_keys *keys; /* Or NULL. */
+} visitor;
+
+/* libmicrohttpd calls this on one thread, and closes the socket only afterwards. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode event) {
+    http_server *server = context;
+    visitor *v = *state;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *state = v = TM_NEW(visitor);
+        if (server->site.node.tls != NULL)
+            v->keys = http_tls_begin(&server->site.node, &server->keys, connection);
+        v->seat = http_seat_take(
+            server->seats,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    } else if (v != NULL) {
+        http_tls_end(v->keys, connection);
+        http_seat_leave(v->seat);
+        free(v);
+    }
+}
 
 /* A web page can point its own name at 127.0.0.1 and so read a local port, but it cannot then
  * send another Host. */
@@ -115,7 +147,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     }
     if (*upload_size > 0) return MHD_NO;
-    http_request request = {.site = &server->site};
+    const visitor *v =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    http_request request = {.site = &server->site, .seat = v->seat};
+    http_seat_note_request(v->seat);
     server->requests++;
     answer(server, connection, method, path, &request);
     server->requests--;
@@ -143,6 +178,7 @@ tm_rc http_server_open(const config_server *config, http_server **out, tm_error 
                                      net_listener_port(listener));
     *out = TM_NEW(http_server);
     (*out)->site.history = http_history_new(config->node_id);
+    (*out)->seats = http_seats_new();
     (*out)->listener = listener;
     (*out)->url =
         tm_format("http%s://%s/", config_uses_tls(&config->http.security) ? "s" : "", address);
@@ -160,7 +196,8 @@ tm_rc http_server_start(http_server *server, http_node self, tm_error *err) {
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
         MHD_USE_NO_LISTEN_SOCKET | tls_flag, 0, NULL, NULL, on_request, server,
         MHD_OPTION_ARRAY, tls_options,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_CONNECTIONS_MAX,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)DAEMON_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS_MAX,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES_MAX,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
@@ -169,7 +206,7 @@ tm_rc http_server_start(http_server *server, http_node self, tm_error *err) {
     if (server->daemon == NULL) return tm_fail(err, TM_IO, "could not start the HTTP server");
     int socket = net_listener_take_socket(server->listener);
     net_listener_stop(server->listener);
-    return http_acceptor_start(socket, server->daemon, &server->acceptor, err);
+    return http_acceptor_start(socket, server->daemon, server->seats, &server->acceptor, err);
 }
 
 const char *http_server_url(const http_server *server) {
@@ -188,6 +225,8 @@ bool http_server_close(http_server *server) {
     }
     http_acceptor_stop(server->acceptor);
     if (server->daemon != NULL) MHD_stop_daemon(server->daemon);
+    http_keys_unref(server->keys);
+    http_seats_free(server->seats);
     net_listener_free(server->listener);
     http_history_free(server->site.history);
     free(server->url);

@@ -6,6 +6,7 @@
 
 #include "admin/client.h"
 #include "http/history.h"
+#include "http/seats.h"
 #include "http/server.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 
 typedef struct {
     http_site *site;
+    http_seat *seat;
     tm_arena arena;
     const meta_image *image;
     int32_t controller_id;

@@ -5,6 +5,14 @@
 #include <gnutls/x509.h>
 
 #include "base/logger.h"
+#include "base/memory.h"
+
+struct http_keys {
+    atomic_int references;
+    uint64_t generation;
+    gnutls_certificate_credentials_t credentials;
+    gnutls_priority_t priorities;
+};
 
 static gnutls_datum_t datum_of(char *text) {
     return (gnutls_datum_t){(unsigned char *)text, (unsigned)strlen(text)};
@@ -18,7 +26,7 @@ static bool is_listed(const net_tls_export *exported, const unsigned char id[2])
 }
 
 /* GnuTLS takes no list of suites, only of their parts. */
-static int set_priorities(gnutls_session_t session, const net_tls_export *exported) {
+static int set_priorities(http_keys *keys, const net_tls_export *exported) {
     tm_buf text = {0};
     tm_buf_format(&text, "NORMAL:-VERS-ALL:-CIPHER-ALL:-MAC-ALL:-KX-ALL%s%s",
                   (exported->versions & CONFIG_TLS_1_3) != 0 ? ":+VERS-TLS1.3" : "",
@@ -33,7 +41,7 @@ static int set_priorities(gnutls_session_t session, const net_tls_export *export
         if (exchange != GNUTLS_KX_UNKNOWN)
             tm_buf_format(&text, ":+%s", gnutls_kx_get_name(exchange));
     }
-    int status = gnutls_priority_set_direct(session, (const char *)text.data, NULL);
+    int status = gnutls_priority_init(&keys->priorities, (const char *)text.data, NULL);
     tm_buf_free(&text);
     return status;
 }
@@ -54,49 +62,85 @@ static int verify_client(gnutls_session_t session) {
     return GNUTLS_E_CERTIFICATE_ERROR;
 }
 
-static int ask_for_certificate(gnutls_session_t session, gnutls_certificate_credentials_t keys,
-                               const net_tls_export *exported, int32_t client_auth) {
-    if (client_auth == CONFIG_CLIENT_AUTH_NONE) return 0;
-    gnutls_certificate_server_set_request(session, client_auth == CONFIG_CLIENT_AUTH_REQUIRED
-                                                       ? GNUTLS_CERT_REQUIRE
-                                                       : GNUTLS_CERT_REQUEST);
-    gnutls_certificate_set_verify_function(keys, verify_client);
-    if (exported->trusted == NULL) return gnutls_certificate_set_x509_system_trust(keys);
+static int set_trust(gnutls_certificate_credentials_t credentials, const net_tls_export *exported) {
+    gnutls_certificate_set_verify_function(credentials, verify_client);
+    if (exported->trusted == NULL) return gnutls_certificate_set_x509_system_trust(credentials);
     gnutls_datum_t trusted = datum_of(exported->trusted);
-    return gnutls_certificate_set_x509_trust_mem(keys, &trusted, GNUTLS_X509_FMT_PEM);
+    return gnutls_certificate_set_x509_trust_mem(credentials, &trusted, GNUTLS_X509_FMT_PEM);
 }
 
-static void secure(const http_node *self, gnutls_session_t session,
-                   gnutls_certificate_credentials_t keys) {
+void http_keys_unref(http_keys *keys) {
+    if (keys == NULL || --keys->references > 0) return;
+    if (keys->priorities != NULL) gnutls_priority_deinit(keys->priorities);
+    if (keys->credentials != NULL) gnutls_certificate_free_credentials(keys->credentials);
+    free(keys);
+}
+
+static int load_keys(const http_node *self, http_keys *keys) {
     net_tls_export exported = net_tls_export_new(self->tls);
     gnutls_datum_t chain = datum_of(exported.chain);
     gnutls_datum_t key = datum_of(exported.key);
-    int status = gnutls_certificate_set_x509_key_mem(keys, &chain, &key, GNUTLS_X509_FMT_PEM);
-    if (status >= 0) status = set_priorities(session, &exported);
+    int status = gnutls_certificate_allocate_credentials(&keys->credentials);
     if (status >= 0)
-        status = ask_for_certificate(session, keys, &exported,
-                                     self->config->http.security.tls.client_auth);
-    if (status >= 0) status = gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, keys);
-    if (status < 0) TM_LOG_WARN("could not offer HTTPS", TM_STR("cause", gnutls_strerror(status)));
+        status = gnutls_certificate_set_x509_key_mem(keys->credentials, &chain, &key,
+                                                     GNUTLS_X509_FMT_PEM);
+    if (status >= 0) status = set_priorities(keys, &exported);
+    if (status >= 0 && self->config->http.security.tls.client_auth != CONFIG_CLIENT_AUTH_NONE)
+        status = set_trust(keys->credentials, &exported);
     net_tls_export_free(&exported);
+    return status;
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **state,
-                          enum MHD_ConnectionNotificationCode event) {
-    gnutls_session_t session =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-    gnutls_certificate_credentials_t keys = *state;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        if (gnutls_certificate_allocate_credentials(&keys) == 0) secure(context, session, keys);
-        *state = keys;
-    } else if (keys != NULL) {
-        gnutls_credentials_clear(session);
-        gnutls_certificate_free_credentials(keys);
+static int follow_reload(const http_node *self, http_keys **latest) {
+    uint64_t generation = net_tls_generation(self->tls);
+    if (*latest != NULL && (*latest)->generation == generation) return 0;
+    http_keys *keys = TM_NEW(http_keys);
+    keys->references = 1;
+    keys->generation = generation;
+    int status = load_keys(self, keys);
+    if (status < 0) {
+        http_keys_unref(keys);
+        return status;
     }
+    TM_LOG_DEBUG("loaded the keys of HTTPS", TM_I64("reloads", (int64_t)generation));
+    http_keys_unref(*latest);
+    *latest = keys;
+    return 0;
 }
 
-/* What a connection has until it is given its own, so that one whose setup fails goes no further.
- */
+static gnutls_session_t session_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+}
+
+http_keys *http_tls_begin(const http_node *self, http_keys **latest,
+                          struct MHD_Connection *connection) {
+    gnutls_session_t session = session_of(connection);
+    int32_t client_auth = self->config->http.security.tls.client_auth;
+    if (client_auth != CONFIG_CLIENT_AUTH_NONE) {
+        gnutls_certificate_server_set_request(session, client_auth == CONFIG_CLIENT_AUTH_REQUIRED
+                                                           ? GNUTLS_CERT_REQUIRE
+                                                           : GNUTLS_CERT_REQUEST);
+    }
+    int status = follow_reload(self, latest);
+    if (status >= 0) status = gnutls_priority_set(session, (*latest)->priorities);
+    if (status >= 0)
+        status = gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, (*latest)->credentials);
+    if (status < 0) {
+        TM_LOG_WARN("could not offer HTTPS", TM_STR("cause", gnutls_strerror(status)));
+        return NULL;
+    }
+    (*latest)->references++;
+    return *latest;
+}
+
+/* A session holds its own reference to the priorities, but not to the credentials. */
+void http_tls_end(http_keys *keys, struct MHD_Connection *connection) {
+    if (keys == NULL) return;
+    gnutls_credentials_clear(session_of(connection));
+    http_keys_unref(keys);
+}
+
+/* What a connection has until it is given keys, so that one whose setup fails goes no further. */
 /* NOLINTBEGIN(readability-non-const-parameter): GnuTLS's signature. */
 static int offer_nothing(gnutls_session_t session TM_UNUSED,
                          const gnutls_datum_t *issuers TM_UNUSED, int issuer_count TM_UNUSED,
@@ -107,11 +151,10 @@ static int offer_nothing(gnutls_session_t session TM_UNUSED,
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
-unsigned http_tls_options(http_node *self, struct MHD_OptionItem options[HTTP_TLS_OPTIONS_MAX]) {
-    options[0] = options[2] = (struct MHD_OptionItem){MHD_OPTION_END};
+unsigned http_tls_options(const http_node *self,
+                          struct MHD_OptionItem options[HTTP_TLS_OPTIONS_MAX]) {
+    options[0] = options[1] = (struct MHD_OptionItem){MHD_OPTION_END};
     if (self->tls == NULL) return 0;
     options[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_CERT_CALLBACK, 0, (void *)offer_nothing};
-    options[1] =
-        (struct MHD_OptionItem){MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, self};
     return MHD_USE_TLS;
 }

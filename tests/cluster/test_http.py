@@ -1,10 +1,11 @@
 """The HTTP listener: health, JSON, and what it refuses."""
 
 import json
+import select
 import socket
 import subprocess
 from contextlib import ExitStack, closing
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pytest
 
@@ -12,6 +13,7 @@ from harness import wait_for, wait_until_equal
 from harness.groups import Group
 from harness.paths import tidemark_binary
 from harness.scenes import numbered, wait_positions, wait_successor
+from harness.waiting import TIMEOUT_S
 from harness.web import Web
 
 CONNECTIONS_MAX = 64
@@ -98,18 +100,36 @@ def test_a_loopback_listener_answers_only_to_loopback_names(web):
     assert web.get("/healthz", headers={"Host": "localhost:1"}).status == 200
 
 
-def test_connections_past_the_limit_are_closed_and_clients_are_still_served(new_cluster):
-    cluster = new_cluster(brokers=1)
-    web = Web(cluster[1])
+@pytest.mark.threads
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET /hea", b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"]
+)
+def test_idlers_make_way_for_a_health_check(web, sent):
+    address = urlsplit(web.url)
     with ExitStack() as held:
-        for _ in range(CONNECTIONS_MAX):
-            connection = held.enter_context(closing(web.connect()))
-            connection.request("GET", "/healthz")
-            assert connection.getresponse().read() == b"ok\n"
-        with pytest.raises(ConnectionError):
-            web.get("/healthz")
-        assert cluster.client.produce(cluster.client.create_topic("t"), [b"served"]) == 0
-    wait_for(lambda: web.get("/healthz").status == 200, "a free connection")
+        idlers = []
+        for _ in range(3 * CONNECTIONS_MAX):
+            idler = socket.create_connection((address.hostname, address.port), TIMEOUT_S)
+            idlers.append(held.enter_context(idler))
+            idler.sendall(sent)
+        assert web.get("/healthz").text == "ok\n"
+
+        def count_open():
+            hung_up = select.poll()
+            for idler in idlers:
+                hung_up.register(idler, select.POLLRDHUP)
+            return len(idlers) - len(hung_up.poll(0))
+
+        wait_for(lambda: 0 < count_open() < CONNECTIONS_MAX, "the limit to hold")
+
+
+def test_a_connection_in_use_outlasts_those_that_idle(web):
+    with ExitStack() as held:
+        scraper = held.enter_context(closing(web.connect()))
+        for _ in range(2 * CONNECTIONS_MAX):
+            for connection in scraper, held.enter_context(closing(web.connect())):
+                connection.request("GET", "/healthz")
+                assert connection.getresponse().read() == b"ok\n"
 
 
 def test_a_node_is_healthy_from_its_start_but_ready_only_in_a_cluster(new_cluster):

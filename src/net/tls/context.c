@@ -21,6 +21,7 @@ struct net_tls {
     tls_name_rules *rules;
     pthread_mutex_t mutex; /* Guards `current`, but for the refresher's own reading. */
     tls_generation current;
+    _Atomic uint64_t reloads;
     file_stamp seen, tried;
     bool tries_again; /* What was tried is not valid yet, or could not be read. */
 };
@@ -127,6 +128,7 @@ void net_tls_refresh(net_tls *tls) {
         tls_generation old = tls->current;
         tls->current = other;
         other = old;
+        tls->reloads++;
         pthread_mutex_unlock(&tls->mutex);
         const X509 *own = tls_generation_certificate(&tls->current);
         tls_time_text expiry = {"never"};
@@ -139,6 +141,10 @@ void net_tls_refresh(net_tls *tls) {
                      TM_STR("hint", err.hint[0] != '\0' ? err.hint : "Write the file again."));
     }
     tls_generation_free(&other);
+}
+
+uint64_t net_tls_generation(const net_tls *tls) {
+    return tls->reloads;
 }
 
 int64_t net_tls_expiry_seconds(net_tls *tls) {

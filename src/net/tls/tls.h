@@ -22,6 +22,7 @@ const tm_dialer *net_tls_dialer(net_tls *tls); /* NULL for NULL. */
 /* Loads files that have changed and then stayed the same since the last call, and logs what came of
  * it. It blocks, and is for one thread at a time. */
 void net_tls_refresh(net_tls *tls);
+uint64_t net_tls_generation(const net_tls *tls); /* Rises with each reload. */
 int64_t net_tls_expiry_seconds(net_tls *tls); /* Of its certificate, in Unix time; zero if none. */
 
 /* What is in force, for a library that does TLS by itself. Text is PEM, or NULL for none. */

@@ -1,6 +1,7 @@
 """Changed files are taken up without a restart, and bad ones are not."""
 
 import ssl
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
@@ -54,6 +55,23 @@ def test_a_new_certificate_and_authority_are_taken_up(new_secured, issuer, stran
         ssl.cert_time_to_seconds(shown(node.port, old_client)["notAfter"]),
         "the metric",
     )
+
+
+def test_https_loads_keys_once_for_each_reload_and_a_connection_keeps_its_own(new_secured, issuer):
+    first, second = (issuer.issue(f"web-{number}", "/CN=web") for number in (1, 2))
+    node = new_secured({"http.listener": "https://127.0.0.1:0", "logger.level": "debug"}, first)[1]
+    context = first.context()
+    web = Web(node, context)
+    port = urlsplit(web.url).port
+    before = shown(port, context)
+    with closing(web.connect()) as lasting:
+        lasting.connect()
+        second.keystore.replace(first.keystore)
+        wait_for(lambda: shown(port, context) != before, "the reload")
+        lasting.request("GET", "/healthz")
+        assert lasting.getresponse().read() == b"ok\n"
+    assert web.get("/healthz").status == 200
+    assert node.log().count("loaded the keys of HTTPS") == 2
 
 
 def test_a_bad_file_leaves_the_old_certificate_in_force(new_secured, issuer, stranger, tmp_path):
