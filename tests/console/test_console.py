@@ -143,6 +143,20 @@ def test_the_theme_follows_the_system_until_the_user_chooses(page, new_cluster):
     assert not is_dark()
 
 
+def test_a_browser_that_blocks_site_data_gets_the_console_and_its_themes(page, shared):
+    send = page.browser.execute_cdp_cmd
+    block = "Object.defineProperty(window, 'localStorage', {get() { throw new DOMException() }})"
+    script = send("Page.addScriptToEvaluateOnNewDocument", {"source": block})
+    try:
+        page.open(shared[1])
+        page.wait_text(".verdict", "Healthy")
+        page.tab_to("Dark theme")
+        page.press(Keys.ENTER)
+        page.wait_text("#theme", "Light theme")
+    finally:
+        send("Page.removeScriptToEvaluateOnNewDocument", script)
+
+
 @pytest.mark.parametrize(
     "route", ["", "topics", "topics/{}", "topics/{}/0", "groups", "transactions"]
 )

@@ -117,14 +117,24 @@ function navigate() {
   keepFresh(page);
 }
 
-function showTheme() {
-  const chosen = localStorage.getItem("theme");
+/** A browser that blocks site data throws at the mere mention of its storage. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {string | null | undefined} chosen */
+function showTheme(chosen) {
   if (chosen) document.documentElement.dataset.theme = chosen;
   const dark = chosen ? chosen === "dark" : darkSystem.matches;
   element("#theme").textContent = dark ? "Light theme" : "Dark theme";
   element("#theme").onclick = () => {
-    localStorage.setItem("theme", dark ? "light" : "dark");
-    showTheme();
+    const other = dark ? "light" : "dark";
+    storage()?.setItem("theme", other);
+    showTheme(other);
   };
 }
 
@@ -151,6 +161,6 @@ addEventListener("hashchange", () => {
   navigate();
   main.focus();
 });
-darkSystem.addEventListener("change", showTheme);
-showTheme();
+darkSystem.addEventListener("change", () => showTheme(document.documentElement.dataset.theme));
+showTheme(storage()?.getItem("theme"));
 navigate();
