@@ -1,7 +1,5 @@
 #include "admin/call.h"
 
-#include <time.h>
-
 #include "admin/text.h"
 #include "config/address.h"
 #include "net/address.h"
@@ -9,12 +7,6 @@
 enum { RESPONSE_BYTES_MAX = 256 << 20, CORRELATION_ID = 1 };
 
 static const char not_kafka[] = "answered, but not in the Kafka protocol";
-
-int64_t admin_now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static void end_by(admin_exchange *exchange, int64_t deadline_ms) {
     exchange->deadline_ms = tm_min(exchange->deadline_ms, deadline_ms);

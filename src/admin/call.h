@@ -1,6 +1,7 @@
 /* Requests to brokers, several at a time, so that a frozen broker delays no other's answer. */
 #pragma once
 
+#include "admin/clock.h"
 #include "net/loop.h"
 #include "wire/wire.h"
 
@@ -55,5 +56,3 @@ void admin_exchange_run(admin_exchange *exchange, net_loop *loop, tm_arena *aren
 
 /* Such as "broker 2 (127.0.0.1:9093) refused the connection". Safe to print. */
 const char *admin_call_failure(const admin_call *call, tm_arena *arena);
-
-int64_t admin_now_ms(void); /* The clock of deadlines. */

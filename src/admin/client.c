@@ -9,6 +9,7 @@
 enum {
     RETRY_PAUSE_MS = 50,
     SPREAD_MS = 500,
+    SPREAD_STEP_US = 5000,
     METADATA_VERSION = 12,
 };
 
@@ -235,25 +236,31 @@ tm_rc admin_topic(admin_client *admin, const char *name, bool create,
     return tm_wrap(err, "could not look up topic %s", config_quote(admin->arena, tm_str_of(name)));
 }
 
-static int32_t partitions_shown(const wire_metadata_response *response) {
-    bool exists = response->topics_count == 1 && response->topics[0].error_code == WIRE_NONE;
-    return exists ? response->topics[0].partitions_count : 0;
-}
-
-void admin_await_topic(admin_client *admin, const char *name, int32_t partitions) {
-    wire_metadata_request request = metadata_request(admin->arena, &name, 1);
-    admin_exchange exchange = ask_everyone(admin, 0, &request);
+void admin_await_spread(admin_client *admin, admin_exchange exchange,
+                        bool (*shows)(const void *response, const void *wanted),
+                        const void *wanted) {
     exchange.deadline_ms = admin_now_ms() + SPREAD_MS;
     while (exchange.count > 0 && admin_now_ms() < exchange.deadline_ms) {
         admin_exchange_run(&exchange, admin->loop, admin->arena);
         size_t behind = 0;
         TM_EACH (call, exchange.calls, exchange.count) {
-            if (call->response != NULL && partitions_shown(call->response) != partitions)
+            if (call->response != NULL && !shows(call->response, wanted))
                 exchange.calls[behind++] = *call;
         }
         exchange.count = behind;
-        if (behind > 0) usleep(RETRY_PAUSE_MS * 100);
+        if (behind > 0) usleep(SPREAD_STEP_US);
     }
+}
+
+static bool shows_partitions(const void *answer, const void *wanted) {
+    const wire_metadata_response *response = answer;
+    bool exists = response->topics_count == 1 && response->topics[0].error_code == WIRE_NONE;
+    return (exists ? response->topics[0].partitions_count : 0) == *(const int32_t *)wanted;
+}
+
+void admin_await_topic(admin_client *admin, const char *name, int32_t partitions) {
+    wire_metadata_request request = metadata_request(admin->arena, &name, 1);
+    admin_await_spread(admin, ask_everyone(admin, 0, &request), shows_partitions, &partitions);
 }
 
 tm_rc admin_refused(tm_arena *arena, int code, tm_str message, tm_error *err) {

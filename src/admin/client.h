@@ -39,8 +39,12 @@ TM_MUST_USE tm_rc admin_refresh(admin_client *admin, const char *const *topics, 
  * may make it. */
 TM_MUST_USE tm_rc admin_topic(admin_client *admin, const char *name, bool create,
                               const wire_metadata_response_topic **out, tm_error *err);
-/* Gives every broker a moment to learn that the topic has this many partitions, or with none
- * that it is gone, so that the user's next command finds it so. */
+/* Repeats each call for a moment, until its answer shows a change, so that the user's next command
+ * finds it so. */
+void admin_await_spread(admin_client *admin, admin_exchange exchange,
+                        bool (*shows)(const void *response, const void *wanted),
+                        const void *wanted);
+/* The same for a topic that has this many partitions, or with none is gone. */
 void admin_await_topic(admin_client *admin, const char *name, int32_t partitions);
 /* Fails with the name of the topic that was probably meant. */
 tm_rc admin_no_such_topic(admin_client *admin, const char *name, tm_error *err);

@@ -85,6 +85,12 @@ static void merge_offsets(admin_group *group, const wire_offset_fetch_group_resu
     }
 }
 
+static const char *denial_of(int code) {
+    if (code == WIRE_GROUP_AUTHORIZATION_FAILED) return "the ACLs do not let you describe it";
+    if (code != WIRE_TOPIC_AUTHORIZATION_FAILED) return NULL;
+    return "the ACLs do not let you describe every topic that its members read";
+}
+
 static tm_rc take_answers(admin_client *admin, const admin_call calls[3], admin_group *groups,
                           size_t count, tm_error *err) {
     const wire_describe_groups_response *classic = calls[0].response;
@@ -96,13 +102,17 @@ static tm_rc take_answers(admin_client *admin, const admin_call calls[3], admin_
     for (size_t i = 0; i < count; i++) {
         const int codes[] = {classic->groups[i].error_code, newer->groups[i].error_code,
                              offsets->groups[i].error_code};
+        groups[i] = (admin_group){groups[i].name, .coordinator = calls[0].to.id};
+        TM_EACH (code, codes, TM_COUNT(codes)) {
+            if (groups[i].denial == NULL) groups[i].denial = denial_of(*code);
+        }
+        if (groups[i].denial != NULL) continue;
         TM_EACH (code, codes, TM_COUNT(codes)) {
             if (*code != WIRE_NONE && *code != WIRE_GROUP_ID_NOT_FOUND &&
                 *code != WIRE_UNSUPPORTED_VERSION)
                 return admin_refused(admin->arena, *code, (tm_str){0}, err);
         }
         share_list shares = {0};
-        groups[i] = (admin_group){groups[i].name, .coordinator = calls[0].to.id};
         if (newer->groups[i].error_code == WIRE_NONE) {
             take_consumer(&groups[i], &newer->groups[i], &shares, admin->arena);
         } else {

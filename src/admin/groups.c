@@ -31,6 +31,12 @@ static void take_listing(admin_client *admin, const admin_call *call, admin_grou
     for (size_t i = 0; i < count; i++) groups[i] = (admin_group){response->groups[i].group_id};
     tm_rc rc = admin_group_details(admin, call->to, groups, count, ROUND_MS, &err);
     for (size_t i = 0; rc == TM_OK && i < count; i++) {
+        if (groups[i].denial != NULL) {
+            out->denied =
+                tm_arena_format(admin->arena, "%s is left out, since %s",
+                                config_quote(admin->arena, groups[i].name), groups[i].denial)
+                    .data;
+        }
         if (groups[i].exists) out->items[out->count++] = groups[i];
     }
     if (rc == TM_OK && response->error_code != WIRE_NONE)
@@ -58,6 +64,7 @@ tm_rc admin_groups_read(admin_client *admin, admin_groups *out, tm_error *err) {
         out->items = TM_ARENA_NEW(admin->arena, admin_group, total);
         TM_EACH (call, exchange.calls, exchange.count) take_listing(admin, call, out);
     } while (out->missing != NULL && admin_now_ms() < last_round_ms && admin_may_retry(admin));
+    if (out->missing == NULL) out->missing = out->denied;
     qsort(out->items, out->count, sizeof *out->items, compare_groups);
     return TM_OK;
 }
@@ -86,8 +93,10 @@ tm_rc admin_group_read(admin_client *admin, const char *name, admin_group *out, 
     for (int64_t wait_ms = ROUND_MS;; wait_ms = tm_min(2 * wait_ms, ROUND_MS_MAX)) {
         admin_broker coordinator;
         TM_TRY(admin_coordinator_find(admin, name, &coordinator, err));
-        if (admin_group_details(admin, coordinator, out, 1, wait_ms, err) == TM_OK) return TM_OK;
-        if (!admin_may_retry(admin))
+        tm_rc rc = admin_group_details(admin, coordinator, out, 1, wait_ms, err);
+        if (rc == TM_OK && out->denial == NULL) return TM_OK;
+        if (rc == TM_OK) tm_fail(err, TM_IO, "%s", out->denial);
+        if (rc == TM_OK || !admin_may_retry(admin))
             return tm_wrap(err, "could not read group %s", config_quote(admin->arena, out->name));
     }
 }

@@ -19,6 +19,7 @@ typedef struct {
     tm_str name, state, protocol_type, assignor;
     bool is_classic;
     bool exists;
+    const char *denial; /* Why the ACLs hide it, or NULL. Only its name is then known. */
     int32_t coordinator;
     admin_member *members;
     int32_t member_count;
@@ -30,6 +31,7 @@ typedef struct {
     admin_group *items; /* In order of name. */
     size_t count;
     const char *missing; /* Why there may be more, or NULL. */
+    const char *denied;  /* Such a reason that asking again would not change. */
 } admin_groups;
 
 /* It waits only briefly for a coordinator that is silent. */

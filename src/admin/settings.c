@@ -1,12 +1,10 @@
 #include "admin/settings.h"
 
-#include <unistd.h>
-
 #include "admin/change.h"
 #include "config/describe.h"
 #include "config/text.h"
 
-enum { ANSWER_MS = 2000, SPREAD_MS = 500, SPREAD_STEP_US = 5000 };
+enum { ANSWER_MS = 2000 };
 
 tm_rc admin_settings_read(admin_client *admin, const char *topic, const admin_settings **out,
                           tm_error *err) {
@@ -78,13 +76,16 @@ static tm_str value_from(const admin_settings *settings, tm_str name, config_sou
     return (tm_str){0};
 }
 
-static bool shows_change(const wire_describe_configs_response *response,
-                         const admin_resource_change *change) {
-    config_source source =
-        change->resource_name.size > 0 ? CONFIG_FROM_BROKER : CONFIG_FROM_CLUSTER;
-    if (change->resource_type == ADMIN_TOPIC_RESOURCE) source = CONFIG_FROM_TOPIC;
+static config_source source_of(const admin_resource_change *change) {
+    if (change->resource_type == ADMIN_TOPIC_RESOURCE) return CONFIG_FROM_TOPIC;
+    return change->resource_name.size > 0 ? CONFIG_FROM_BROKER : CONFIG_FROM_CLUSTER;
+}
+
+static bool shows_change(const void *answer, const void *wanted) {
+    const wire_describe_configs_response *response = answer;
+    const admin_resource_change *change = wanted;
     TM_EACH (each, change->configs, response->results_count == 1 ? change->configs_count : 0) {
-        tm_str value = value_from(response->results, each->name, source);
+        tm_str value = value_from(response->results, each->name, source_of(change));
         if (each->config_operation == ADMIN_UNSET ? value.data != NULL
                                                   : !tm_str_equal(value, each->value))
             return false;
@@ -92,24 +93,42 @@ static bool shows_change(const wire_describe_configs_response *response,
     return true;
 }
 
-static void await_change(admin_client *admin, const admin_resource_change *change) {
+static admin_exchange ask_those_concerned(admin_client *admin,
+                                          const admin_resource_change *change) {
     bool is_topic = change->resource_type == ADMIN_TOPIC_RESOURCE;
     int64_t only = -1;
     if (is_topic || !config_parse_integer(change->resource_name, 0, INT32_MAX, &only)) only = -1;
-    admin_exchange exchange = admin_settings_ask_brokers(
+    return admin_settings_ask_brokers(
         admin, (int32_t)only,
         is_topic ? tm_arena_str(admin->arena, change->resource_name).data : NULL);
-    exchange.deadline_ms = admin_now_ms() + SPREAD_MS;
-    while (exchange.count > 0 && admin_now_ms() < exchange.deadline_ms) {
-        admin_exchange_run(&exchange, admin->loop, admin->arena);
-        size_t behind = 0;
-        TM_EACH (call, exchange.calls, exchange.count) {
-            if (call->response != NULL && !shows_change(call->response, change))
-                exchange.calls[behind++] = *call;
-        }
-        exchange.count = behind;
-        if (behind > 0) usleep(SPREAD_STEP_US);
+}
+
+static bool has_answer(const admin_exchange *exchange) {
+    TM_EACH (call, exchange->calls, exchange->count) {
+        if (call->response != NULL) return true;
     }
+    return false;
+}
+
+const admin_settings *admin_settings_before(admin_client *admin,
+                                            const admin_resource_change *change) {
+    admin_exchange exchange = ask_those_concerned(admin, change);
+    exchange.is_enough = has_answer;
+    exchange.deadline_ms -=
+        (exchange.deadline_ms - admin_now_ms()) / 2; /* The change needs time too. */
+    admin_exchange_run(&exchange, admin->loop, admin->arena);
+    TM_EACH (call, exchange.calls, exchange.count) {
+        const wire_describe_configs_response *response = call->response;
+        if (response != NULL && response->results_count == 1 &&
+            response->results->error_code == WIRE_NONE)
+            return response->results;
+    }
+    return NULL;
+}
+
+bool admin_settings_has_own(const admin_settings *settings, const admin_resource_change *change,
+                            tm_str name) {
+    return value_from(settings, name, source_of(change)).data != NULL;
 }
 
 static admin_verdict verdict_of(const void *answer) {
@@ -127,6 +146,7 @@ tm_rc admin_settings_change(admin_client *admin, admin_resource_change *changes,
     admin_call call = {
         .api = &wire_incremental_alter_configs_api, .version = 1, .request = &request};
     TM_TRY(admin_require_change(admin, &call, NULL, verdict_of, err));
-    if (!only_checks) await_change(admin, changes);
+    if (!only_checks)
+        admin_await_spread(admin, ask_those_concerned(admin, changes), shows_change, changes);
     return TM_OK;
 }

@@ -18,6 +18,13 @@ typedef wire_incremental_alter_configs_request_resource admin_resource_change;
  * the first, so that the user's next command finds it so. */
 TM_MUST_USE tm_rc admin_settings_change(admin_client *admin, admin_resource_change *changes,
                                         size_t count, bool only_checks, tm_error *err);
+/* What the resource has now, by a broker of admin->metadata. NULL if none says. */
+const admin_settings *admin_settings_before(admin_client *admin,
+                                            const admin_resource_change *change);
+/* Whether, in those, the resource itself has a value, and does not just inherit one. */
+bool admin_settings_has_own(const admin_settings *settings, const admin_resource_change *change,
+                            tm_str name);
+
 /* A call to each live broker, or to broker `only` unless that is negative. A NULL topic asks each
  * for its own settings. */
 admin_exchange admin_settings_ask_brokers(admin_client *admin, int32_t only, const char *topic);

@@ -63,3 +63,12 @@ json_t *admin_json_ids(const int32_t *ids, int32_t count) {
     TM_EACH (id, ids, count) json_array_append_new(array, json_integer(*id));
     return array;
 }
+
+static int append_piece(const char *text, size_t size, void *out) {
+    tm_buf_append(out, text, size);
+    return 0;
+}
+
+void admin_append_json(tm_buf *out, const json_t *value, size_t flags) {
+    (void)json_dump_callback(value, append_piece, out, flags);
+}

@@ -17,3 +17,4 @@ tm_str admin_join_ids(tm_arena *arena, const int32_t *ids, int32_t count); /* "1
 json_t *admin_json_text(tm_str text);      /* Null stays null; what is not UTF-8 is escaped. */
 json_t *admin_json_offset(int64_t offset); /* A negative one is null. */
 json_t *admin_json_ids(const int32_t *ids, int32_t count);
+void admin_append_json(tm_buf *out, const json_t *value, size_t flags); /* jansson's flags. */

@@ -1,7 +1,5 @@
 #include "admin/transactions.h"
 
-#include <time.h>
-
 #include "admin/coordinator.h"
 #include "admin/text.h"
 
@@ -90,11 +88,10 @@ static void gather(admin_client *admin, admin_exchange listings, admin_transacti
     TM_EACH (call, listings.calls, listings.count)
         total += plan_description(admin, call, &descriptions, out);
     run(admin, &descriptions);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t now_ms = admin_wall_us() / 1000;
     out->items = TM_ARENA_NEW(admin->arena, admin_transaction, total);
     TM_EACH (call, descriptions.calls, descriptions.count)
-        take_description(admin, call, now.tv_sec * 1000 + now.tv_nsec / 1000000, out);
+        take_description(admin, call, now_ms, out);
     if (out->count > 1) qsort(out->items, out->count, sizeof *out->items, compare_ages);
 }
 

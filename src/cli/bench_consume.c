@@ -36,7 +36,7 @@ static int64_t due_wall_us(const rd_kafka_message_t *message) {
 
 static void begin_following(reader *r) {
     cli_meter_start(r->meter);
-    r->timed_from_us = cli_wall_us();
+    r->timed_from_us = admin_wall_us();
 }
 
 static void on_record(cli_receiver *receiver, const rd_kafka_message_t *message) {
@@ -45,7 +45,7 @@ static void on_record(cli_receiver *receiver, const rd_kafka_message_t *message)
     int64_t due_us = receiver->until_end ? -1 : due_wall_us(message);
     bool is_timed = due_us >= r->timed_from_us;
     cli_meter_add(r->meter, message->key_len + message->len,
-                  is_timed ? tm_max(cli_wall_us() - due_us, 0) : CLI_UNTIMED);
+                  is_timed ? tm_max(admin_wall_us() - due_us, 0) : CLI_UNTIMED);
 }
 
 static tm_rc start(reader *r, admin_position from, tm_error *err) {
@@ -71,13 +71,13 @@ static tm_rc time_out(const reader *r, tm_error *err) {
 static tm_rc read_all(reader *r, tm_error *err) {
     cli_meter *meter = r->meter;
     int64_t patience_us = cli_number(meter->args, &timeout_option, 0) * 1000;
-    int64_t heard_us = cli_now_us();
+    int64_t heard_us = admin_now_us();
     while (meter->whole.records < meter->records_max && !cli_receiver_is_done(&r->receiver) &&
            cli_interrupts() == 0) {
         cli_received got = CLI_RECEIVED_NOTHING;
         TM_TRY(cli_receiver_step(&r->receiver, WAIT_MS, &got, err));
         if (!meter->is_running && cli_receiver_has_caught_up(&r->receiver)) begin_following(r);
-        int64_t now_us = cli_now_us();
+        int64_t now_us = admin_now_us();
         if (got == CLI_RECEIVED_RECORD) heard_us = now_us;
         if (meter->is_running && now_us - meter->whole.start_us >= meter->duration_us) break;
         if (now_us - heard_us >= patience_us) return time_out(r, err);
@@ -89,7 +89,8 @@ static tm_rc read_all(reader *r, tm_error *err) {
 static tm_rc consume(cli_args *args, admin_client *admin, tm_error *err) {
     admin_position from;
     TM_TRY(cli_position_parse(args, &from_option, &from, err));
-    TM_TRY(cli_read_isolation(args, &from.committed_only, err));
+    TM_TRY(cli_check_properties(args, err));
+    from.committed_only = cli_reads_committed_only(args);
     bool follows = from.kind == ADMIN_AT_END;
     reader r = {.receiver = {.args = args,
                              .admin = admin,

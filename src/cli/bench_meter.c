@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/interrupt.h"
@@ -27,12 +26,6 @@ static const struct {
                    {"p999", "p99.9", 999},
                    {"max", "max", 1000}};
 
-int64_t cli_now_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
-}
-
 cli_meter *cli_meter_new(cli_args *args, bool is_endless) {
     cli_meter *meter = TM_ARENA_NEW(&args->arena, cli_meter, 1);
     meter->args = args;
@@ -45,7 +38,7 @@ cli_meter *cli_meter_new(cli_args *args, bool is_endless) {
 
 void cli_meter_start(cli_meter *meter) {
     meter->is_running = true;
-    meter->whole.start_us = meter->recent.start_us = cli_now_us();
+    meter->whole.start_us = meter->recent.start_us = admin_now_us();
 }
 
 static void add(cli_tally *tally, size_t bytes, int64_t latency_us) {
@@ -75,7 +68,7 @@ static const char *rates_text(const cli_tally *tally, double seconds, tm_arena *
 
 void cli_meter_tick(cli_meter *meter) {
     cli_tally *recent = &meter->recent;
-    int64_t now_us = cli_now_us();
+    int64_t now_us = admin_now_us();
     if (!meter->is_running || now_us - recent->start_us < SECOND_US) return;
     tm_arena scratch = {0};
     tm_buf line = {0};
@@ -118,7 +111,7 @@ static void print_text(const cli_tally *whole, double seconds, tm_arena *arena) 
 
 void cli_meter_report(cli_meter *meter, json_t *more) {
     const cli_tally *whole = &meter->whole;
-    int64_t now_us = cli_now_us();
+    int64_t now_us = admin_now_us();
     double seconds = seconds_of(whole, now_us);
     meter->is_running = false;
     if (meter->has_shown && isatty(STDERR_FILENO)) cli_show_progress("", false);

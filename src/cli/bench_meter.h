@@ -23,8 +23,6 @@ typedef struct {
     bool is_running, has_shown;
 } cli_meter;
 
-int64_t cli_now_us(void); /* Monotonic. */
-
 /* In the command's arena. A run that is endless otherwise gets CLI_BENCH_SECONDS. */
 cli_meter *cli_meter_new(cli_args *args, bool is_endless);
 void cli_meter_start(cli_meter *meter);

@@ -47,7 +47,7 @@ static void on_acknowledged(cli_sender *sender, int64_t number, const rd_kafka_m
     int64_t index = number - 1 - w->warm_up_records;
     if (index < 0) return;
     int64_t latency_us =
-        w->rate > 0 ? cli_now_us() - due_us(w, index) : rd_kafka_message_latency(message);
+        w->rate > 0 ? admin_now_us() - due_us(w, index) : rd_kafka_message_latency(message);
     cli_meter_add(w->meter, w->size, tm_max(latency_us, 0));
 }
 
@@ -82,7 +82,7 @@ static tm_rc warm_up(writer *w, tm_error *err) {
     int32_t only = w->sending.partition;
     w->warm_up_records = only >= 0 ? 1 : w->sending.partition_count;
     for (int32_t i = 0; i < w->warm_up_records; i++)
-        TM_TRY(send_one(w, only >= 0 ? only : i, cli_now_us(), err));
+        TM_TRY(send_one(w, only >= 0 ? only : i, admin_now_us(), err));
     cli_sender_drain(&w->sender);
     return cli_sender_verdict(&w->sender, err);
 }
@@ -105,7 +105,7 @@ static tm_rc send_all(writer *w, int64_t *late, tm_error *err) {
     int64_t overtime_us = w->rate > 0 ? OVERTIME_US : 0;
     int64_t looked_us = 0;
     for (int64_t index = 0; index < wanted && w->sender.failed == 0 && cli_interrupts() == 0;) {
-        int64_t now_us = cli_now_us();
+        int64_t now_us = admin_now_us();
         if (now_us - w->meter->whole.start_us - overtime_us >= w->meter->duration_us) {
             if (w->rate > 0) *late = wanted - index;
             break;
@@ -119,7 +119,7 @@ static tm_rc send_all(writer *w, int64_t *late, tm_error *err) {
         index++;
         if (now_us - looked_us < LOOK_US) continue;
         cli_sender_wait(&w->sender, 0);
-        looked_us = cli_now_us();
+        looked_us = admin_now_us();
     }
     return TM_OK;
 }
@@ -150,7 +150,7 @@ static tm_rc prepare(writer *w, tm_error *err) {
                        w->sending.record_bytes_max);
     }
     w->letters = random_letters(LETTERS + w->size + CLI_STAMP_BYTES, &sender->args->arena);
-    w->wall_offset_us = cli_wall_us() - cli_now_us();
+    w->wall_offset_us = admin_wall_us() - admin_now_us();
     TM_TRY(cli_sender_open(sender, cli_sending_configure(&w->sending, sender), err));
     cli_interrupts_catch();
     tm_rc rc = warm_up(w, err);

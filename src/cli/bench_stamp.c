@@ -1,16 +1,8 @@
 #include "cli/bench_stamp.h"
 
-#include <time.h>
-
 enum { MARK_BYTES = 4 };
 static const char mark[MARK_BYTES] = {'t', 'm', 'b', '1'};
 static const char digits[] = "0123456789abcdef";
-
-int64_t cli_wall_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 * 1000 + now.tv_nsec / 1000;
-}
 
 void cli_stamp_write(char *value, int64_t wall_us) {
     memcpy(value, mark, MARK_BYTES);

@@ -7,6 +7,5 @@
 /* "tmb1", whose digit is the version, and then 16 hexadecimal digits of microseconds since 1970. */
 enum { CLI_STAMP_BYTES = 20 };
 
-int64_t cli_wall_us(void);
 void cli_stamp_write(char *value, int64_t wall_us);
 TM_MUST_USE bool cli_stamp_read(tm_str value, int64_t *wall_us);

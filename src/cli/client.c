@@ -74,6 +74,26 @@ rd_kafka_conf_t *cli_client_configure(cli_args *args, admin_client *admin) {
     return conf;
 }
 
+tm_rc cli_check_properties(cli_args *args, tm_error *err) {
+    static const char *const own[][2] = {
+        {"bootstrap.servers", "use --bootstrap-server"},
+        {"metadata.broker.list", "use --bootstrap-server"},
+        {"security.protocol", "use --command-config"},
+        {"group.id", "use --group"},
+        {"isolation.level", "use --isolation-level"},
+        {"transactional.id", "this command makes no transactions"},
+    };
+    cli_texts pairs = cli_all(args, &cli_property_option);
+    TM_EACH (pair, pairs.items, pairs.count) {
+        TM_EACH (row, own, TM_COUNT(own)) {
+            if (tm_str_is((tm_str){*pair, strcspn(*pair, "=")}, (*row)[0]))
+                return tm_fail(err, TM_INVALID, "--property cannot set %s: %s", (*row)[0],
+                               (*row)[1]);
+        }
+    }
+    return TM_OK;
+}
+
 static tm_rc apply_properties(cli_args *args, rd_kafka_conf_t *conf, tm_error *err) {
     cli_texts pairs = cli_all(args, &cli_property_option);
     TM_EACH (pair, pairs.items, pairs.count) {

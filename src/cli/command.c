@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/output.h"
 #include "config/text.h"
 
 const char *cli_quote(cli_args *args, const char *text) {
@@ -72,6 +73,9 @@ static tm_rc parse_option(cli_args *args, const char *word, cli_texts *words, tm
         text = take(words);
     }
     if (text != NULL) TM_TRY(check_value(args, option, text, err));
+    if (text != NULL && !option->repeats && cli_has(args, option) &&
+        strcmp(cli_text(args, option), text) != 0)
+        cli_warn("--%s is given more than once, and only the last counts", option->name);
     TM_VEC_PUSH(&args->given, (cli_given){option, text});
     return TM_OK;
 }

@@ -17,8 +17,9 @@ static tm_rc set(cli_args *args, admin_client *admin, tm_error *err) {
         return tm_fail(err, TM_INVALID, "give NAME=VALUE, or --unset NAME");
     const char *target = "every broker";
     const char *topic = cli_text(args, &topic_option);
+    const wire_metadata_response_topic *known = NULL;
+    if (topic == NULL) TM_TRY(admin_refresh(admin, NULL, 0, err));
     if (topic != NULL) {
-        const wire_metadata_response_topic *known = NULL;
         TM_TRY(admin_topic(admin, topic, false, &known, err));
         change.resource_type = ADMIN_TOPIC_RESOURCE;
         change.resource_name = tm_str_of(topic);
@@ -29,9 +30,13 @@ static tm_rc set(cli_args *args, admin_client *admin, tm_error *err) {
         target = tm_arena_format(&args->arena, "node %s", change.resource_name.data).data;
     }
     bool is_dry_run = cli_has(args, &dry_run_option);
+    cli_warn_of_idle_unsets(args, admin, &change, target);
     if (admin_settings_change(admin, &change, 1, is_dry_run, err) != TM_OK)
         return tm_wrap(err, "could not change the settings of %s", target);
     cli_print_setting_changes(args, &change, target, is_dry_run);
+    TM_EACH (each, change.configs, known != NULL ? change.configs_count : 0)
+        cli_warn_of_too_few_replicas(each->name, each->value,
+                                     known->partitions->replica_nodes_count);
     return TM_OK;
 }
 

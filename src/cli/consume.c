@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "admin/groups.h"
 #include "admin/survey.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
@@ -68,13 +69,29 @@ static tm_rc check_group(cli_args *args, const char *group, admin_position from,
     return tm_hint(err, "`tidemark group reset` moves a group to any place.");
 }
 
+static void warn_if_group_resumes(const cli_receiver *receiver) {
+    cli_args *args = receiver->args;
+    if (!cli_has(args, &from_option) && !cli_has(args, &from_beginning_option)) return;
+    admin_client brief = admin_borrow(receiver->admin, &args->arena, CHECK_MS);
+    admin_group group;
+    tm_error ignored; /* Joining the group reports it. */
+    if (admin_group_read(&brief, receiver->group, &group, &ignored) != TM_OK) return;
+    TM_EACH (share, group.shares, group.share_count) {
+        if (share->committed < 0 || !tm_str_is(share->span.topic, receiver->topic_name)) continue;
+        cli_warn("the group resumes at its offsets, and --from counts only where it has none; "
+                 "`tidemark group reset` moves it");
+        return;
+    }
+}
+
 static tm_rc start(cli_receiver *receiver, tm_error *err) {
     admin_client *admin = receiver->admin;
     cli_args *args = receiver->args;
     admin_position from;
     TM_TRY(cli_at_most_one(args, CLI_OPTIONS(&from_option, &from_beginning_option), err));
     TM_TRY(cli_position_parse(args, &from_option, &from, err));
-    TM_TRY(cli_read_isolation(args, &from.committed_only, err));
+    TM_TRY(cli_check_properties(args, err));
+    from.committed_only = cli_reads_committed_only(args);
     receiver->committed_only = from.committed_only;
     TM_TRY(check_group(args, receiver->group, from, err));
     TM_TRY(read_format(args, &receiver->printer, err));
@@ -88,6 +105,7 @@ static tm_rc start(cli_receiver *receiver, tm_error *err) {
     TM_TRY(cli_choose_spans(args, &partition_option, topic, &spans, &count, err));
     if (receiver->group == NULL || receiver->until_end)
         TM_TRY(admin_locate(admin, from, spans, count, err));
+    if (receiver->group != NULL) warn_if_group_resumes(receiver);
     cli_interrupts_catch();
     return cli_receiver_open(receiver, spans, count, err);
 }

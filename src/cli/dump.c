@@ -131,6 +131,7 @@ static tm_rc dump(cli_args *args, tm_error *err) {
                             .shows_records = cli_has(args, &records_option),
                             .from = cli_number(args, &from_option, 0),
                             .to = cli_number(args, &to_option, INT64_MAX)};
+    if (options.from > options.to) return tm_fail(err, TM_INVALID, "--from is above --to");
     tm_fs *fs = tm_fs_posix_new_reader();
     tm_rc rc = TM_OK;
     TM_EACH (path, args->operands.items, args->operands.count) {

@@ -44,6 +44,7 @@ static tm_rc check_overrides(cli_local_plan *plan, tm_arena *arena, tm_error *er
                                       "advertised.listeners",
                                       "controller.listener.names",
                                       "controller.quorum.voters",
+                                      "controller.quorum.bootstrap.servers",
                                       "log.dirs",
                                       "log.dir",
                                       "metadata.log.dir"};

@@ -14,9 +14,7 @@ static bool parse_age(tm_str text, int64_t *ms) {
     if (unit == NULL ||
         !config_parse_integer((tm_str){text.data, text.size - 1}, 0, INT32_MAX, &count))
         return false;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    *ms = tm_max((now.tv_sec - count * seconds[unit - units]) * 1000 + now.tv_nsec / 1000000, 0);
+    *ms = tm_max(admin_wall_us() / 1000 - count * seconds[unit - units] * 1000, 0);
     return true;
 }
 

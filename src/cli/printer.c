@@ -6,24 +6,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "auth/scram.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 
 enum { STUCK_MS = 500, PIPE_ATOMIC_BYTES = 4096 };
 
 static json_t *base64_json(tm_str text) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    tm_buf encoded = {0};
-    for (size_t i = 0; i < text.size; i += 3) {
-        uint8_t group[4] = {0};
-        size_t size = tm_min_size(text.size - i, 3);
-        memcpy(group + 1, text.data + i, size);
-        uint32_t bits = tm_load_be32(group);
-        for (size_t k = 0; k < 4; k++)
-            tm_buf_append(&encoded, k <= size ? &digits[bits >> (18 - 6 * k) & 63] : "=", 1);
-    }
-    json_t *value = json_stringn((const char *)encoded.data, encoded.size);
-    tm_buf_free(&encoded);
+    tm_arena arena = {0};
+    tm_str encoded = auth_base64_encode((tm_bytes){(const uint8_t *)text.data, text.size}, &arena);
+    json_t *value = json_stringn(encoded.data, encoded.size);
+    tm_arena_free(&arena);
     return value;
 }
 
@@ -53,11 +46,6 @@ static json_t *headers_json(const rd_kafka_message_t *message) {
     return list;
 }
 
-static int append_json(const char *text, size_t size, void *out) {
-    tm_buf_append(out, text, size);
-    return 0;
-}
-
 static void add_json(cli_printer *printer, const rd_kafka_message_t *message) {
     json_t *record = json_pack("{si sI so}", "partition", message->partition, "offset",
                                (json_int_t)message->offset, "timestamp",
@@ -65,8 +53,7 @@ static void add_json(cli_printer *printer, const rd_kafka_message_t *message) {
     cli_json_set_bytes(record, "key", "key_base64", (tm_str){message->key, message->key_len});
     cli_json_set_bytes(record, "value", "value_base64", (tm_str){message->payload, message->len});
     json_object_set_new(record, "headers", headers_json(message));
-    (void)json_dump_callback(record, append_json, &printer->pending,
-                             printer->is_terminal ? JSON_ENSURE_ASCII : 0);
+    admin_append_json(&printer->pending, record, printer->is_terminal ? JSON_ENSURE_ASCII : 0);
     json_decref(record);
 }
 

@@ -13,14 +13,8 @@ const cli_option cli_isolation_option = {"isolation-level", .value = "LEVEL", .i
     .help = "The first skips aborted transactions, and reads no further than the oldest open one."};
 /* clang-format on */
 
-tm_rc cli_read_isolation(cli_args *args, bool *committed_only, tm_error *err) {
-    *committed_only = cli_choice(args, &cli_isolation_option) == 0;
-    cli_texts pairs = cli_all(args, &cli_property_option);
-    TM_EACH (pair, pairs.items, pairs.count) {
-        if (config_starts_with(tm_str_of(*pair), "isolation.level="))
-            return tm_fail(err, TM_INVALID, "use --isolation-level, and not --property, for that");
-    }
-    return TM_OK;
+bool cli_reads_committed_only(const cli_args *args) {
+    return cli_choice(args, &cli_isolation_option) == 0;
 }
 
 static cli_reading *reading_of(cli_receiver *receiver, int32_t partition) {

@@ -7,8 +7,7 @@
 
 extern const cli_option cli_isolation_option;
 
-/* Refuses the same choice as a --property, which the search for offsets would not see. */
-TM_MUST_USE tm_rc cli_read_isolation(cli_args *args, bool *committed_only, tm_error *err);
+bool cli_reads_committed_only(const cli_args *args);
 
 typedef struct {
     int64_t end;     /* With until_end, where to stop. */

@@ -42,6 +42,7 @@ static tm_rc read_acks(cli_args *args, int64_t *acks, tm_error *err) {
 
 tm_rc cli_sending_read(cli_sending *out, cli_sender *sender, bool lingers, tm_error *err) {
     cli_args *args = sender->args;
+    TM_TRY(cli_check_properties(args, err));
     TM_TRY(read_acks(args, &out->acks, err));
     out->partition = (int32_t)cli_number(args, &cli_send_partition_option, RD_KAFKA_PARTITION_UA);
     sender->linger_ms = lingers ? cli_number(args, &cli_linger_option, 0) : 0;
@@ -81,6 +82,7 @@ tm_rc cli_sending_fit(cli_sending *sending, cli_sender *sender, tm_error *err) {
     if (acks == CLI_ACKS_ALL || acks > 1) {
         int64_t asked =
             acks > 1 ? acks : admin_settings_number(settings, "quorum.required.acks", 0);
+        asked = tm_min(asked, replicas); /* As a leader does with the default of the brokers. */
         sender->replicas_needed =
             (int32_t)tm_max(asked, admin_settings_number(settings, "min.insync.replicas", 1));
     }

@@ -1,6 +1,7 @@
 #include "cli/setting_changes.h"
 
 #include "admin/text.h"
+#include "cli/output.h"
 #include "config/text.h"
 
 const cli_option cli_unset_option = {"unset", .value = "NAME", .repeats = true,
@@ -22,6 +23,36 @@ tm_rc cli_read_setting_changes(cli_args *args, cli_texts pairs, admin_resource_c
         out->configs[out->configs_count++] =
             (admin_setting_change){config_trim(tm_str_of(*name)), ADMIN_UNSET};
     return TM_OK;
+}
+
+void cli_warn_of_idle_unsets(cli_args *args, admin_client *admin,
+                             const admin_resource_change *change, const char *target) {
+    if (!cli_has(args, &cli_unset_option)) return;
+    const admin_settings *before = admin_settings_before(admin, change);
+    TM_EACH (each, change->configs, before != NULL ? change->configs_count : 0) {
+        if (each->config_operation != ADMIN_UNSET ||
+            admin_settings_has_own(before, change, each->name))
+            continue;
+        config_nearest nearest = {.typed = each->name};
+        TM_EACH (setting, before->configs, before->configs_count) {
+            if (admin_settings_has_own(before, change, setting->name))
+                config_nearest_offer(&nearest, admin_printable(&args->arena, setting->name));
+        }
+        cli_warn("%s is not set for %s, so --unset changes nothing%s%s%s",
+                 config_quote(&args->arena, each->name), target,
+                 nearest.best != NULL ? "; did you mean " : "",
+                 nearest.best != NULL ? nearest.best : "", nearest.best != NULL ? "?" : "");
+    }
+}
+
+void cli_warn_of_too_few_replicas(tm_str name, tm_str value, int32_t replicas) {
+    int64_t needed = 0;
+    if (tm_str_is(name, "min.insync.replicas") &&
+        config_parse_integer(value, 0, INT32_MAX, &needed) && needed > replicas) {
+        cli_warn("min.insync.replicas is %d, but the topic has only %d replica%s, so it refuses "
+                 "acks=all",
+                 (int)needed, replicas, admin_plural(replicas));
+    }
 }
 
 void cli_print_setting_changes(cli_args *args, const admin_resource_change *change,

@@ -77,6 +77,7 @@ static tm_rc apply(cli_args *args, admin_client *admin, alteration *a, bool only
     const char *target = tm_arena_format(&args->arena, "topic %s", a->name).data;
     if (a->settings.configs_count > 0) {
         TM_TRY(admin_settings_change(&step, &a->settings, 1, only_checks, err));
+        if (only_checks) cli_warn_of_idle_unsets(args, &step, &a->settings, target);
         if (tells) cli_print_setting_changes(args, &a->settings, target, only_checks);
     }
     if (a->partitions > 0) {
@@ -112,6 +113,9 @@ static tm_rc alter(cli_args *args, admin_client *admin, tm_error *err) {
     if (apply(args, admin, &a, true, err) != TM_OK ||
         (!cli_has(args, &dry_run_option) && apply(args, admin, &a, false, err) != TM_OK))
         return tm_wrap(err, "could not alter topic \"%s\"", name);
+    TM_EACH (each, a.settings.configs, a.factor == 0 ? a.settings.configs_count : 0)
+        cli_warn_of_too_few_replicas(each->name, each->value,
+                                     topic->partitions->replica_nodes_count);
     return TM_OK;
 }
 

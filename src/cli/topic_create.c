@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/output.h"
+#include "cli/setting_changes.h"
 #include "config/text.h"
 #include "meta/topic_name.h"
 #include "wire/gen/create_topics.h"
@@ -108,6 +109,8 @@ static tm_rc create(cli_args *args, admin_client *admin, tm_error *err) {
     printf("%s topic %s with %d partition%s and replication factor %d.\n",
            request.validate_only ? "Would create" : "Created", name, made->num_partitions,
            admin_plural(made->num_partitions), made->replication_factor);
+    TM_EACH (each, made->configs, tm_max(made->configs_count, 0))
+        cli_warn_of_too_few_replicas(each->name, each->value, made->replication_factor);
     return TM_OK;
 }
 

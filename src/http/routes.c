@@ -7,15 +7,10 @@
 
 enum { SEGMENTS_MAX = 8 };
 
-static int append_json(const char *text, size_t size, void *body) {
-    tm_buf_append(body, text, size);
-    return 0;
-}
-
 void http_reply_json(http_request *request, unsigned status, json_t *json) {
     request->status = status;
     request->content_type = "application/json";
-    json_dump_callback(json, append_json, &request->body, JSON_COMPACT);
+    admin_append_json(&request->body, json, JSON_COMPACT);
     tm_buf_append(&request->body, "\n", 1);
     json_decref(json);
 }

@@ -157,8 +157,7 @@ static json_t *broker_json(const broker_row *row, tm_arena *arena) {
 }
 
 json_t *http_cluster_summary(http_request *request, admin_client *admin) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    json_int_t now_ms = admin_wall_us() / 1000;
     summary s = from_image(request->image, &request->arena);
     ask_brokers(&s, admin);
     json_t *brokers = json_array();
@@ -177,7 +176,7 @@ json_t *http_cluster_summary(http_request *request, admin_client *admin) {
     }
     /* clang-format off */
     return with_health(json_pack("{sI si ss so so so}",
-        "time_ms", (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000,
+        "time_ms", now_ms,
         "node", request->site->node.config->node_id,
         "cluster_id", tm_uuid_format(request->image->cluster_id).text,
         "controller", admin_json_offset(request->controller_id),

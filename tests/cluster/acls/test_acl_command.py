@@ -6,6 +6,7 @@ from copy import copy
 
 import pytest
 
+from harness import wait_for
 from harness.acls import (
     ALICE,
     CLUSTER,
@@ -151,3 +152,19 @@ def test_a_view_that_hides_topics_is_no_ground_for_a_plan(alices, root, name):
         assert "describe every topic" in alices.failure(*line.split()), line
     set_acls(root, Acl("Describe", CLUSTER), Acl("Describe", TOPIC, "*"))
     assert alices.json("node", "list")["nodes"][0]["id"] == 1
+
+
+def test_a_group_that_the_acls_hide_in_part_is_named_and_hides_no_other(alices, root, name):
+    coordinated = Group(root, name)
+    root.create_topic(name)
+    joined = coordinated.beat("m", 0, topics=[name])
+    wait_for(lambda: joined.assignment or coordinated.beat("m", joined.epoch).assignment, "a share")
+    Group(root, f"{name}-seen").commit(name, {0: 0})
+    set_acls(root, Acl("Describe", GROUP, name), Acl("Describe", GROUP, f"{name}-seen"))
+
+    cause = "the ACLs do not let you describe every topic that its members read"
+    for line in f"describe {name}", f"delete {name}", f"reset {name} --to end":
+        assert cause in alices.failure("group", *line.split(), "--timeout-ms=86400000")
+    listing = alices.run("group", "list")
+    assert listing.returncode == 1 and f'"{name}" is left out' in listing.stderr.decode()
+    assert [row["GROUP"] for row in table(listing.stdout.decode(), "GROUP")] == [f"{name}-seen"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import wait_until_equal
+from harness import wait_for, wait_until_equal
 from harness.commands import Commands, table
 from harness.protocol import Error
 from harness.scenes import STEADY, produce_once, wait_replicated
@@ -98,3 +98,35 @@ def test_alter_adds_partitions_and_replicas_and_takes_replicas_away(cli, shared,
     cli.output("topic", "alter", name, "-r2", "--unset=min.insync.replicas")
     wait_factors([2, 2, 2])
     assert client.values(name) == [b"kept"]
+
+
+def warnings(cli, *words):
+    done = cli.run(*words)
+    assert done.returncode == 0, done.stderr
+    return done.stderr.decode()
+
+
+def test_unsetting_what_is_not_set_there_is_warned_of(cli, topic):
+    for words in ("config", "set", "--topic", topic), ("topic", "alter", topic):
+        assert "changes nothing" in warnings(cli, *words, "--unset=segment.ms", "--dry-run")
+    assert '"nonsense" is not set for every broker' in warnings(
+        cli, "config", "set", "--unset=nonsense"
+    )
+
+    on_node = "config", "set", "--node=2"
+    cli.text(*on_node, "logger.level=info")
+    slip = *on_node, "--unset=logger.levl"
+    wait_for(lambda: "did you mean logger.level?" in warnings(cli, *slip), "node 2 to have it")
+    assert "changes nothing" in warnings(cli, "config", "set", "--unset=logger.level")
+    assert warnings(cli, *on_node, "--unset=logger.level") == ""
+
+
+def test_a_topic_that_would_refuse_every_safe_write_is_warned_of(cli, topic):
+    too_many = "min.insync.replicas=4"
+    for words in (
+        ("topic", "create", f"{topic}-new", "--config"),
+        ("topic", "alter", topic, "--config"),
+        ("config", "set", "--topic", topic),
+    ):
+        assert "only 3 replicas, so it refuses" in warnings(cli, *words, too_many, "--dry-run")
+        assert warnings(cli, *words, "min.insync.replicas=3", "--dry-run") == ""

@@ -131,3 +131,11 @@ def test_the_isolation_level_decides_what_is_read_and_where_the_end_is(cli, clie
     wait_committed(client, topic, [b"committed", b"open", b"plain"])
     assert read("--group", topic) == ["committed", "open", "plain"]
     assert cli.json("group", "describe", topic)["lag"] == 0
+
+
+def test_a_place_that_a_groups_offsets_override_is_warned_of(cli, client, topic):
+    client.produce(topic, [b"once"])
+    words = "consume", topic, "--until-end", "--group", topic
+    first, second = (cli.run(*words, "--from=beginning") for _ in range(2))
+    assert (first.stdout, first.stderr) == (b"once\n", b"")
+    assert second.stdout == b"" and b"the group resumes at its offsets" in second.stderr

@@ -172,3 +172,10 @@ def test_produce_and_consume_get_past_a_frozen_leader_by_default(new_trio, acks)
         consumer.wait_for_text("after")
         assert consumer.interrupt() == 0
     assert consumer.text == "before\nafter\n"
+
+
+def test_a_default_quorum_above_a_topics_replicas_is_no_obstacle(new_cluster):
+    cluster = new_cluster(brokers=1, settings={"quorum.required.acks": 2})
+    cli = Commands(cluster)
+    cli.output("produce", "t", stdin=b"kept\n")
+    assert cli.output("consume", "t", "--until-end") == b"kept\n"

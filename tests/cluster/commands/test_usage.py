@@ -51,6 +51,10 @@ def test_every_command_has_help_and_a_place_in_the_manual(local):
         ("consume t --from 2026-02-30T09:00Z", "with its zone"),
         ("consume t --group g --from 5", "group reset"),
         ("group reset g", "--to is missing"),
+        ("consume t -X group.id=g", "cannot set group.id: use --group"),
+        ("bench consume t -X security.protocol=SSL", "use --command-config"),
+        ("produce t -X bootstrap.servers=other", "use --bootstrap-server"),
+        ("bench produce t -X transactional.id=id", "makes no transactions"),
     ],
 )
 def test_a_mistake_is_named_before_any_broker_is_asked(local, port, words, message):
@@ -83,3 +87,17 @@ def test_output_that_cannot_be_written_is_a_failure(cli, client, topic, words):
         done = subprocess.run(cli.line(*words, topic), stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1
     assert b"could not write to standard output: No space left" in done.stderr
+
+
+def test_an_option_that_a_later_one_overrides_is_warned_of(cli, topic):
+    def warnings(*names):
+        done = cli.run("config", "get", "--all", *(f"--topic={name}" for name in names))
+        assert done.returncode == 0
+        return done.stderr.decode()
+
+    assert "--topic is given more than once" in warnings("other", topic)
+    assert warnings(topic, topic) == ""
+
+
+def test_a_range_that_ends_before_it_starts_is_refused(local):
+    assert "--from is above --to" in local.failure("dump", ".", "--from=2", "--to=1", status=2)
