@@ -5,7 +5,8 @@
 
 enum { ANSWER_MS = 1000, ANSWER_MS_MAX = 8000 };
 
-bool admin_coordinator_is_moving(int code) {
+/* Whether the error means that the group is moving, or not yet loaded. */
+static bool is_moving(int code) {
     return code == WIRE_NOT_COORDINATOR || code == WIRE_COORDINATOR_NOT_AVAILABLE ||
            code == WIRE_COORDINATOR_LOAD_IN_PROGRESS;
 }
@@ -25,7 +26,7 @@ tm_rc admin_coordinator_find(admin_client *admin, const char *group, admin_broke
         }
         admin_refused(admin->arena, found->error_code, found->error_message, err);
         if (found->error_code == WIRE_GROUP_AUTHORIZATION_FAILED) return err->code;
-        if (!admin_coordinator_is_moving(found->error_code)) break;
+        if (!is_moving(found->error_code)) break;
     } while (admin_may_retry(admin));
     return tm_wrap(err, "group %s has no coordinator",
                    config_quote(admin->arena, tm_str_of(group)));
@@ -41,7 +42,7 @@ tm_rc admin_coordinator_ask(admin_client *admin, const char *group, admin_call *
             continue;
         }
         *code = code_of(call->response);
-        if (!admin_coordinator_is_moving(*code)) return TM_OK;
+        if (!is_moving(*code)) return TM_OK;
         admin_refused(admin->arena, *code, (tm_str){0}, err);
     } while (admin_may_retry(admin));
     return err->code;

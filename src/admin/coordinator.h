@@ -5,8 +5,6 @@
 
 #define ADMIN_OFFSETS_TOPIC "__consumer_offsets"
 
-/* Whether the error means that the group is moving, or not yet loaded. */
-bool admin_coordinator_is_moving(int code);
 /* The first question about any group makes the cluster create the offsets topic. */
 TM_MUST_USE tm_rc admin_coordinator_find(admin_client *admin, const char *group, admin_broker *out,
                                          tm_error *err);

@@ -7,6 +7,7 @@
 #include "cli/position.h"
 #include "config/text.h"
 #include "config/topic.h"
+#include "meta/topic_name.h"
 
 enum {
     BATCH_BYTES = 1000 * 1000,
@@ -43,6 +44,9 @@ static tm_rc read_acks(cli_args *args, int64_t *acks, tm_error *err) {
 tm_rc cli_sending_read(cli_sending *out, cli_sender *sender, bool lingers, tm_error *err) {
     cli_args *args = sender->args;
     TM_TRY(cli_check_properties(args, err));
+    if (meta_topic_is_internal(tm_str_of(sender->topic_name)))
+        return tm_fail(err, TM_INVALID, "%s is an internal topic, which only brokers write to",
+                       sender->topic_name);
     TM_TRY(read_acks(args, &out->acks, err));
     out->partition = (int32_t)cli_number(args, &cli_send_partition_option, RD_KAFKA_PARTITION_UA);
     sender->linger_ms = lingers ? cli_number(args, &cli_linger_option, 0) : 0;

@@ -7,6 +7,9 @@
 static const cli_option if_exists_option = {"if-exists",
                                             .help = "Succeeds if the topic is not there."};
 
+static const cli_option internal_option = {
+    "internal", .help = "Allows a topic that holds the state of groups or transactions."};
+
 static admin_verdict verdict_of(const void *answer) {
     const wire_delete_topics_response *response = answer;
     if (response->responses_count != 1) return (admin_verdict){WIRE_UNKNOWN_SERVER_ERROR};
@@ -17,6 +20,10 @@ static tm_rc delete_topic(cli_args *args, admin_client *admin, tm_error *err) {
     const char *name = args->operands.items[0];
     tm_str topic = tm_str_of(name);
     TM_TRY(meta_topic_name_check(topic, err));
+    if (meta_topic_is_internal(topic) && !cli_has(args, &internal_option)) {
+        tm_fail(err, TM_INVALID, "%s holds the state of every group or transaction", name);
+        return tm_hint(err, "To lose all of that, add --internal.");
+    }
     wire_delete_topics_request request = {.topic_names = &topic, .topic_names_count = 1};
     admin_call call = {.api = &wire_delete_topics_api, .version = 5, .request = &request};
     admin_verdict verdict;
@@ -43,6 +50,7 @@ const cli_command cli_topic_delete = {
     .operand_max = 1,
     .summary = "Deletes a topic and all its records, for good.",
     .examples = CLI_TEXTS("tidemark topic delete orders"),
-    .options = CLI_OPTIONS(&if_exists_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
+    .options =
+        CLI_OPTIONS(&if_exists_option, &internal_option, CLI_CLUSTER_OPTIONS, &cli_timeout_option),
     .run_connected = delete_topic,
 };

@@ -77,3 +77,10 @@ def test_describe_shows_each_replica_through_a_stall_a_death_and_an_outage(new_t
     wait_offline(cluster, "alone")
     assert "offline, and waits for broker 2" in cli.text("topic", "describe", "alone")
     assert [topic["offline"] for topic in cli.json("topic", "list")["topics"]] == [1, 0]
+
+
+def test_an_internal_topic_is_deleted_when_that_is_meant(new_cluster):
+    cli = Commands(new_cluster(brokers=1))
+    cli.text("topic", "create", "t")
+    cli.text("group", "reset", "g", "--topic=t", "--to=end", "--execute")
+    assert "Deleted" in cli.text("topic", "delete", "__consumer_offsets", "--internal")

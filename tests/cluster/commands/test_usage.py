@@ -43,6 +43,8 @@ def test_every_command_has_help_and_a_place_in_the_manual(local):
         ("topic create t --config retention.ms", "must be NAME=VALUE"),
         ("topic create t --replica-assignment 1:x", "broker ids such as"),
         ("topic create ../escape", "../escape"),
+        ("topic delete __consumer_offsets", "add --internal"),
+        ("produce __transaction_state", "only brokers write to"),
         ("produce t --acks most", "must be all, or a number of replicas"),
         ("produce t -z brotli", "none, gzip, snappy, lz4 or zstd"),
         ("produce t --key k -K :", "cannot be used together"),
