@@ -12,6 +12,10 @@ enum {
     KEPT_BYTES_MAX = 8 << 20,    /* Of the buffer, and of zstd's context, between batches. */
     SNAPPY_RATIO_MAX = 22,       /* Its longest copy makes 64 bytes from 3. */
     ZSTD_RATIO_USUAL = 4,
+    ZSTD_AT_FLAGS = 4,
+    ZSTD_FLAG_NO_WINDOW = 0x20,
+    ZSTD_AT_WINDOW = 5,
+    ZSTD_WINDOW_128_MIB = (27 - 10) << 3, /* The most that clients' streams will hold. */
     GZIP_BYTES_MIN = 18,
     LZ4_AT_FLAGS = 4,
     LZ4_FLAG_INDEPENDENT = 0x20,
@@ -166,10 +170,25 @@ static void step_lz4(wire_scratch *s) {
     s->ended = !s->in_frame;
 }
 
+/* The library may also read formats from before 1.0, which clients do not. And it heeds no limit on
+ * the window if it has the whole frame, and room for all that comes of it. */
+static bool starts_readable_zstd_frame(const wire_reader *in) {
+    return starts_with(in, "\x28\xb5\x2f\xfd", 4) && wire_left(in) > ZSTD_AT_WINDOW &&
+           ((in->at[ZSTD_AT_FLAGS] & ZSTD_FLAG_NO_WINDOW) != 0 ||
+            in->at[ZSTD_AT_WINDOW] <= ZSTD_WINDOW_128_MIB);
+}
+
+static bool starts_skippable_zstd_frame(const wire_reader *in) {
+    return wire_left(in) >= 4 && (__builtin_bswap32(tm_load_be32(in->at)) &
+                                  ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 /* In one call, which spares zstd its copies, if the result is likely to fit the window. */
 static bool inflate_zstd_whole(wire_scratch *s) {
     size_t room = room_in(&s->buffer);
-    if (wire_left(&s->in) > room / ZSTD_RATIO_USUAL) return false;
+    if (wire_left(&s->in) > room / ZSTD_RATIO_USUAL ||
+        ZSTD_findFrameCompressedSize(s->in.at, wire_left(&s->in)) != wire_left(&s->in))
+        return false;
     size_t size = ZSTD_decompressDCtx(s->zstd, s->buffer.data, room, s->in.at, wire_left(&s->in));
     if (ZSTD_isError(size)) return false;
     s->buffer.size = size;
@@ -178,12 +197,12 @@ static bool inflate_zstd_whole(wire_scratch *s) {
 
 static void step_zstd(wire_scratch *s) {
     static const char damaged[] = "the zstd data is damaged";
+    if (!s->in_frame && !starts_readable_zstd_frame(&s->in) &&
+        !(s->started && starts_skippable_zstd_frame(&s->in))) {
+        wire_reader_fail(&s->in, "the zstd data is damaged, or needs a window above 128 MiB");
+        return;
+    }
     if (!s->started) {
-        /* The library may also read formats from before 1.0, which clients do not. */
-        if (!starts_with(&s->in, "\x28\xb5\x2f\xfd", 4)) {
-            wire_reader_fail(&s->in, damaged);
-            return;
-        }
         if (s->zstd == NULL) s->zstd = ZSTD_createDCtx();
         TM_ASSERT(s->zstd != NULL);
         s->ended = inflate_zstd_whole(s);
@@ -199,7 +218,8 @@ static void step_zstd(wire_scratch *s) {
     }
     s->buffer.size += out.pos;
     s->in.at += in.pos;
-    s->ended = hint == 0 && wire_left(&s->in) == 0;
+    s->in_frame = hint != 0;
+    s->ended = !s->in_frame && wire_left(&s->in) == 0;
 }
 
 static void step(wire_scratch *s) {

@@ -171,6 +171,24 @@ TEST(a_snappy_block_is_not_believed_about_its_size) {
     assert_true(heap_bytes() < before + (4 << 20));
 }
 
+static bool zstd_inflates(const uint8_t *frames, size_t size) {
+    wire_window window = wire_inflate_start(scratch, WIRE_CODEC_ZSTD, (tm_bytes){frames, size}, 64);
+    while (wire_window_need(&window, 1)) window.at = window.end;
+    return wire_inflate_problem(scratch) == NULL;
+}
+
+TEST(a_zstd_frame_that_consumers_would_have_no_room_for_is_refused) {
+    enum { FRAME_BYTES = 10 };
+    /* Twice "x", with windows of 128 and 144 MiB, and between them a frame to skip. */
+    static const uint8_t frames[] = "\x28\xb5\x2f\xfd\0\x88\x09\0\0x"
+                                    "\x5a\x2a\x4d\x18\x02\0\0\0.."
+                                    "\x28\xb5\x2f\xfd\0\x89\x09\0\0x";
+    assert_true(zstd_inflates(frames, FRAME_BYTES));
+    assert_true(zstd_inflates(frames, 2 * FRAME_BYTES));
+    assert_false(zstd_inflates(frames, 3 * FRAME_BYTES));
+    assert_false(zstd_inflates(frames + 2 * FRAME_BYTES, FRAME_BYTES));
+}
+
 TEST(a_mutated_batch_is_refused_or_is_readable) {
     rng r = {1};
     EACH_CODEC(codec) {
@@ -198,6 +216,7 @@ int main(void) {
         cmocka_unit_test(the_topics_rules_name_the_first_record_at_fault),
         cmocka_unit_test(a_decompression_bomb_is_too_large_and_is_never_held_whole),
         cmocka_unit_test(a_snappy_block_is_not_believed_about_its_size),
+        cmocka_unit_test(a_zstd_frame_that_consumers_would_have_no_room_for_is_refused),
         cmocka_unit_test(a_mutated_batch_is_refused_or_is_readable),
     };
     scratch = wire_scratch_new();
