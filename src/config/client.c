@@ -61,6 +61,7 @@ static tm_rc load(config_loader *loader, const char *path, config_client *out) {
     const config_property *bootstrap = config_given(loader, bootstrap_name);
     if (bootstrap != NULL) out->bootstrap_servers = bootstrap->value.data;
     TM_EACH (property, loader->properties.items, loader->properties.count) {
+        if (config_warn_if_set_again(loader, property)) continue;
         const char *why = why_unused(property->name, security, loader->arena);
         if (why == NULL) continue;
         const char *name = config_quote(loader->arena, property->name);

@@ -196,6 +196,8 @@ static tm_rc load_client_account(config_loader *loader, config_login *login) {
     const config_property *password = config_given_with(loader, "", "sasl.password");
     config_jaas jaas;
     TM_TRY(parse_jaas(loader, config_given_with(loader, "", jaas_name), &jaas));
+    if (jaas.user.data != NULL && user != NULL && password != NULL)
+        config_warn(loader, jaas_name, "has no effect: sasl.username and sasl.password are set");
     login->user = user != NULL ? user->value : jaas.user;
     login->password = password != NULL ? password->value : jaas.password;
     if (login->user.data == NULL || login->password.data == NULL) {

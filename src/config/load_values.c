@@ -109,34 +109,37 @@ const char *config_explain_unused(tm_str name, tm_arena *arena) {
     return tm_arena_format(arena, "is not a known setting; did you mean %s?", nearest.best).data;
 }
 
-static tm_rc account_for(config_loader *loader, const config_property *property) {
+bool config_warn_if_set_again(config_loader *loader, const config_property *property) {
     tm_arena *arena = loader->arena;
     const config_property *last = config_given(loader, property->name.data);
-    if (last != property) {
-        if (!last->is_override && !tm_str_equal(last->value, property->value)) {
-            TM_VEC_PUSH(&loader->warnings,
-                        tm_arena_format(arena, "%s: %s has no effect: %s sets it again",
-                                        property->where, config_quote(arena, property->name),
-                                        last->where)
-                            .data);
-        }
-        return TM_OK;
+    if (last == property) return false;
+    if (!last->is_override && !tm_str_equal(last->value, property->value)) {
+        TM_VEC_PUSH(&loader->warnings,
+                    tm_arena_format(arena, "%s: %s has no effect: %s sets it again",
+                                    property->where, config_quote(arena, property->name),
+                                    last->where)
+                        .data);
     }
+    return true;
+}
+
+static void account_for(config_loader *loader, const config_property *property) {
+    tm_arena *arena = loader->arena;
+    if (config_warn_if_set_again(loader, property)) return;
     const char *quoted = config_quote(arena, property->name);
     tm_str prefix;
-    if (config_overridden_setting(property->name, &prefix) != NULL) return TM_OK;
-    if (config_is_for_one_mechanism(property->name)) return TM_OK;
+    if (config_overridden_setting(property->name, &prefix) != NULL) return;
+    if (config_is_for_one_mechanism(property->name)) return;
     const char *why = config_explain_unused(property->name, arena);
     if (why != NULL) {
         TM_VEC_PUSH(&loader->warnings,
                     tm_arena_format(arena, "%s: %s %s", property->where, quoted, why).data);
     }
-    return TM_OK;
 }
 
 tm_rc config_load_values(config_loader *loader) {
     for (size_t i = 0; i < loader->properties.count; i++)
-        TM_TRY(account_for(loader, &loader->properties.items[i]));
+        account_for(loader, &loader->properties.items[i]);
     TM_TRY(store_table(loader, config_server_settings(), loader->config));
     return store_table(loader, config_topic_default_settings(), &loader->config->topic_defaults);
 }

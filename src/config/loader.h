@@ -60,6 +60,8 @@ const config_property *config_given_with(const config_loader *loader, const char
 TM_MUST_USE tm_rc config_override_security(config_loader *loader, const char *prefix,
                                            config_security *out);
 
+/* Whether a later property has the same name. Warns if that is in the file, with another value. */
+bool config_warn_if_set_again(config_loader *loader, const config_property *property);
 /* What to say after the name of a property that no field takes, or NULL if one does. */
 const char *config_explain_unused(tm_str name, tm_arena *arena);
 /* Whether it is listener.name.NAME.MECHANISM.SETTING, which config_load_sasl reads. */

@@ -34,6 +34,13 @@ static tm_rc check_heartbeats(config_loader *loader) {
                          config->broker_heartbeat_interval_ms, config->broker_session_timeout_ms);
 }
 
+static tm_rc check_compaction_lags(config_loader *loader) {
+    const config_topic *topic = &loader->config->topic_defaults;
+    if (topic->min_compaction_lag_ms <= topic->max_compaction_lag_ms) return TM_OK;
+    return config_reject(loader, "log.cleaner.min.compaction.lag.ms",
+                         "must not exceed log.cleaner.max.compaction.lag.ms");
+}
+
 static void warn_of_too_few_replicas(config_loader *loader, const char *name, int32_t needed) {
     int32_t replicas = loader->config->default_replication_factor;
     if (replicas == 0 || needed <= replicas) return;
@@ -74,6 +81,7 @@ static tm_rc load(config_loader *loader, const char *path, char *const *environm
     TM_TRY(config_load_groups(loader));
     TM_TRY(config_load_http(loader, path != NULL));
     TM_TRY(config_account_for_security(loader));
+    TM_TRY(check_compaction_lags(loader));
     const config_topic *topic = &config->topic_defaults;
     warn_of_too_few_replicas(loader, "min.insync.replicas", topic->min_insync_replicas);
     warn_of_too_few_replicas(loader, "quorum.required.acks", topic->quorum_required_acks);

@@ -95,6 +95,8 @@ TEST(a_bad_address_is_named_with_its_fault) {
 }
 
 TEST(settings_that_contradict_each_other_are_refused) {
+    refused(GIVEN("log.cleaner.min.compaction.lag.ms=2", "log.cleaner.max.compaction.lag.ms=1"),
+            "must not exceed log.cleaner.max.compaction.lag.ms");
     refused(GIVEN(THREE_VOTERS), "node.id must say which node this is");
     refused(GIVEN("node.id=1", THREE_VOTERS), "listeners lacks CONTROLLER");
     refused(GIVEN("node.id=4", THREE_VOTERS, "process.roles=controller"), "lacks this controller");
@@ -143,6 +145,8 @@ TEST(a_listeners_own_tls_settings_win) {
 }
 
 TEST(a_setting_with_no_effect_is_warned_of) {
+    warned(GIVEN(THREE_VOTERS, "node.id=4", "delete.topic.enable=false"),
+           "delete.topic.enable has no effect on this node: set it on the controllers");
     warned(GIVEN("num.partition=3"), "did you mean num.partitions?");
     warned(GIVEN("MIN_INSYNC_REPLICAS=2"), "did you mean min.insync.replicas?");
     warned(GIVEN("zookeeper.connect=z:2181"), "needs no ZooKeeper");

@@ -43,3 +43,16 @@ def test_in_a_commands_file(shared, tmp_path):
     done = Commands().run("topic", "list", "-b", shared[1].address, "--command-config", path)
     for setting in settings:
         assert f'"{setting}" has no effect unless security.protocol' in done.stderr.decode()
+
+
+def test_what_a_commands_file_overrules_is_named_without_its_value(shared, tmp_path):
+    path = tmp_path / "client.properties"
+    lines = ["security.protocol=SASL_PLAINTEXT", "sasl.mechanism=PLAIN", "sasl.username=u"]
+    lines += ["sasl.password=hunter1", "sasl.password=hunter2"]
+    lines += ['sasl.jaas.config=PlainLoginModule required username="v" password="hunter3";']
+    path.write_text("\n".join(lines))
+    done = Commands().run("topic", "list", "-b", shared[1].address, "--command-config", path)
+    errors = done.stderr.decode()
+    assert f':4: "sasl.password" has no effect: {path}:5 sets it again' in errors
+    assert ":6: sasl.jaas.config has no effect: sasl.username and sasl.password are set" in errors
+    assert "hunter" not in errors
