@@ -16,7 +16,8 @@ def problems() -> Iterator[str]:
     for name in sorted(folders ^ level.keys()):
         yield f"{name} is in only one of src/ and docs/architecture.md"
     for folder in sorted(folders & level.keys()):
-        for path in sorted((ROOT / "src" / folder).rglob("*.[ch]")):
+        files = (ROOT / "src" / folder).rglob("*")
+        for path in sorted(path for path in files if path.suffix in (".c", ".cc", ".h")):
             for used in re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE):
                 if used != folder and level.get(used, -1) <= level[folder]:
                     yield f"{path.relative_to(ROOT)} includes {used}/, which is not below it"
