@@ -1,10 +1,10 @@
 #include "quorum/directory.h"
 
-#include <isa-l/crc.h>
-
 #include "base/descriptors.h"
 #include "base/logger.h"
+#include "quorum/open_segments.h"
 #include "quorum/stale_segments.h"
+#include "wire/batch.h"
 #include "wire/wire.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 };
 
 static uint32_t identity_crc(const tm_buf *file) {
-    return ~crc32_iscsi(file->data + CRC_BYTES, (int)(file->size - CRC_BYTES), ~0U);
+    return wire_crc32c(file->data + CRC_BYTES, file->size - CRC_BYTES);
 }
 
 tm_rc quorum_directory_store(quorum_directory *dir, const quorum_status *self, tm_error *err) {
@@ -114,6 +114,8 @@ static tm_rc load(quorum_directory *dir, const tm_fs_listing *log, quorum_status
     TM_TRY(check_owner(self, node, err));
     if (quorum_is_founded(&self->founding)) {
         TM_TRY(check_log(log, self, err));
+        if (quorum_check_open_segments(dir->fs, dir->log_path, log, err) != TM_OK)
+            return err->code == TM_CORRUPT ? advise_wiping(err) : err->code;
         return quorum_remove_stale_segments(dir->fs, dir->log_path, log, err);
     }
     /* The library never ran, so this is only what an interrupted founding left. */

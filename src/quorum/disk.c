@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/logger.h"
+#include "config/text.h"
 #include "quorum/state.h"
 
 enum { DISK_RETRY_MS = 1000, SEGMENT_SLACK_BYTES = 8 << 10 };
@@ -33,16 +34,27 @@ static int watch(struct raft_io *io, int status, const char *action) {
     return status;
 }
 
-/* These failures show nowhere but in the trace, and some are traced on other threads. */
+/* The library's next step is to append after the entries that it failed to remove, so this cannot
+ * wait for a later turn (G11). */
+static void fail_truncation(quorum_engine *engine) {
+    if (engine->halted) return;
+    quorum_fail_library(engine, RAFT_IOERR, "truncate");
+    quorum_report_failure(engine);
+}
+
+/* These failures show nowhere but in the trace, and some are traced on other threads. Not every
+ * failed truncation leaves a line, so the one of its success is looked for. */
 static void on_trace(struct raft_tracer *tracer, int type, const void *info) {
-    static const char *const failures[] = {"retry failed write", "truncate segment ",
-                                           "unlink segment ", "sync data directory"};
     if (type != RAFT_TRACER_DIAGNOSTIC) return;
-    const char *message = ((const struct raft_tracer_info *)info)->diagnostic.message;
-    TM_EACH (failure, failures, TM_COUNT(failures)) {
-        if (strncmp(message, *failure, strlen(*failure)) == 0)
-            TM_CONTAINER_OF(tracer, quorum_disk, tracer)->write_failed = true;
-    }
+    quorum_disk *disk = TM_CONTAINER_OF(tracer, quorum_disk, tracer);
+    tm_str line = tm_str_of(((const struct raft_tracer_info *)info)->diagnostic.message);
+    if (config_starts_with(line, "retry failed write") ||
+        config_starts_with(line, "truncate segment "))
+        disk->write_failed = true;
+    if (tm_str_is(line, "uv truncate work cb")) disk->truncating = true;
+    if (tm_str_is(line, "uv truncate work cb ok")) disk->truncating = false;
+    if (config_starts_with(line, "uv truncate after work cb") && disk->truncating)
+        fail_truncation(engine_of(&disk->io));
 }
 
 void quorum_disk_check(quorum_engine *engine) {

@@ -44,6 +44,11 @@ static void stop_activity(quorum_engine *engine) {
     tm_loop_schedule(engine->loop, &engine->election.stand, TM_NEVER);
 }
 
+void quorum_report_failure(quorum_engine *engine) {
+    stop_activity(engine);
+    engine->on_failure(engine->failure_context, &engine->failure);
+}
+
 static int32_t get_leader(quorum *q) {
     return quorum_current_leader(engine_of(q));
 }
@@ -71,8 +76,7 @@ static void report_change(quorum_engine *engine, bool roster_changed) {
 static void advance(void *context) {
     quorum_engine *engine = context;
     if (engine->halted) {
-        stop_activity(engine);
-        engine->on_failure(engine->failure_context, &engine->failure);
+        quorum_report_failure(engine);
         return;
     }
     quorum_joining_advance(engine);

@@ -32,7 +32,8 @@ typedef struct {
     tm_uuid cluster_id;
     int32_t election_timeout_ms; /* Of silence from the leader; 400. */
     int32_t snapshot_entries;    /* Between snapshots; 1024. */
-    /* The quorum cannot go on, and calls no handler again. The process should end. */
+    /* The quorum cannot go on, and calls no handler again. This must end the process, so that
+     * nothing more is written. */
     void (*on_failure)(void *context, const tm_error *err);
     void *context;
 } quorum_engine_options;

@@ -3,21 +3,12 @@
 #include <ctype.h>
 
 #include "base/format.h"
+#include "quorum/batches.h"
 #include "quorum/directory.h"
 #include "quorum/envelope.h"
 
-/* The library's files, which are little-endian. All but a snapshot's data start with a format. A
- * segment goes on with batches: two CRCs, a count, a header for each entry, and then the entries.
- */
-enum {
-    LIBRARY_FORMAT = 1,
-    WORD_BYTES = 8,
-    BATCH_HEADER_BYTES = 2 * WORD_BYTES,
-    ENTRY_HEADER_BYTES = 16,
-    ENTRY_KIND_AT = 8,
-    ENTRY_SIZE_AT = 12,
-    HEAD_BYTES = ENVELOPE_HEADER_BYTES + 2,
-};
+/* All of the library's files but a snapshot's data start with its format. */
+enum { LIBRARY_FORMAT = 1, WORD_BYTES = 8, HEAD_BYTES = ENVELOPE_HEADER_BYTES + 2 };
 #define SEGMENT_BYTES_MAX (2 * QUORUM_ENTRY_BYTES_MAX)
 
 typedef struct {
@@ -25,10 +16,6 @@ typedef struct {
     int16_t entry_version_max;
     tm_error *err;
 } inspection;
-
-static uint64_t load_le64(const uint8_t *bytes) {
-    return __builtin_bswap64(tm_load_be64(bytes));
-}
 
 static tm_rc check(const inspection *at, const char *what, int64_t found, int ours) {
     return tm_format_check(at->directory, at->name, what, found, ours, at->err);
@@ -42,19 +29,14 @@ static tm_rc check_envelope(const inspection *at, tm_bytes envelope) {
 }
 
 static tm_rc check_entries(const inspection *at, tm_bytes segment) {
-    for (size_t next = WORD_BYTES; segment.size - next >= BATCH_HEADER_BYTES;) {
-        uint64_t count = load_le64(segment.data + next + WORD_BYTES);
-        next += BATCH_HEADER_BYTES;
-        if (count == 0 || count > (segment.size - next) / ENTRY_HEADER_BYTES) break;
-        const uint8_t *header = segment.data + next;
-        for (next += count * ENTRY_HEADER_BYTES; count-- > 0; header += ENTRY_HEADER_BYTES) {
-            size_t size = __builtin_bswap32(tm_load_be32(header + ENTRY_SIZE_AT));
-            if (size > segment.size - next) return TM_OK;
-            if (header[ENTRY_KIND_AT] == RAFT_COMMAND)
-                TM_TRY(check_envelope(at, (tm_bytes){segment.data + next, size}));
-            next += size;
+    quorum_batch batch = {.end = QUORUM_FIRST_BATCH_AT};
+    do {
+        batch = quorum_batch_at(segment, batch.end);
+        int kind;
+        for (tm_bytes entry; quorum_batch_take(&batch, &kind, &entry);) {
+            if (kind == RAFT_COMMAND) TM_TRY(check_envelope(at, entry));
         }
-    }
+    } while (batch.state == QUORUM_BATCH_SOUND);
     return TM_OK;
 }
 
@@ -65,8 +47,9 @@ static tm_rc check_file(tm_fs *fs, const inspection *at, size_t size) {
     tm_buf bytes = tm_format_peek(fs, at->directory, at->name, size);
     tm_rc rc = TM_OK;
     if (bytes.size >= WORD_BYTES) {
-        rc = is_snapshot ? check_envelope(at, tm_buf_bytes(&bytes))
-                         : check(at, "format", (int64_t)load_le64(bytes.data), LIBRARY_FORMAT);
+        rc = is_snapshot
+                 ? check_envelope(at, tm_buf_bytes(&bytes))
+                 : check(at, "format", (int64_t)quorum_load_le64(bytes.data), LIBRARY_FORMAT);
         if (rc == TM_OK && is_segment) rc = check_entries(at, tm_buf_bytes(&bytes));
     }
     tm_buf_free(&bytes);

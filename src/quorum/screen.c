@@ -1,6 +1,6 @@
 #include "quorum/screen.h"
 
-#include "wire/primitives.h"
+#include "quorum/batches.h"
 
 /* Out of reach of counting, and far from where a sum or a signed copy would wrap. */
 #define COUNTER_MAX (UINT64_C(1) << 62)
@@ -37,19 +37,15 @@ static bool has_a_voter(const struct raft_configuration *configuration) {
     return false;
 }
 
-static uint64_t read_little_endian(wire_reader *in) {
-    return __builtin_bswap64(wire_read_u64(in));
-}
-
 /* The library's format: a version and a count, then each member's id, label and role. */
 static bool is_configuration(const struct raft_buffer *entry) {
     wire_reader in = wire_reader_of((tm_bytes){entry->base, entry->len});
     bool is_sound = wire_read_u8(&in) == CONFIGURATION_FORMAT;
-    uint64_t count = read_little_endian(&in);
+    uint64_t count = quorum_read_le64(&in);
     struct raft_configuration members;
     raft_configuration_init(&members);
     for (is_sound &= count <= QUORUM_MEMBERS_MAX; is_sound && count > 0; count--) {
-        raft_id member = read_little_endian(&in);
+        raft_id member = quorum_read_le64(&in);
         size_t label_bytes = strnlen((const char *)in.at, wire_left(&in));
         const char *label = (const char *)wire_take(&in, label_bytes + 1);
         int role = wire_read_u8(&in);

@@ -43,6 +43,36 @@ bool quorum_log_has_entries(const tm_fs_listing *log) {
     return false;
 }
 
+static tm_rc remove_segment(tm_fs *fs, const char *path, const char *name, tm_error *err) {
+    if (segment_last_index(name) == 0) return TM_OK;
+    char *segment = tm_format("%s/%s", path, name);
+    tm_rc rc = tm_fs_remove(fs, segment, err);
+    free(segment);
+    return rc;
+}
+
+static bool start_alike(const char *a, const char *b) {
+    uint64_t first[2], second[2];
+    return parse_numbers(a, first, 2) && parse_numbers(b, second, 2) && first[0] == second[0];
+}
+
+/* Names are padded, so the longer segment follows its copy. It goes last, as it is the sign. */
+static tm_rc finish_truncation(tm_fs *fs, const char *path, const tm_fs_listing *log,
+                               tm_error *err) {
+    const tm_fs_entry *files = log->entries.items;
+    for (size_t longer = 1; longer < log->entries.count; longer++) {
+        if (!start_alike(files[longer - 1].name, files[longer].name)) continue;
+        TM_LOG_INFO("removing metadata entries that a leader replaced",
+                    TM_I64("after_index", segment_last_index(files[longer - 1].name)));
+        for (size_t at = longer + 1; at < log->entries.count; at++)
+            TM_TRY(remove_segment(fs, path, files[at].name, err));
+        TM_TRY(tm_fs_sync_directory(fs, path, err));
+        TM_TRY(remove_segment(fs, path, files[longer].name, err));
+        return tm_fs_sync_directory(fs, path, err);
+    }
+    return TM_OK;
+}
+
 tm_rc quorum_remove_stale_segments(tm_fs *fs, const char *path, const tm_fs_listing *log,
                                    tm_error *err) {
     uint64_t newest_snapshot = 0;
@@ -51,15 +81,11 @@ tm_rc quorum_remove_stale_segments(tm_fs *fs, const char *path, const tm_fs_list
         newest_snapshot = tm_max_size(newest_snapshot, snapshot_index(log, file->name));
         last_index = tm_max_size(last_index, segment_last_index(file->name));
     }
-    if (last_index == 0 || last_index >= newest_snapshot) return TM_OK;
+    if (last_index == 0 || last_index >= newest_snapshot)
+        return finish_truncation(fs, path, log, err);
     TM_LOG_INFO("removing metadata segments that a snapshot replaced",
                 TM_I64("last_index", last_index), TM_I64("snapshot_index", newest_snapshot));
-    TM_EACH (file, log->entries.items, log->entries.count) {
-        if (segment_last_index(file->name) == 0) continue;
-        char *segment = tm_format("%s/%s", path, file->name);
-        tm_rc rc = tm_fs_remove(fs, segment, err);
-        free(segment);
-        TM_TRY(rc);
-    }
+    TM_EACH (file, log->entries.items, log->entries.count)
+        TM_TRY(remove_segment(fs, path, file->name, err));
     return tm_fs_sync_directory(fs, path, err);
 }

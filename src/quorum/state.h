@@ -57,7 +57,7 @@ typedef struct {
     raft_term stored_term;
     raft_term loaded_snapshot_term;
     bool storing_snapshot;
-    atomic_bool write_failed;
+    atomic_bool write_failed, truncating;
 } quorum_disk;
 
 typedef struct {
@@ -140,6 +140,7 @@ void quorum_wake(quorum_engine *engine);
 /* Halts, and reports engine->failure from a later turn. */
 void quorum_fail(quorum_engine *engine, const tm_error *err);
 void quorum_fail_library(quorum_engine *engine, int status, const char *action);
+void quorum_report_failure(quorum_engine *engine); /* Now, instead. */
 static inline const quorum_handler *quorum_listener(const quorum_engine *engine) {
     return engine->halted ? NULL : engine->base.handler;
 }

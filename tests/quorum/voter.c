@@ -1,10 +1,11 @@
-/* One voter of the metadata quorum and nothing else, for tests/cluster/test_quorum*.py. Its state
+/* One voter of the metadata quorum and nothing else, for tests/cluster/quorum. Its state
  * is every entry so far. Any frame that is not the quorum's is a command, answered in JSON.
  *
  * usage: quorum_voter DIRECTORY NODE SNAPSHOT_ENTRIES CLUSTER_ID|- (ID HOST PORT)... */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/arena.h"
@@ -17,7 +18,6 @@ typedef struct {
     net_loop *loop;
     quorum_engine *engine;
     quorum *quorum;
-    int exit_status;
 
     tm_buf entries; /* Each is value:uint64 size:uint32 and filling up to that size. */
     int64_t count, restores, leads;
@@ -201,10 +201,13 @@ static void stop(void *context) {
     net_loop_stop(((voter *)context)->loop);
 }
 
-static void on_failure(void *context, const tm_error *err) {
+static void report(const tm_error *err) {
     (void)fprintf(stderr, "failed: %s\n%s\n", err->message, err->hint);
-    ((voter *)context)->exit_status = 1;
-    stop(context);
+}
+
+static void on_failure(TM_UNUSED void *context, const tm_error *err) {
+    report(err);
+    _exit(EXIT_FAILURE);
 }
 
 static int32_t number(const char *text) {
@@ -245,12 +248,13 @@ int main(int argc, char **argv) {
     net_workers *workers = net_workers_new(1, 1);
     TM_ASSERT(net_loop_new("control", workers, &self.loop, &err) == TM_OK);
     net_loop_on_signal(self.loop, SIGTERM, stop, &self);
-    if (serve(&self, argc, argv, &listener, &err) != TM_OK) on_failure(&self, &err);
+    tm_rc rc = serve(&self, argc, argv, &listener, &err);
+    if (rc != TM_OK) report(&err);
     net_workers_free(workers);
     net_listener_free(listener);
     quorum_engine_close(self.engine);
     net_loop_free(self.loop);
     tm_buf_free(&self.entries);
     tm_arena_free(&self.sessions);
-    return self.exit_status;
+    return rc == TM_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -98,9 +98,9 @@ class ScriptedLeader(ExitStack):
         while self.hear_append_result()[1:] != (0, index):
             pass
 
-    def append(self, after, through, commit, term=2, running=hash_through):
+    def append(self, after, through, commit, term=2, running=hash_through, entry_term=2):
         entries = [
-            numbers(2) + b"\1" + compact(envelope(running(i - 1), value(i))) + b"\0"
+            numbers(entry_term) + b"\1" + compact(envelope(running(i - 1), value(i))) + b"\0"
             for i in range(after + 1, through + 1)
         ]
         head = numbers(self.member, term, after, min(after, 2), commit)

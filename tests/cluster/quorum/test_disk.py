@@ -1,5 +1,6 @@
 """A voter's directory: snapshots, locks, versions, damage and a full disk."""
 
+import os
 import re
 import shutil
 
@@ -103,6 +104,46 @@ def test_damage_is_named_and_nothing_is_discarded(new_quorum, cause):
     before = {path: path.read_bytes() for path in segments(voter)}
     assert re.search(cause, refusal(voter))
     assert {path: path.read_bytes() for path in segments(voter)} == before
+
+
+def crash_after_a_large_entry(new_quorum):
+    """Returns a dead sole voter's quorum, its open segment, and where the entries there end."""
+    quorum = new_quorum(1)
+    quorum.write(5)
+    quorum.write(size=2048)
+    quorum[0].kill()
+    (segment,) = (path for path in quorum[0].log_dir.glob("open-*") if any(path.read_bytes()))
+    return quorum, segment, len(segment.read_bytes().rstrip(b"\0"))
+
+
+@pytest.mark.parametrize("before_end", [1, 2100, 2200], ids=["data", "header", "earlier"])
+def test_g12_damage_in_an_open_segment_drops_no_acknowledged_entry(new_quorum, before_end):
+    quorum, segment, end = crash_after_a_large_entry(new_quorum)
+    flip(segment, end - before_end)
+    before = segment.read_bytes()
+    assert f'{segment.name}" is damaged' in refusal(quorum[0]).replace("\\", "")
+    assert segment.read_bytes() == before
+    flip(segment, end - before_end)
+    quorum.start()
+    quorum.check()
+
+
+@pytest.mark.parametrize("tear", ["blank sector", "file too short", "first sector", "8 bytes left"])
+def test_g12_voter_starts_after_an_interrupted_write(new_quorum, tear):
+    quorum, segment, end = crash_after_a_large_entry(new_quorum)
+    if tear == "blank sector":
+        with segment.open("r+b") as file:
+            os.pwrite(file.fileno(), bytes(512), (end - 1024) // 512 * 512)
+        quorum.acknowledged.pop()
+    elif tear == "file too short":
+        os.truncate(segment, end - 1024)
+        quorum.acknowledged.pop()
+    elif tear == "first sector":
+        segment.with_name("open-99").write_bytes(bytes(512) + b"x" * 512 + bytes(3072))
+    else:
+        os.truncate(segment, end + 8)
+    quorum.start()
+    quorum.check()
 
 
 @pytest.fixture

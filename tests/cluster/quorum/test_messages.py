@@ -1,5 +1,7 @@
 """The guards around the Raft library, and bad frames, against one real voter."""
 
+import signal
+
 import pytest
 from scripted_leader import (
     APPEND,
@@ -14,6 +16,7 @@ from scripted_leader import (
 )
 
 from harness import wait_for, wait_until_equal
+from harness.sync_probe import SyncProbe
 from harness.voters import read_frame, send_frame
 
 
@@ -109,6 +112,44 @@ def test_g10_impossible_messages_close_their_connection_and_no_more(leader):
     with leader.voter.connect() as leader.speaking:
         leader.send(leader.hello, leader.append(3, 5, commit=5))
         wait_values(leader.voter, 5)
+
+
+def test_g11_nothing_is_appended_after_entries_that_could_not_be_removed(new_quorum):
+    with ScriptedLeader(new_quorum(start=False)) as leader:
+        voter = leader.voter
+        probe = SyncProbe(voter)
+        leader.meet()
+        leader.send(leader.append(1, 10, commit=3))
+        leader.wait_stored(10)
+        probe.fail_once("*/raft/tmp-*")
+        replacement = leader.append(7, 9, commit=9, term=3, entry_term=3)
+        leader.send(replacement)
+        assert voter.wait_exit() == 1
+        assert "could not truncate the metadata log" in voter.log()
+        assert not [path for path in voter.log_dir.glob("open-*") if any(path.read_bytes())]
+
+        leader.meet()
+        leader.send(replacement)
+        wait_values(voter, 9)
+
+
+def test_g13_removal_of_entries_that_a_crash_interrupts_is_finished(new_quorum):
+    with ScriptedLeader(new_quorum(start=False)) as leader:
+        probe = SyncProbe(leader.voter)
+        leader.meet()
+        leader.send(leader.append(1, 10, commit=3))
+        leader.wait_stored(10)
+        probe.hold("*/raft/tmp-*")  # The shorter copy of the segment.
+        replacement = leader.append(7, 9, commit=9, term=3, entry_term=3)
+        leader.send(replacement)
+        probe.wait_held()
+        probe.crash_once("*/raft")
+        probe.release()
+        assert leader.voter.wait_exit() == -signal.SIGKILL
+
+        leader.meet()
+        leader.send(replacement)
+        wait_values(leader.voter, 9)
 
 
 def test_voter_whose_history_differs_stops_before_it_applies_more(leader):
