@@ -13,8 +13,12 @@ tm_rc admin_change(admin_client *admin, admin_call *call, int32_t *timeout_ms,
         if (timeout_ms != NULL)
             *timeout_ms = (int32_t)tm_max((admin->deadline_ms - admin_now_ms()) * 9 / 10, 1);
         if (admin_ask(admin, call, TM_NEVER, err) != TM_OK) {
-            if (call->state != ADMIN_CALL_UNREACHED) return tm_hint(err, unknown);
-            continue;
+            if (call->state == ADMIN_CALL_UNREACHED) continue;
+            /* Not every request can tell the broker when to give up. */
+            if (call->state == ADMIN_CALL_WAITING)
+                tm_fail(err, TM_IO, "%s, perhaps for want of a controller: see `tidemark status`",
+                        admin_call_failure(call, admin->arena));
+            return tm_hint(err, unknown);
         }
         *out = verdict_of(call->response);
         if (out->code == WIRE_REQUEST_TIMED_OUT) {

@@ -116,7 +116,7 @@ static const char *find_trouble(cli_receiver *receiver) {
     const char *trouble =
         admin_find_trouble(receiver->admin, receiver->topic_name, (int32_t)partition, 0);
     if (trouble == NULL && !receiver->has_assignment)
-        return "the group has assigned no partitions yet";
+        return "the group has assigned no partitions yet; if that lasts, see `tidemark status`";
     return trouble;
 }
 

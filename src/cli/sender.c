@@ -180,9 +180,12 @@ tm_rc cli_sender_verdict(cli_sender *sender, tm_error *err) {
     if (sender->cause == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) {
         const char *trouble = admin_find_trouble(sender->admin, sender->topic_name,
                                                  sender->cause_partition, sender->replicas_needed);
-        why = tm_arena_format(sender->admin->arena, "timed out%s%s", trouble != NULL ? ": " : "",
-                              trouble != NULL ? trouble : "")
-                  .data;
+        why =
+            tm_arena_format(sender->admin->arena, "timed out: %s",
+                            trouble != NULL
+                                ? trouble
+                                : "the topic looks sound, so see `tidemark status` and the quotas")
+                .data;
     }
     tm_fail(err, TM_IO, "%s %" PRId64 " was not acknowledged: %s", sender->unit,
             sender->first_failed, why);

@@ -126,6 +126,15 @@ def test_the_keyboard_reaches_a_partition_and_keeps_its_place(page, shared, topi
     page.wait_text(".watermark", "High watermark 1")
 
 
+def test_a_broker_that_is_silent_but_not_yet_fenced_is_no_health(page, new_trio):
+    cluster = new_trio()
+    page.open(cluster[1])
+    page.wait_text(".verdict", "Healthy")
+    cluster[3].freeze()
+    page.wait_text(".verdict", "Serving, but degraded. Broker 3 not answering.")
+    cluster.kill(3)
+
+
 def test_the_theme_follows_the_system_until_the_user_chooses(page, new_cluster):
     def is_dark():
         colour = page.run("return getComputedStyle(document.body).backgroundColor")

@@ -12,6 +12,7 @@ import { badge, card, table, tiles, verdict } from "./widgets.js";
 function health({ brokers: all, controller, offline, under_min_isr, under_replicated }) {
   const down = all.filter(({ state }) => state === "down").map(({ id }) => id);
   const full = all.filter(({ state }) => state === "disk-full").map(({ id }) => id);
+  const silent = all.filter((b) => b.state === "up" && !b.answered).map(({ id }) => id);
   const grave = [
     controller === null && "No controller: leaders serve on, but none can be replaced.",
     offline > 0 && `${count(offline, "partition")} with no leader.`,
@@ -19,6 +20,7 @@ function health({ brokers: all, controller, offline, under_min_isr, under_replic
   ].filter(Boolean);
   const mild = [
     down.length > 0 && `${capital(brokers(down))} down.`,
+    silent.length > 0 && `${capital(brokers(silent))} not answering.`,
     full.length > 0 && `No disk space on ${brokers(full)}.`,
     under_replicated > 0 && `${count(under_replicated, "partition")} short of a replica.`,
   ].filter(Boolean);

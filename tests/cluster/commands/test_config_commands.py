@@ -130,3 +130,10 @@ def test_a_topic_that_would_refuse_every_safe_write_is_warned_of(cli, topic):
     ):
         assert "only 3 replicas, so it refuses" in warnings(cli, *words, too_many, "--dry-run")
         assert warnings(cli, *words, "min.insync.replicas=3", "--dry-run") == ""
+
+
+def test_a_change_that_finds_no_controller_does_not_just_blame_the_broker(new_cluster):
+    cluster = new_cluster()
+    cluster.kill(2, 3)
+    cli, words = Commands(cluster), ("config", "set", "logger.level=info", "--timeout-ms=1000")
+    wait_for(lambda: "controller" in cli.failure(*words), "the controller to be named")
