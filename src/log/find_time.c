@@ -85,16 +85,34 @@ static tm_rc largest_below(log_segment *segment, int64_t end, int64_t *out, tm_e
     return log_segment_end_scan(segment, &scan);
 }
 
-tm_rc log_find_largest_time(log_partition *log, int64_t end, log_record_time *out, tm_error *err) {
-    int64_t bound = 0;
-    for (size_t i = log_find_segment(log, log->start_offset);
-         i < log->segments.count && log->segments.items[i]->base < end; i++) {
-        int64_t largest = -1;
-        TM_TRY(largest_below(log->segments.items[i], end, &largest, err));
-        bound = tm_max(bound, largest);
+/* The same for a segment that holds the log start, by the headers of the batches after it. */
+static tm_rc largest_between(log_segment *segment, int64_t start, int64_t end, int64_t *out,
+                             tm_error *err) {
+    log_scan scan;
+    TM_TRY(log_segment_seek(segment, log_before(start), &scan, err));
+    for (; scan.at.offset < end && log_scan_peek(&scan); log_scan_advance(&scan)) {
+        if (scan.batch.base_offset >= start) *out = tm_max(*out, scan.batch.max_timestamp);
     }
-    TM_TRY(log_find_time(log, bound, end, out, err));
+    return log_segment_end_scan(segment, &scan);
+}
+
+tm_rc log_find_largest_time(log_partition *log, int64_t end, log_record_time *out, tm_error *err) {
+    size_t first = log_find_segment(log, log->start_offset);
+    int64_t of_first = -1, of_others = 0;
+    for (size_t i = first; i < log->segments.count && log->segments.items[i]->base < end; i++) {
+        int64_t largest = -1;
+        TM_TRY(largest_below(log->segments.items[i], end, i == first ? &of_first : &largest, err));
+        of_others = tm_max(of_others, largest);
+    }
+    TM_TRY(log_find_time(log, tm_max(of_first, of_others), end, out, err));
     if (out->offset >= 0) return TM_OK;
-    /* The record that set the bound has been deleted. */
-    return run_search(log, (time_search){.end = end, .wants_largest = true}, out, err);
+
+    /* The record that set the bound has been deleted. A new one spares reading every batch. */
+    time_search search = {.end = end, .timestamp_min = of_others, .wants_largest = true};
+    TM_TRY(largest_between(log->segments.items[first], log->start_offset, end,
+                           &search.timestamp_min, err));
+    TM_TRY(run_search(log, search, out, err));
+    if (out->offset >= 0) return TM_OK;
+    search.timestamp_min = 0; /* That one was an emptied batch's, or lies beyond `end`. */
+    return run_search(log, search, out, err);
 }

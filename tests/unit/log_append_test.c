@@ -53,6 +53,24 @@ TEST(lookup_in_a_long_segment_reads_little) {
     log_rig_free(rig);
 }
 
+TEST(the_largest_time_is_found_without_reading_the_batches_after_a_deleted_one) {
+    enum { BATCHES = 6 };
+    log_rig *rig = log_rig_new(1);
+    rig_append(rig, (rig_batch){RIG_RECORDS({0, 0, 9000})});
+    for (int i = 1; i < BATCHES; i++) rig_append(rig, (rig_batch){RIG_RECORDS({i, i, 1000 + i})});
+    log_raise_start_offset(rig->log, 1);
+    log_slice second;
+    RIG_OK(rig, log_read(rig->log, (log_read_request){1, 2, 1, true}, &second, &rig->err));
+    tm_file_unref(second.region.file);
+    /* Reading this one's records would fail. */
+    rig_flip(rig, 0, ".log", second.region.position + (int64_t)second.region.size - 1);
+
+    log_record_time found;
+    RIG_OK(rig, log_find_largest_time(rig->log, BATCHES, &found, &rig->err));
+    assert_int_equal(found.offset, BATCHES - 1);
+    log_rig_free(rig);
+}
+
 TEST(a_segment_is_filled_exactly_and_named_by_its_first_offset) {
     log_rig *rig = log_rig_new(1);
     rig->config.segment_bytes = 3 * (int64_t)append_pairs(rig, 1);
@@ -255,6 +273,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_is_found_by_offset_and_by_time),
         cmocka_unit_test(lookup_in_a_long_segment_reads_little),
+        cmocka_unit_test(the_largest_time_is_found_without_reading_the_batches_after_a_deleted_one),
         cmocka_unit_test(a_segment_is_filled_exactly_and_named_by_its_first_offset),
         cmocka_unit_test(a_segment_ends_by_its_age_also_after_a_restart),
         cmocka_unit_test(a_segment_ends_when_an_index_is_full),
