@@ -14,6 +14,7 @@ from bench.testbed import PARTITIONS, Testbed
 from bench.usage import resident_bytes
 from harness.client import EARLIEST
 
+LINGER_MS = 5  # The default of both clients.
 PARTS, WINDOWS_IN_PART = 5, 8
 CLEANER_LAG_S = (
     5  # For a check on the leader, the news to a follower, and two turns of its cleaner.
@@ -71,7 +72,8 @@ def measure(bed: Testbed) -> Iterator[Sample]:
                 "file.delete.delay.ms": kept_ms,
             }
         )
-        producer = bed.producer(LIBRDKAFKA, pipelined(LIBRDKAFKA))
+        # With no linger at this rate librdkafka spins, and its own queue would be the latency.
+        producer = bed.producer(LIBRDKAFKA, {**pipelined(LIBRDKAFKA), "linger.ms": LINGER_MS})
         written = producer.prime(topic)
         nodes = bed.cluster.brokers
         for part in range(1, PARTS + 1):
