@@ -27,14 +27,12 @@ typedef struct {
     const char *path;
     int32_t node_id;
     /* The size of the ballast file, and the free space below which records are refused. At most a
-     * sixteenth of the volume is used. LOG_RESERVE_BYTES suits a server; 0 keeps no reserve. */
+     * sixteenth of the volume is used. 0 keeps no reserve. */
     int64_t reserve_bytes;
     /* How many more the broker has. A record of a stop with another number does not count, since
      * a directory that has gone took logs with it. */
     int32_t other_dirs;
 } log_dir_options;
-
-#define LOG_RESERVE_BYTES ((int64_t)32 << 20)
 
 /* Creates the directory if need be, locks it, and durably removes the record of the last stop.
  * Another node's directory, Kafka's, or one of a newer format is refused untouched. Blocks. */

@@ -41,8 +41,7 @@ bool log_is_index_suffix(const char *suffix) {
 }
 
 bool log_has_suffix(const char *name, const char *suffix) {
-    size_t size = strlen(name), suffix_size = strlen(suffix);
-    return size >= suffix_size && strcmp(name + size - suffix_size, suffix) == 0;
+    return tm_str_ends_with(tm_str_of(name), suffix);
 }
 
 static char *path_of(const log_folder *folder, const char *name) {

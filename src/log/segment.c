@@ -118,7 +118,8 @@ static bool jump(const log_segment *segment, log_scan *scan, log_index_entry ent
     return found;
 }
 
-bool log_segment_reindex(log_segment *segment) {
+/* Builds the indexes again, once. False, with no change, if the batches themselves are at fault. */
+static bool reindex(log_segment *segment) {
     if (segment->reindexed) return false;
     segment->reindexed = true;
     tm_error ignored;
@@ -153,7 +154,7 @@ tm_rc log_segment_scan_near(log_segment *segment, log_boundary limit, log_scan *
     log_index_entry bound = {limit.offset - 1, limit.position}, entry;
     while (log_index_floor(&segment->offsets, bound, &entry) && !jump(segment, out, entry)) {
         if (out->failed) return log_scan_end(out);
-        if (!log_segment_reindex(segment)) bound.offset = entry.offset - 1;
+        if (!reindex(segment)) bound.offset = entry.offset - 1;
     }
     return TM_OK;
 }
@@ -191,7 +192,7 @@ tm_rc log_segment_time_floor(log_segment *segment, log_index_entry limit, log_in
         bool right = false;
         TM_TRY(check_time_entry(segment, *out, &right, err));
         if (right) return TM_OK;
-        if (!log_segment_reindex(segment)) limit.offset = out->offset - 1;
+        if (!reindex(segment)) limit.offset = out->offset - 1;
     }
     *out = no_entry;
     return TM_OK;

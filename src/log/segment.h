@@ -46,8 +46,6 @@ TM_MUST_USE tm_rc log_segment_write_indexes(log_segment *segment, tm_error *err)
 /* Winds the segment back to the start of its last indexed batch within `file_bytes`, or to its
  * start if the indexes are wrong. The caller notes the batches from there on. */
 TM_MUST_USE tm_rc log_segment_rewind(log_segment *segment, int64_t file_bytes, tm_error *err);
-/* Builds the indexes again, once. False, with no change, if the batches themselves are at fault. */
-bool log_segment_reindex(log_segment *segment);
 
 /* Starts a scan at an indexed batch that ends within `limit.offset` and starts within
  * `limit.position`, or else at the first. The caller ends the scan, unless this fails. */
