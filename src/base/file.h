@@ -23,7 +23,8 @@ typedef struct {
      * these bytes, or those that exist, are in memory. A failure is left for the read to find. */
     bool (*is_cached)(tm_file *file, int64_t position);
     void (*load)(tm_file *file, int64_t position, size_t size);
-    void (*evict)(tm_file *file); /* Optional; see tm_file_retire. */
+    void (*evict)(tm_file *file);   /* Optional; see tm_file_retire. */
+    void (*trickle)(tm_file *file); /* Optional; see tm_file_trickle. */
 } tm_file_ops;
 
 struct tm_file {
@@ -43,6 +44,11 @@ static inline void tm_file_unref(tm_file *file) {
 static inline void tm_file_retire(tm_file *file) {
     if (file != NULL && file->ops->evict != NULL) file->ops->evict(file);
     tm_file_unref(file);
+}
+/* Hands unsynced bytes to the disk in steps, with rests, so that a sync has little left to write.
+ * It makes nothing durable, and a failure is left for that sync to report. Only for workers. */
+static inline void tm_file_trickle(tm_file *file) {
+    if (file->ops->trickle != NULL) file->ops->trickle(file);
 }
 /* Reads exactly `size` bytes, or fails. */
 TM_MUST_USE static inline tm_rc tm_file_read(tm_file *file, int64_t position, void *into,

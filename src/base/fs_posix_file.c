@@ -255,6 +255,13 @@ static tm_rc file_truncate(tm_file *base, int64_t size, tm_error *err) {
     return ok ? TM_OK : fail(file, "truncate", err);
 }
 
+static void note_lost_write(posix_file *file, int descriptor) {
+    file->sync_errno = errno;
+    /* The kernel now takes the unwritten pages for clean. Drop them, or the next start would read
+     * them back, sync nothing, and believe that they are on disk. */
+    (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 static tm_rc file_sync(tm_file *base, tm_error *err) {
     posix_file *file = (posix_file *)base;
     int descriptor = acquire(file);
@@ -263,12 +270,7 @@ static tm_rc file_sync(tm_file *base, tm_error *err) {
     pthread_mutex_lock(&file->mutex);
     uint64_t changes = file->changes;
     pthread_mutex_unlock(&file->mutex);
-    if (file->sync_errno == 0 && fdatasync(descriptor) != 0) {
-        file->sync_errno = errno;
-        /* The kernel now takes the unwritten pages for clean. Drop them, or the next start would
-         * read them back, sync nothing, and believe that they are on disk. */
-        (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-    }
+    if (file->sync_errno == 0 && fdatasync(descriptor) != 0) note_lost_write(file, descriptor);
     pthread_mutex_lock(&file->mutex);
     file->synced_changes = changes;
     drop_anchor(file);
@@ -329,6 +331,20 @@ static void file_evict(tm_file *base) {
     release(file, false);
 }
 
+/* Waiting for a step uses up the kernel's one report of a lost write, so it counts as a sync. */
+static void file_trickle(tm_file *base) {
+    posix_file *file = (posix_file *)base;
+    int descriptor = acquire(file);
+    if (descriptor < 0) return;
+    page_cache_trickle trickle = page_cache_trickle_new(descriptor);
+    while (file->sync_errno == 0 && page_cache_trickle_rest(&trickle)) {
+        pthread_mutex_lock(&file->sync_mutex);
+        if (!page_cache_trickle_step(&trickle)) note_lost_write(file, descriptor);
+        pthread_mutex_unlock(&file->sync_mutex);
+    }
+    release(file, false);
+}
+
 /* ---- Lifetime ---- */
 
 static void join_folder(posix_file *file) {
@@ -376,7 +392,7 @@ static void file_destroy(tm_file *base) {
 
 static const tm_file_ops file_ops = {file_read, file_write, file_truncate, file_sync,
                                      file_size, file_send,  file_destroy,  file_is_cached,
-                                     file_load, file_evict};
+                                     file_load, file_evict, file_trickle};
 
 tm_rc posix_files_open(posix_files *files, const char *path, tm_open_mode mode, tm_file **out,
                        tm_error *err) {

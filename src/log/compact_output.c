@@ -180,6 +180,7 @@ static tm_rc prepare_swap(const output *out, log_partition *log, tm_error *err) 
 static tm_rc install(output *out, tm_error *err) {
     log_visit *visit = &out->compactor->visit;
     int64_t base = out->segment->base;
+    tm_file_trickle(out->files[DATA]);
     for (int i = 0; i < FILE_COUNT; i++) {
         if (i != ABORTS || out->segment->aborts.written > 0)
             TM_TRY(tm_file_sync(out->files[i], err));

@@ -6,6 +6,8 @@
 #include "log/state.h"
 
 enum { SEPARATE_FLUSHES_MAX = 32, RECENT_KEPT = 8 };
+/* Past the second, writes are outrunning the disk, which then has no time to rest. */
+enum { TRICKLE_BYTES_MIN = 2 << 20, TRICKLE_BYTES_MAX = 192 << 20 };
 
 typedef TM_VEC(tm_file *) file_list;
 
@@ -13,7 +15,7 @@ struct log_flush {
     log_folder folder;
     uint64_t serial, cuts;
     meta_log_end end;
-    int64_t bytes_appended;
+    int64_t bytes_appended, unsynced_bytes;
     file_list segments, others;
     bool syncs_journal, syncs_start, syncs_names, syncs_creation;
     bool is_checkpoint;
@@ -108,7 +110,8 @@ static log_flush *new_flush(log_partition *log) {
                          .serial = ++log->flushes_begun,
                          .cuts = log->cuts,
                          .end = log_end(log),
-                         .bytes_appended = log->bytes_appended};
+                         .bytes_appended = log->bytes_appended,
+                         .unsynced_bytes = log->bytes_appended - log->bytes_checkpointed};
     return flush;
 }
 
@@ -169,6 +172,13 @@ static tm_rc sync_everything(log_flush *flush, tm_error *err) {
     tm_rc rc = tm_fs_sync_directory(folder->fs, parent, err);
     free(parent);
     return rc;
+}
+
+void log_flush_trickle(log_flush *flush) {
+    if (flush->rc != TM_OK || flush->unsynced_bytes < TRICKLE_BYTES_MIN ||
+        flush->unsynced_bytes > TRICKLE_BYTES_MAX)
+        return;
+    TM_EACH (file, flush->segments.items, flush->segments.count) tm_file_trickle(*file);
 }
 
 void log_flush_run(log_flush *flush) {
@@ -276,13 +286,6 @@ tm_rc log_flush_finish(log_partition *log, log_flush *flush, tm_error *err) {
     free(flush->err);
     free(flush);
     return rc;
-}
-
-tm_rc log_flush_now(log_partition *log, log_flush_kind kind, tm_error *err) {
-    log_flush *flush = log_flush_begin(log, kind);
-    if (flush == NULL) return TM_OK;
-    log_flush_run(flush);
-    return log_flush_finish(log, flush, err);
 }
 
 tm_rc log_sync_in_place(log_partition *log, tm_error *err) {

@@ -231,8 +231,8 @@ log_flush *log_flush_begin(log_partition *log, log_flush_kind kind); /* NULL if 
 void log_flush_run(log_flush *flush);                                /* Blocks. */
 /* The same for many at once, as at a clean stop: past a few dozen it syncs whole volumes. */
 void log_flush_run_all(log_flush *const *flushes, size_t count);
+/* Before a flush that nobody waits for: writes its batches in steps, with rests. Blocks. */
+void log_flush_trickle(log_flush *flush);
 /* Frees the flush, run or not, and moves log_durable_end. `log` is NULL if it has been closed.
  * A checkpoint that finds the disk full still syncs the data, and is no error. */
 TM_MUST_USE tm_rc log_flush_finish(log_partition *log, log_flush *flush, tm_error *err);
-/* All three steps. Blocks. */
-TM_MUST_USE tm_rc log_flush_now(log_partition *log, log_flush_kind kind, tm_error *err);

@@ -1,8 +1,8 @@
 #include "node/checkpoint.h"
 
-/* Syncing sooner would only repeat the kernel's own write-back, at the cost of producers' latency.
- */
-enum { FLUSH_ALL_INTERVAL_MS = 60 * 1000 };
+/* A busy log is synced sooner. That bounds what a start has to read, and the queue for the disk,
+ * in which the metadata log's syncs also stand. */
+enum { FLUSH_ALL_INTERVAL_MS = 60 * 1000, UNSYNCED_BYTES_MAX = 64 << 20 };
 
 typedef struct {
     TM_VEC(node_partition *) partitions;
@@ -28,8 +28,9 @@ struct node_checkpoint {
 static void begin_flushes(node *n, bool all, flush_set *set) {
     NODE_EACH_PARTITION (p, n) {
         partition_lock(p);
-        bool due = p->log != NULL &&
-                   (all || log_get_sizes(p->log).bytes_to_recover >= p->config.segment_bytes);
+        bool due =
+            p->log != NULL && (all || log_get_sizes(p->log).bytes_to_recover >=
+                                          tm_min(p->config.segment_bytes, UNSYNCED_BYTES_MAX));
         log_flush *flush = due ? log_flush_begin(p->log, LOG_FLUSH_CHECKPOINT) : NULL;
         partition_unlock(p);
         if (flush == NULL) continue;
@@ -101,6 +102,8 @@ static void report(node *n, const tm_error *err) {
 
 static void run_flushes(void *context) {
     node_checkpoint *checkpoint = context;
+    TM_EACH (flush, checkpoint->set.flushes.items, checkpoint->set.flushes.count)
+        log_flush_trickle(*flush);
     log_flush_run_all(checkpoint->set.flushes.items, checkpoint->set.flushes.count);
 }
 
@@ -150,15 +153,8 @@ static void start_writing(node_checkpoint *checkpoint, log_dir *const *dirs, siz
     tm_loop_offload(n->keeper_loop, &checkpoint->write_job);
 }
 
-void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, size_t dir_count) {
+static void start_flushing(node_checkpoint *checkpoint, bool changed, int64_t now_ms) {
     node *n = checkpoint->node;
-    int64_t now_ms = tm_loop_now_ms(n->keeper_loop);
-    if (now_ms < checkpoint->next_write_ms || checkpoint->writing) return;
-    checkpoint->next_write_ms = now_ms + n->config->replica_high_watermark_checkpoint_interval_ms;
-    bool changed = atomic_exchange(&n->checkpoint_wanted, false);
-    if (changed) start_writing(checkpoint, dirs, dir_count);
-
-    if (checkpoint->flushing) return;
     bool all = now_ms >= checkpoint->next_flush_all_ms;
     if (all) checkpoint->next_flush_all_ms = now_ms + FLUSH_ALL_INTERVAL_MS;
     if (all || n->config->producer_id_expiration_ms < FLUSH_ALL_INTERVAL_MS) expire_producers(n);
@@ -167,6 +163,19 @@ void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, 
     checkpoint->flush_job =
         (tm_job){.work = run_flushes, .done = flushes_done, .context = checkpoint};
     if (checkpoint->flushing) tm_loop_offload(n->keeper_loop, &checkpoint->flush_job);
+}
+
+void checkpoint_start_if_due(node_checkpoint *checkpoint, log_dir *const *dirs, size_t dir_count) {
+    node *n = checkpoint->node;
+    int64_t now_ms = tm_loop_now_ms(n->keeper_loop);
+    bool changed = n->checkpoint_wanted;
+    if (now_ms >= checkpoint->next_write_ms && !checkpoint->writing) {
+        checkpoint->next_write_ms =
+            now_ms + n->config->replica_high_watermark_checkpoint_interval_ms;
+        changed = atomic_exchange(&n->checkpoint_wanted, false);
+        if (changed) start_writing(checkpoint, dirs, dir_count);
+    }
+    if (!checkpoint->flushing) start_flushing(checkpoint, changed, now_ms);
 }
 
 bool checkpoint_is_running(const node_checkpoint *checkpoint) {

@@ -23,6 +23,7 @@ from harness.scenes import (
 from harness.sync_probe import SyncProbe
 
 BEFORE_ACK = {"log.flush.before.ack": True}
+MIB = 1 << 20
 SEGMENTS = "*/t-0/*.log"
 
 
@@ -58,6 +59,38 @@ def test_by_default_a_log_is_synced_at_a_clean_stop_and_not_for_each_write(probe
     assert not any(probe.sizes_synced(segment))
     cluster.stop()
     assert probe.is_synced(segment)
+
+
+def write_mebibytes(cluster, count):
+    batch = build_batch([bytes(MIB // 2)])
+    for _ in range(2 * count):
+        cluster.client.produce_batch("t", batch)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("refused", [False, True], ids=["in-steps", "steps-refused"])
+def test_a_busy_log_is_synced_long_before_its_segment_is_full(probed_single, refused):
+    cluster, probe = probed_single()
+    if refused:
+        probe.refuse_steps(SEGMENTS)
+    write_mebibytes(cluster, 64)
+    segment = first_segment(cluster, 1, "t")
+    wait_for(lambda: any(probe.sizes_synced(segment)), "a sync")
+    steps = probe.steps(segment)
+    synced = next(size for size in probe.sizes_synced(segment) if size > 0)
+    assert steps[:3] == ([0] if refused else [0, 2 * MIB, 4 * MIB])
+    assert max(steps) < synced and cluster[1].log().count("ERROR") == 0
+
+
+def test_write_that_is_lost_before_the_sync_ends_the_node_too(probed_single):
+    cluster, probe = probed_single({"segment.bytes": 4 * MIB})
+    probe.fail_step(SEGMENTS)
+    batch = build_batch([bytes(MIB // 2)])
+    with suppress(ConnectionError):
+        for _ in range(9):
+            cluster.client.try_produce(1, "t", batch)
+    assert cluster[1].wait_exit() == 1
+    assert "could not sync" in cluster[1].log() and "Input/output error" in cluster[1].log()
 
 
 @pytest.mark.threads

@@ -94,12 +94,16 @@ static int sync_and_record(int probe, long call, int descriptor, const char *pat
     return number;
 }
 
-static int probe_sync(long call, int descriptor) {
+static bool find_path(int descriptor, char path[static PATH_MAX]) {
     char link[64];
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return readlink(link, path, PATH_MAX - 1) >= 0;
+}
+
+static int probe_sync(long call, int descriptor) {
     char path[PATH_MAX] = {0};
     struct stat before;
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    bool is_known = readlink(link, path, sizeof path - 1) >= 0 && fstat(descriptor, &before) == 0;
+    bool is_known = find_path(descriptor, path) && fstat(descriptor, &before) == 0;
     int probe = is_known ? open_probe() : -1;
     if (probe < 0) return (int)syscall(call, descriptor);
 
@@ -128,6 +132,20 @@ int fdatasync(int descriptor) {
 
 int syncfs(int descriptor) {
     return probe_sync(SYS_syncfs, descriptor);
+}
+
+int sync_file_range(int descriptor, off64_t position, off64_t size, unsigned flags) {
+    char path[PATH_MAX] = {0};
+    int probe = find_path(descriptor, path) ? open_probe() : -1;
+    if (probe >= 0) {
+        int number = take_order(probe, "fail-step", path) ? EIO : 0;
+        if (is_ordered(probe, "refuse-steps", path)) number = ENOSYS;
+        record(probe, "steps", path, position);
+        close(probe);
+        errno = number;
+        if (number != 0) return -1;
+    }
+    return (int)syscall(SYS_sync_file_range, descriptor, position, size, flags);
 }
 
 int ftruncate(int descriptor, off_t size) {

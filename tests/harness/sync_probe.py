@@ -55,6 +55,17 @@ class SyncProbe:
             (self._directory / name).unlink(missing_ok=True)
         return failed
 
+    def steps(self, file: Path) -> list[int]:
+        """Where each write-out of a part of the file began."""
+        return [position for position, path in self._read("steps") if path == file]
+
+    def fail_step(self, pattern: str) -> None:
+        (self._directory / "fail-step").symlink_to(pattern)
+
+    def refuse_steps(self, pattern: str) -> None:
+        """As a sandbox that lacks the system call."""
+        (self._directory / "refuse-steps").symlink_to(pattern)
+
     def crash_once(self, pattern: str) -> None:
         (self._directory / "crash").symlink_to(pattern)
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "log/clean.h"
+#include "support/log_flush_now.h"
 #include "support/memory_fs.h"
 #include "support/rng.h"
 #include "support/test.h"

@@ -4,6 +4,7 @@
 
 #include "fuzz/engine/sample_batch.h"
 #include "log/formats.h"
+#include "support/log_flush_now.h"
 #include "wire/txn_marker.h"
 
 enum { NODE_ID = 1, BROKER_EPOCH = 5, QUARANTINES_MAX = 200, DAY_MS = 86400000 };
