@@ -206,14 +206,14 @@ static void on_created(server_request *request, tm_bytes encoded) {
     tm_error err;
     if (wire_decode(&wire_create_topics_response_type, CREATE_TOPICS_VERSION, encoded,
                     &request->arena, &response, &err) == TM_OK) {
+        size_t at = 0; /* The results are in the order of the wanted. */
         TM_EACH (result, response.topics, response.topics_count) {
             wire_error error = result->error_code;
             if (error == WIRE_NONE || error == WIRE_TOPIC_ALREADY_EXISTS ||
                 error == WIRE_REQUEST_TIMED_OUT || error == WIRE_NOT_CONTROLLER)
                 continue;
-            TM_EACH (wanted, state->topics, state->count) {
-                if (tm_str_equal(wanted->name, result->name)) wanted->refusal = error;
-            }
+            while (at < state->count && !tm_str_equal(state->topics[at].name, result->name)) at++;
+            if (at < state->count) state->topics[at].refusal = error;
         }
     }
     respond(request);
