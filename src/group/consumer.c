@@ -112,14 +112,27 @@ static group_assignment number_group(const group *g, const group_subscribed_topi
     return a;
 }
 
+static bool make_room(group *g, const group_subscribed_topics *topics) {
+    size_t count = 0;
+    TM_EACH (topic, topics->items, topics->count) count += (size_t)topic->partitions;
+    /* One assignment may pass the limit, so that a member which was let in gets its partitions. */
+    if (count > g->consumer.partition_count && !group_shard_has_room(g->shard, 0)) return false;
+    group_count_partitions(g, count);
+    return true;
+}
+
 void group_consumer_assign(group *g) {
     if (g->consumer.assignment_epoch >= g->epoch) return;
+    group_subscribed_topics topics = group_resolve_subscriptions(g);
+    if (!make_room(g, &topics)) {
+        TM_VEC_FREE(&topics);
+        return;
+    }
     tm_arena arena = {0};
     size_t count = 0;
     group_member **members = TM_ARENA_NEW(&arena, group_member *, group_size(g));
     GROUP_EACH_MEMBER(m, g->members) members[count++] = m;
     qsort(members, count, sizeof(group_member *), compare_members);
-    group_subscribed_topics topics = group_resolve_subscriptions(g);
     group_assignment a = number_group(g, &topics, members, &arena);
     if (group_consumer_assignor(g) == CONFIG_ASSIGNOR_RANGE) {
         group_assign_range(&a, &arena);

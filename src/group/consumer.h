@@ -7,7 +7,8 @@
 
 /* Starts a new epoch if `changed`, or if the subscribed topics have. */
 void group_consumer_refresh(group *g, bool changed);
-/* Computes the members' targets, if they are behind the group's epoch. */
+/* Computes the members' targets, if they are behind the group's epoch. While the shard is full, an
+ * assignment with more partitions than the last must wait. */
 void group_consumer_assign(group *g);
 /* Takes the member a step towards its target. `owned` is what it says that it has, or NULL if it
  * has not said. True if its assigned partitions changed. */

@@ -204,6 +204,7 @@ static void build_target(group_member *m, const wire_target_assignment_record *r
                              topic->partitions_count);
     }
     group_partitions_sort(&m->target);
+    group_count_partitions(m->group, m->group->consumer.partition_count + m->target.count);
 }
 
 static void build_consumer_part(group *g, const parsed_record *record) {

@@ -32,6 +32,8 @@ const char *group_upgrade_obstacle(const group *g) {
     if (group_size(g) > (size_t)g->shard->options.consumer_max_size) {
         return "it has more members than group.consumer.max.size";
     }
+    if (!group_shard_has_room(g->shard, 0))
+        return "its coordinator has reached group.shard.max.bytes";
     const char *obstacle = NULL;
     for (const group_member *m = g->members; obstacle == NULL && m != NULL; m = m->hh.next) {
         tm_arena arena = {0};
@@ -64,6 +66,7 @@ static void upgrade_member(group_member *m, tm_bytes embedded, int32_t generatio
     group_partitions assigned = group_partitions_by_name(
         shard, assignment.assigned_partitions, assignment.assigned_partitions_count, generation);
     TM_EACH (p, assigned.items, assigned.count) TM_VEC_PUSH(&m->target, *p);
+    group_count_partitions(m->group, m->group->consumer.partition_count + m->target.count);
     /* A cooperative member may not yet have let go of what its last assignment left out. */
     group_partitions owned = group_partitions_by_name(
         shard, subscription.owned_partitions, subscription.owned_partitions_count, generation);

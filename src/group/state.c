@@ -31,6 +31,13 @@ group *group_create(group_shard *shard, tm_str id) {
     return g;
 }
 
+void group_count_partitions(group *g, size_t count) {
+    /* Each is in a target, in a member's hands and in the table of owners. */
+    size_t each = 2 * sizeof(group_partition) + sizeof(group_tally) + GROUP_PARTITION_KEY_SIZE;
+    g->shard->state_bytes += (count - g->consumer.partition_count) * each;
+    g->consumer.partition_count = count;
+}
+
 void group_become(group *g, group_type type) {
     GROUP_EACH_MEMBER(m, g->classic.invited) group_member_uninvite(m);
     GROUP_EACH_MEMBER(m, g->members) {
@@ -44,6 +51,7 @@ void group_become(group *g, group_type type) {
     coord_text_free(&g->classic.protocol_type);
     coord_text_free(&g->classic.protocol);
     TM_ASSERT(g->consumer.owners == NULL && g->consumer.subscriptions == NULL);
+    group_count_partitions(g, 0);
     memset(&g->classic, 0, sizeof g->classic);
     memset(&g->consumer, 0, sizeof g->consumer);
     g->classic.phase_since_wall_ms = -1;

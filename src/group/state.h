@@ -95,6 +95,7 @@ struct group {
         uint64_t topics_version; /* The shard's, when the hash was last checked. */
         group_subscription *subscriptions;
         group_tally *owners;
+        size_t partition_count; /* Of the last assignment. They count in the shard's bytes. */
     } consumer;
 
     UT_hash_handle hh;
@@ -134,6 +135,7 @@ bool group_may_create(const group_shard *shard, tm_str id);
 bool group_consumer_has_place(const group *g);      /* For one more member. */
 group *group_create(group_shard *shard, tm_str id); /* Classic and empty. */
 void group_free(group *g);
+void group_count_partitions(group *g, size_t count); /* Of a consumer group's assignment. */
 void group_begin_epoch(group *g); /* After the largest, it starts again from the first. */
 /* Forgets all that belongs to the group's present protocol. Members and offsets stay. */
 void group_become(group *g, group_type type);

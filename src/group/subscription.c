@@ -78,10 +78,15 @@ bool group_subscribe(group_member *m, const tm_str *names, int32_t name_count, t
     return changed;
 }
 
+static size_t resolved_bytes(const group_subscription *s) {
+    return s->topics.count * sizeof *s->topics.items;
+}
+
 void group_unsubscribe(group_member *m) {
     group_subscription *s = m->subscription;
     m->subscription = NULL;
     if (s == NULL || --s->member_count > 0) return;
+    m->group->shard->state_bytes -= resolved_bytes(s);
     HASH_DEL(m->group->consumer.subscriptions, s);
     free_subscription(s);
 }
@@ -115,9 +120,10 @@ static void match_topic(void *argument, const group_topic *topic) {
     add_if_visible(s->shard, s->subscription, topic);
 }
 
-static void resolve(const group_shard *shard, group_subscription *s) {
+static void resolve(group_shard *shard, group_subscription *s) {
     if (s->topics_version == shard->topics_version) return;
     s->topics_version = shard->topics_version;
+    shard->state_bytes -= resolved_bytes(s);
     s->topics.count = 0;
     TM_EACH (name, s->names, s->name_count) {
         group_topic topic;
@@ -132,6 +138,7 @@ static void resolve(const group_shard *shard, group_subscription *s) {
         group_regex_free(regex);
     }
     sort_topics(&s->topics);
+    shard->state_bytes += resolved_bytes(s);
 }
 
 group_subscribed_topics group_resolve_subscriptions(group *g) {

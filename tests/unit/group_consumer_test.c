@@ -193,6 +193,39 @@ TEST(an_assignment_stored_at_the_earliest_time_is_old_enough_to_replace) {
     group_rig_free(r);
 }
 
+#define SMALL_SHARD AT_ONCE, "group.shard.max.bytes=200000"
+enum { WIDE = 5000 }; /* Partitions whose assignment alone overfills that shard. */
+
+TEST(assigned_partitions_count_towards_the_limit_even_after_a_reload) {
+    group_rig *r = RIG_NEW(SMALL_SHARD);
+    rig_add_topic(r, "wide", WIDE);
+    rig_consumer a = {"a", .regex = ".*"}, b = {"b"};
+    assert_int_equal(rig_beat(r, &a).error_code, WIRE_NONE);
+    assert_int_equal(a.given_count, WIDE + 4);
+    assert_int_equal(rig_beat(r, &b).error_code, WIRE_GROUP_MAX_SIZE_REACHED);
+    rig_reload(r, true);
+    assert_int_equal(rig_beat(r, &b).error_code, WIRE_GROUP_MAX_SIZE_REACHED);
+    rig_pass(r, CONSUMER_SESSION_MS);
+    obey(r, &b);
+    assert_int_equal(b.given, ALL);
+    group_rig_free(r);
+}
+
+TEST(a_full_shard_lets_an_assignment_shrink_but_not_grow) {
+    group_rig *r = RIG_NEW(SMALL_SHARD);
+    rig_add_topic(r, "wide", WIDE);
+    rig_consumer a = {"a", .regex = ".*"};
+    obey(r, &a);
+    rig_add_topic(r, "more", 3);
+    obey(r, &a);
+    assert_int_equal(a.given_count, WIDE + 4);
+    assert_string_equal(rig_state(r), "consumer Assigning");
+    rig_remove_topic(r, "wide");
+    obey(r, &a);
+    assert_int_equal(a.given_count, 4 + 3);
+    group_rig_free(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_member_that_will_not_let_go_is_removed_even_by_a_new_coordinator),
@@ -204,6 +237,8 @@ int main(void) {
         cmocka_unit_test(a_static_member_may_return_as_a_classic_one_without_a_rebalance),
         cmocka_unit_test(a_group_stored_at_the_largest_epoch_starts_again_from_the_first),
         cmocka_unit_test(an_assignment_stored_at_the_earliest_time_is_old_enough_to_replace),
+        cmocka_unit_test(assigned_partitions_count_towards_the_limit_even_after_a_reload),
+        cmocka_unit_test(a_full_shard_lets_an_assignment_shrink_but_not_grow),
         cmocka_unit_test(the_migration_policy_is_honoured),
         cmocka_unit_test(the_default_assignor_is_the_first_listed_and_unknown_ones_stop_the_node),
     };
