@@ -202,7 +202,7 @@ static void export_suites(SSL_CTX *context, net_tls_export *out) {
     for (int i = 0; i < sk_SSL_CIPHER_num(suites); i++) {
         const SSL_CIPHER *suite = sk_SSL_CIPHER_value(suites, i);
         bool is_1_2 = SSL_CIPHER_get_kx_nid(suite) != NID_kx_any;
-        if (is_1_2 && (out->versions & CONFIG_TLS_1_2) == 0) continue;
+        if ((out->versions & (is_1_2 ? CONFIG_TLS_1_2 : CONFIG_TLS_1_3)) == 0) continue;
         TM_VEC_PUSH(&out->suites, SSL_CIPHER_get_protocol_id(suite));
         if (is_1_2)
             tm_buf_format(&names, "%s%s", names.size > 0 ? ":" : "", SSL_CIPHER_get_name(suite));

@@ -45,6 +45,7 @@ tm_rc tls_generation_load(const config_tls *settings, net_tls_use use, tls_gener
     TM_TRY(tls_keystore_read(settings, &out->keys, err));
     TM_TRY(tls_truststore_read(settings, &out->trust, err));
     TM_ASSERT(out->keys.key != NULL || !use.accepts);
+    ERR_clear_error(); /* Of attempts that were made good, which would be named as a later cause. */
     SSL_CTX *context = out->context = SSL_CTX_new(TLS_method());
     if (context == NULL)
         return tm_fail(err, TM_IO, "could not set up TLS: %s", tls_library_error());
@@ -78,10 +79,13 @@ static tm_rc refuse(const X509 *certificate, int code, tm_error *err) {
 tm_rc tls_generation_check_dates(const tls_generation *generation, tm_error *err) {
     const X509 *certificate = tls_generation_certificate(generation);
     if (certificate == NULL) return TM_OK;
-    if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0)
-        return refuse(certificate, X509_V_ERR_CERT_HAS_EXPIRED, err);
-    if (X509_cmp_current_time(X509_get0_notBefore(certificate)) > 0)
-        return refuse(certificate, X509_V_ERR_CERT_NOT_YET_VALID, err);
+    /* Zero is for a date that cannot be read, which peers refuse too. */
+    int end = X509_cmp_current_time(X509_get0_notAfter(certificate));
+    int start = X509_cmp_current_time(X509_get0_notBefore(certificate));
+    if (end == 0) return refuse(certificate, X509_V_ERR_ERROR_IN_CERT_NOT_AFTER_FIELD, err);
+    if (start == 0) return refuse(certificate, X509_V_ERR_ERROR_IN_CERT_NOT_BEFORE_FIELD, err);
+    if (end < 0) return refuse(certificate, X509_V_ERR_CERT_HAS_EXPIRED, err);
+    if (start > 0) return refuse(certificate, X509_V_ERR_CERT_NOT_YET_VALID, err);
     return TM_OK;
 }
 

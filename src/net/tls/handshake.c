@@ -14,8 +14,9 @@ static void distrust(tls_session *session, const char *clause) {
     if (session->distrust == NULL) session->distrust = tm_strdup(clause);
 }
 
-static const char *clause_for(int reason, bool has_certificate) {
-    switch (reason) {
+static const char *clause_for(unsigned long error, bool has_certificate) {
+    if (ERR_GET_LIB(error) != ERR_LIB_SSL) return NULL; /* Other parts reuse the numbers. */
+    switch (ERR_GET_REASON(error)) {
     case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE:
         return "showed no certificate, which ssl.client.auth requires";
     case SSL_R_UNSUPPORTED_PROTOCOL:
@@ -42,8 +43,7 @@ static const char *clause_for(int reason, bool has_certificate) {
 }
 
 void tls_session_explain(tls_session *session) {
-    const char *clause =
-        clause_for(ERR_GET_REASON(ERR_peek_error()), SSL_get_certificate(session->ssl) != NULL);
+    const char *clause = clause_for(ERR_peek_error(), SSL_get_certificate(session->ssl) != NULL);
     const char *reason = tls_library_error();
     if (clause != NULL) distrust(session, clause);
     if (session->distrust == NULL) session->distrust = tm_format("failed at TLS: %s", reason);
@@ -82,6 +82,9 @@ static bool prepare_to_dial(tls_session *session, const config_tls *settings) {
     SSL_set_connect_state(ssl);
     SSL_set_verify(ssl, SSL_VERIFY_PEER, on_verified);
     bool is_address = config_host_family(session->host) != AF_UNSPEC;
+    /* A final dot is for the resolver. Neither SNI nor a certificate has one. */
+    if (tm_str_ends_with(tm_str_of(session->host), "."))
+        session->host[strlen(session->host) - 1] = '\0';
     if (!is_address && SSL_set_tlsext_host_name(ssl, session->host) != 1) return false;
     if (settings->identification == CONFIG_NAMES_IGNORED) return true;
     X509_VERIFY_PARAM *wanted = SSL_get0_param(ssl);

@@ -56,7 +56,14 @@ static int give_password(char *out, int size, int writing TM_UNUSED, void *conte
 static tm_rc read_key(BIO *block, const tls_store_access *access, tls_store *out, tm_error *err) {
     if (out->key_count++ > 0) return TM_OK;
     prompt p = {access->key_password != NULL ? access->key_password : access->password};
+    BIO_set_flags(block, BIO_FLAGS_NONCLEAR_RST); /* A reset then only rewinds. */
     out->key = PEM_read_bio_PrivateKey(block, NULL, give_password, &p);
+    OSSL_PROVIDER *legacy = NULL;
+    if (out->key == NULL && p.was_asked && tls_load_old_ciphers(&legacy)) {
+        (void)BIO_reset(block);
+        out->key = PEM_read_bio_PrivateKey(block, NULL, give_password, &p);
+        OSSL_PROVIDER_unload(legacy);
+    }
     if (out->key != NULL) return TM_OK;
     if (!p.was_asked) return tm_fail(err, TM_INVALID, "has a private key that is damaged");
     if (p.password == NULL)

@@ -1,6 +1,5 @@
 /* PKCS#12, read bag by bag, since Java lets a key have another password than its store. */
 #include <openssl/pkcs12.h>
-#include <openssl/provider.h>
 
 #include "net/tls/stores.h"
 
@@ -19,14 +18,20 @@ static tm_rc refuse_password(const reader *r) {
                    access->password_setting);
 }
 
+static PKCS8_PRIV_KEY_INFO *decrypt_key(const PKCS12_SAFEBAG *bag, const char *password) {
+    PKCS8_PRIV_KEY_INFO *info = PKCS12_decrypt_skey(bag, password, -1);
+    return info == NULL && password == NULL ? PKCS12_decrypt_skey(bag, "", -1) : info;
+}
+
 static tm_rc read_key(reader *r, const PKCS12_SAFEBAG *bag) {
     if (!r->access->wants_key || r->out->key_count++ > 0) return TM_OK;
     const char *own = r->access->key_password;
     PKCS8_PRIV_KEY_INFO *decrypted = NULL;
     const PKCS8_PRIV_KEY_INFO *info = PKCS12_SAFEBAG_get0_p8inf(bag);
     const char *password = own != NULL ? own : r->access->password;
-    if (info == NULL) info = decrypted = PKCS12_decrypt_skey(bag, password, -1);
-    if (info == NULL && password == NULL) info = decrypted = PKCS12_decrypt_skey(bag, "", -1);
+    if (info == NULL) info = decrypted = decrypt_key(bag, password);
+    if (info == NULL && tls_load_old_ciphers(&r->legacy))
+        info = decrypted = decrypt_key(bag, password);
     if (info == NULL) {
         return tm_fail(r->err, TM_INVALID, "has a key %s",
                        own != NULL ? "that ssl.key.password does not decrypt: the password is wrong"
@@ -52,9 +57,7 @@ static tm_rc read_bag(reader *r, const PKCS12_SAFEBAG *bag) {
 static STACK_OF(PKCS12_SAFEBAG) * open_safe(reader *r, PKCS7 *safe, const char *password) {
     if (!PKCS7_type_is_encrypted(safe)) return PKCS12_unpack_p7data(safe);
     STACK_OF(PKCS12_SAFEBAG) *bags = PKCS12_unpack_p7encdata(safe, password, -1);
-    if (bags != NULL || r->legacy != NULL) return bags;
-    /* Java 8 and OpenSSL 1.1 encrypt certificates with RC2. */
-    r->legacy = OSSL_PROVIDER_try_load(NULL, "legacy", 1);
+    if (bags != NULL || !tls_load_old_ciphers(&r->legacy)) return bags;
     return PKCS12_unpack_p7encdata(safe, password, -1);
 }
 

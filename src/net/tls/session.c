@@ -74,7 +74,7 @@ static size_t decrypt(tls_session *session, tm_bytes records, uint8_t *out, size
     for (size_t got; SSL_read_ex(session->ssl, out + size, room - size, &got) == 1;) size += got;
     int outcome = SSL_get_error(session->ssl, 0);
     if (outcome != SSL_ERROR_WANT_READ) session->state = TLS_ENDED;
-    if (outcome == SSL_ERROR_SSL) tls_session_explain(session);
+    if (outcome == SSL_ERROR_SSL || outcome == SSL_ERROR_SYSCALL) tls_session_explain(session);
     session->source = (tm_bytes){0};
     return size;
 }
@@ -153,7 +153,11 @@ static net_outbox_state send_more(tls_session *session, net_outbox *outbox, int 
     ERR_clear_error();
     bool is_encrypted = SSL_write_ex(session->ssl, plain, size, &written) == 1;
     session->window = NULL;
-    if (!is_encrypted) return NET_OUTBOX_PEER_GONE;
+    if (!is_encrypted) {
+        /* OpenSSL allows no more, not even a goodbye. */
+        session->state = session->outcome = TLS_ENDED;
+        return NET_OUTBOX_PEER_GONE;
+    }
     session->unsent_plain = size;
     return send_or_keep(session, socket, tm_buf_bytes(&window), *backlog > size, backlog);
 }

@@ -17,6 +17,13 @@ const char *tls_library_error(void) {
     return reason != NULL ? reason : "OpenSSL gives no reason";
 }
 
+bool tls_load_old_ciphers(OSSL_PROVIDER **legacy) {
+    if (*legacy != NULL) return false;
+    *legacy = OSSL_PROVIDER_try_load(NULL, "legacy", 1);
+    if (*legacy != NULL) ERR_clear_error();
+    return *legacy != NULL;
+}
+
 /* `content` has room for one byte past the limit, so that a key is never left behind by a move. */
 static tm_rc read_file(const char *path, uint8_t *content, size_t *size, tm_error *err) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -1,6 +1,7 @@
 /* Reads key stores and trust stores, from PEM or PKCS#12. */
 #pragma once
 
+#include <openssl/provider.h>
 #include <openssl/x509.h>
 
 #include "config/security.h"
@@ -31,6 +32,11 @@ TM_MUST_USE tm_rc tls_pem_read(tm_bytes content, const tls_store_access *access,
                                tm_error *err);
 TM_MUST_USE tm_rc tls_pkcs12_read(tm_bytes content, const tls_store_access *access, tls_store *out,
                                   tm_error *err);
+
+/* For a second try at what did not decrypt: Java 8 and OpenSSL 1 used RC2, RC4 and DES. Loads them
+ * into *legacy, for OSSL_PROVIDER_unload. False if it has them already, or the system lacks them.
+ */
+bool tls_load_old_ciphers(OSSL_PROVIDER **legacy);
 
 /* The first cause in OpenSSL's error queue, which it empties. */
 const char *tls_library_error(void);

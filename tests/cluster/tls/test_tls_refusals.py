@@ -1,6 +1,7 @@
 """Each side of a connection that cannot be secured says why."""
 
 import json
+import os
 import socket
 import ssl
 
@@ -87,6 +88,15 @@ def test_nodes_verify_each_others_names_unless_told_not_to(new_secured, issuer, 
     by_name = ("topic", "list", "-b", f"localhost:{cluster[1].port}")
     assert "and not for localhost" in Commands().failure(*by_name, *config_of(elsewhere))
     assert Commands().json(*by_name, *config_of(elsewhere, unverified))
+
+
+def test_a_host_name_with_a_final_dot_fits_its_certificate(secured, config_of, alice, tmp_path):
+    (hosts := tmp_path / "hosts").write_text("127.0.0.1 localhost.\n")
+    private = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    cli = Commands(prefix=[*private, "sh", "-c", 'mount -B "$0" /etc/hosts && exec "$@"', hosts])
+    if (tried := cli.run("version")).returncode != 0:
+        pytest.skip(f"could not make a mount namespace: {tried.stderr.decode()}")
+    assert cli.json("topic", "list", "-b", f"localhost.:{secured[1].port}", *config_of(alice))
 
 
 def test_versions_and_suites(new_secured, node_key, stranger, config_of):

@@ -1,5 +1,6 @@
 """Changed files are taken up without a restart, and bad ones are not."""
 
+import re
 import ssl
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -18,6 +19,15 @@ pytestmark = pytest.mark.threads
 def shown(port, context):
     with Connection("127.0.0.1", port, tls=context) as connection:
         return connection.socket.getpeercert()
+
+
+def with_no_end_date(credential):
+    """Its notAfter gets the month 99."""
+    leaf = credential.chain.read_text().partition(ssl.PEM_FOOTER)[0] + ssl.PEM_FOOTER
+    dates = re.compile(rb"(\x17\r\d{12}Z\x17\r\d\d)\d\d")
+    der = dates.sub(rb"\g<1>99", ssl.PEM_cert_to_DER_cert(leaf))
+    credential.keystore.write_text(credential.key.read_text() + ssl.DER_cert_to_PEM_cert(der))
+    return credential
 
 
 def test_a_new_certificate_and_authority_are_taken_up(new_secured, issuer, stranger, tmp_path):
@@ -82,6 +92,7 @@ def test_a_bad_file_leaves_the_old_certificate_in_force(new_secured, issuer, str
         "expired": (issuer.issue("kept-expired", "/CN=kept", days=-1), "expired at"),
         "renamed": (issuer.issue("kept-renamed"), "subject is CN=kept-renamed, but was CN=kept"),
         "moved": (issuer.issue("kept-moved", "/CN=kept", ["localhost"]), "longer for 127.0.0.1"),
+        "undated": (with_no_end_date(issuer.issue("kept-undated", "/CN=kept")), "notAfter"),
         "half": (None, "is cut short"),
     }
     cluster = new_secured(credential=good, start=False)

@@ -19,7 +19,12 @@ def files(tmp_path_factory, issuer, node_key, alice):
     locked = ("-in", node_key.key, "-passout", f"pass:{PASSWORD}")
     pkcs8 = openssl("pkcs8", "-topk8", *locked)
     rsa = issuer.issue("rsa", key_kind=RSA)
+    old_ciphers = ("-provider", "legacy", "-provider", "default")
+    weak = issuer.issue("weak", key_kind=("-newkey", "rsa:512"))
     contents = {
+        "rc4": openssl("pkcs8", "-topk8", "-v1", "PBE-SHA1-RC4-128", *old_ciphers, *locked) + chain,
+        "des": openssl("pkcs8", "-topk8", "-v1", "PBE-MD5-DES", *old_ciphers, *locked) + chain,
+        "weak": weak.keystore.read_text(),
         "pkcs8": pkcs8 + chain,
         "traditional": openssl("ec", "-aes128", *locked) + chain,
         "shuffled": issuer.certificate.read_text() + "Bag Attributes\n" + chain + key,
@@ -31,11 +36,13 @@ def files(tmp_path_factory, issuer, node_key, alice):
         "locked_key": pkcs8,
         "rsa": rsa.keystore.read_text(),
     }
-    paths = {name: directory / name for name in [*contents, "jks", "legacy", "trust"]}
+    paths = {name: directory / name for name in [*contents, "jks", "legacy", "rc2", "trust"]}
     for name, content in contents.items():
         paths[name].write_text(content)
     paths["jks"].write_bytes(JKS)
     node_key.pkcs12("old", "-legacy").rename(paths["legacy"])
+    only_the_key = ("-legacy", "-keypbe", "PBE-SHA1-RC2-128", "-certpbe", "NONE")
+    node_key.pkcs12("old", *only_the_key).rename(paths["rc2"])
     trust = ("-in", node_key.trusted, "-out", paths["trust"], "-passout", "pass:")
     openssl("pkcs12", "-export", "-nokeys", *trust)
     paths |= {"p12": node_key.pkcs12(PASSWORD), "pem": node_key.keystore, "key": node_key.key}
@@ -64,6 +71,9 @@ def test_every_kind_of_store_serves_its_listener(new_cluster, files, node_key, a
             "truststore.location": "{trust}",
         },
         "legacy": {"keystore.location": "{legacy}", "keystore.password": "old"},
+        "rc2": {"keystore.location": "{rc2}", "keystore.password": "old"},
+        "rc4": {"keystore.location": "{rc4}", "key.password": PASSWORD},
+        "des": {"keystore.location": "{des}", "key.password": PASSWORD},
         "inline": {
             "keystore.key": "{locked_key_text}",
             "key.password": PASSWORD,
@@ -121,6 +131,18 @@ def test_every_kind_of_store_serves_its_listener(new_cluster, files, node_key, a
         ({"keystore.type": "PKCS12"}, "is PEM, but ssl.keystore.type is PKCS12"),
         ({"truststore.location": "{key}"}, "holds no certificate"),
         ({"truststore.certificates": "{ca}"}, "and not a path"),
+        (
+            {
+                "keystore.location": "{weak}",
+                "truststore.location": "{legacy}",
+                "truststore.password": "old",
+            },
+            "key too small",
+        ),
+        (
+            {"cipher.suites": "TLS_RSA_WITH_AES_128_CBC_SHA,TLS_RSA_WITH_SEED_CBC_SHA"},
+            "TLS_RSA_WITH_SEED_CBC_SHA, which this OpenSSL lacks",
+        ),
         ({"cipher.suites": "AES128-SHA"}, '"AES128-SHA", which is not known'),
         ({"cipher.suites": "TLS_RSA_WITH_NULL_SHA256"}, "which is not safe"),
         (
