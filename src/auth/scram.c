@@ -95,6 +95,9 @@ tm_str auth_base64_encode(tm_bytes bytes, tm_arena *arena) {
 }
 
 bool auth_base64_decode(tm_str text, uint8_t *out, size_t capacity, size_t *size) {
+    TM_EACH (letter, text.data, text.size) {
+        if ((uint8_t)*letter > '~') return false; /* libsodium 1.0.18 reads these as "/". */
+    }
     return sodium_base642bin(out, capacity, text.data, text.size, NULL, size, NULL,
                              sodium_base64_VARIANT_ORIGINAL) == 0;
 }

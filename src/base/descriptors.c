@@ -18,6 +18,13 @@ static void grow_table(int size) {
     if (highest >= 0) close(highest);
 }
 
+void tm_descriptors_hold_standard(void) {
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++) {
+        if (fcntl(number, F_GETFD) < 0)
+            (void)open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 void tm_descriptors_plan(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);

@@ -12,6 +12,9 @@ typedef struct {
     int first_kept; /* No accepted socket or cached file stays at or above this number. */
 } tm_descriptor_shares;
 
+/* Fills the place of a closed standard stream, where it still fails. Otherwise the log could be
+ * written into a data file, and libuv would abort when it closes such a number. */
+void tm_descriptors_hold_standard(void);
 /* Raises the limit as far as is allowed, and shares it out. Before other threads start. */
 void tm_descriptors_plan(void);
 /* Without a plan, as in the commands and the simulator, nothing is scarce. */

@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <sodium/core.h>
 
+#include "base/descriptors.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/output.h"
@@ -31,6 +33,8 @@ static tm_rc run(cli_texts words, cli_args *args, tm_error *err) {
 }
 
 int main(int argc, const char **argv) {
+    tm_descriptors_hold_standard();
+    TM_ASSERT(sodium_init() >= 0);
     cli_args args = {0};
     tm_error err = {0};
     tm_rc rc = run((cli_texts){argv + 1, (size_t)argc - 1}, &args, &err);

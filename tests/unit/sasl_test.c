@@ -1,5 +1,7 @@
 #include "auth/sasl.h"
 
+#include <ctype.h>
+
 #include "base/memory.h"
 #include "config/server.h"
 #include "support/test.h"
@@ -144,6 +146,17 @@ TEST(a_node_that_could_not_log_in_does_not_start) {
             "node.id=1", "differs");
 }
 
+TEST(base64_takes_only_its_own_letters) {
+    uint8_t out[3];
+    size_t size = 0;
+    for (int letter = 0; letter <= UINT8_MAX; letter++) {
+        const char text[] = {'A', (char)letter, 'A', 'A'};
+        bool is_base64 = isalnum(letter) || letter == '+' || letter == '/';
+        assert_int_equal(auth_base64_decode((tm_str){text, sizeof text}, out, sizeof out, &size),
+                         is_base64);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_client_gives_the_values_of_rfc_7677_and_checks_the_server),
@@ -151,6 +164,7 @@ int main(void) {
         cmocka_unit_test(a_recorded_exchange_cannot_be_replayed),
         cmocka_unit_test(the_server_takes_only_well_formed_first_messages),
         cmocka_unit_test(jaas_is_read_as_java_reads_it),
+        cmocka_unit_test(base64_takes_only_its_own_letters),
         cmocka_unit_test(a_node_that_could_not_log_in_does_not_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness.commands import Commands
+
 PLAIN = "node.id=7\nlog.dirs=/data/é,/data/b\nauto.create.topics.enable=false\nnum.partitions=12\n"
 EXPECTED = dict(line.split("=") for line in PLAIN.splitlines())
 
@@ -27,6 +29,13 @@ def test_with_no_file_it_is_a_cluster_on_the_default_port_that_keeps_its_data(is
     assert "127.0.0.1:9092" in node.errors
     assert (tmp_path / "tidemark-data" / "t-0").is_dir()
     assert "127.0.0.1:9092 refused" in isolated.failure("topic", "list")
+
+
+def test_a_node_serves_and_stops_with_its_standard_streams_closed(isolated, tmp_path):
+    closing = [*isolated.prefix, "sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
+    with Commands(cwd=tmp_path, prefix=closing).start("serve") as node:
+        isolated.output("produce", "t", "--timeout-ms=60000", stdin=b"one\n")
+        assert node.interrupt() == 0
 
 
 @pytest.mark.parametrize(
