@@ -23,3 +23,4 @@ target_include_directories(tidemark_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
 
 add_executable(codec_driver EXCLUDE_FROM_ALL tests/codec/codec_driver.c tests/codec/values.c)
 target_link_libraries(codec_driver PRIVATE tidemark_core)
+target_include_directories(codec_driver PRIVATE tests)

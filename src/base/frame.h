@@ -26,6 +26,4 @@ typedef struct {
 
 void tm_frame_splice(tm_frame *frame, tm_region region); /* Takes a reference of its own. */
 size_t tm_frame_size(const tm_frame *frame);
-/* Appends the whole message to `out`. False if a file could not be read in full. */
-TM_MUST_USE bool tm_frame_flatten(const tm_frame *frame, tm_buf *out);
 void tm_frame_free(tm_frame *frame); /* Leaves it empty and usable. */

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <strings.h>
 
 #include "config/text.h"
 
@@ -31,6 +32,17 @@ bool config_host_is_loopback(const char *host) {
     if (parse_ipv6(host, &address)) return IN6_IS_ADDR_LOOPBACK(&address);
     return config_is_word(tm_str_of(host), "localhost") ||
            (config_host_family(host) == AF_INET && config_starts_with(tm_str_of(host), "127."));
+}
+
+/* Bound to the IPv6 wildcard, a listener takes IPv4 too. */
+static bool covers(const char *host, const char *other) {
+    if (strcasecmp(other, "localhost") == 0 && strcasecmp(host, other) != 0) other = "127.0.0.1";
+    if (strcmp(host, "0.0.0.0") == 0) return config_host_family(other) == AF_INET;
+    return config_host_is_wildcard(host) || strcasecmp(host, other) == 0;
+}
+
+bool config_hosts_overlap(const char *a, const char *b) {
+    return covers(a, b) || covers(b, a);
 }
 
 static const char *check_host(tm_str host, bool bracketed) {

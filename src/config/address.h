@@ -16,3 +16,5 @@ const char *config_address_format(tm_arena *arena, const char *host, uint16_t po
 int config_host_family(const char *host);
 bool config_host_is_wildcard(const char *host); /* Empty, 0.0.0.0 or ::. */
 bool config_host_is_loopback(const char *host);
+/* Whether one port surely cannot be bound on both. No name is looked up. */
+bool config_hosts_overlap(const char *a, const char *b);

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { CONFIG_VOTERS_MAX = 9 };
+
 typedef struct {
     const char *address; /* Numeric, as a link's peer spells it. */
     int32_t connections;

@@ -8,6 +8,19 @@ static tm_rc load_tls(config_loader *loader, config_security *security) {
     return config_check_tls(loader, "http.", true, security);
 }
 
+static tm_rc check_port_is_its_own(config_loader *loader) {
+    const config_server *config = loader->config;
+    if (config->http.port == 0 || config->http.is_default) return TM_OK;
+    TM_EACH (listener, config->listeners, config->listener_count) {
+        if (listener->port == config->http.port &&
+            config_hosts_overlap(listener->host, config->http.host)) {
+            return config_reject(loader, "http.listener", "has port %u, which listener %s has too",
+                                 listener->port, listener->name);
+        }
+    }
+    return TM_OK;
+}
+
 tm_rc config_load_http(config_loader *loader, bool has_file) {
     config_server *config = loader->config;
     if (config_given(loader, "http.login.required") == NULL)
@@ -33,6 +46,7 @@ tm_rc config_load_http(config_loader *loader, bool has_file) {
     }
     config->http.host = address.host;
     config->http.port = address.port;
+    TM_TRY(check_port_is_its_own(loader));
     if (is_secure) TM_TRY(load_tls(loader, &config->http.security));
     return config->http.needs_login ? config_load_http_users(loader) : TM_OK;
 }

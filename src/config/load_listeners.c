@@ -42,7 +42,8 @@ static bool ports_clash(const config_listener *listener, config_address address)
     int first = config_host_family(listener->host);
     int second = config_host_family(address.host);
     return address.port != 0 && listener->port == address.port &&
-           (first == second || first == AF_UNSPEC || second == AF_UNSPEC);
+           (first == second || first == AF_UNSPEC || second == AF_UNSPEC ||
+            config_hosts_overlap(listener->host, address.host));
 }
 
 static tm_rc add_listener(config_loader *loader, tm_str name, config_address address) {

@@ -132,21 +132,6 @@ static tm_rc check_membership(config_loader *loader) {
     return TM_OK;
 }
 
-static void warn_of_controller_settings(config_loader *loader) {
-    static const char *const names[] = {"auto.leader.rebalance.enable",
-                                        "controller.quorum.election.timeout.ms",
-                                        "delete.topic.enable",
-                                        "leader.imbalance.check.interval.seconds",
-                                        "max.partitions",
-                                        "metadata.log.dir",
-                                        "metadata.log.max.entries.between.snapshots",
-                                        "protocol.version.max"};
-    TM_EACH (name, names, TM_COUNT(names)) {
-        if (config_given(loader, *name) != NULL)
-            config_warn(loader, *name, "has no effect on this node: set it on the controllers");
-    }
-}
-
 tm_rc config_load_voters_and_roles(config_loader *loader) {
     config_server *config = loader->config;
     config->voters = loader->voters = TM_ARENA_NEW(loader->arena, config_voter, CONFIG_VOTERS_MAX);
@@ -166,7 +151,7 @@ tm_rc config_load_voters_and_roles(config_loader *loader) {
             "gives no ids, so process.roles must say whether this node is a controller");
     }
     TM_TRY(parse_roles(loader));
-    if (!config->is_controller) warn_of_controller_settings(loader);
+    config_warn_of_other_roles(loader);
     return check_membership(loader);
 }
 

@@ -36,6 +36,8 @@ TM_MUST_USE tm_rc config_load_limits(config_loader *loader);
 TM_MUST_USE tm_rc config_load_groups(config_loader *loader);
 TM_MUST_USE tm_rc config_load_http(config_loader *loader, bool has_file);
 
+/* Part of config_load_voters_and_roles. */
+void config_warn_of_other_roles(config_loader *loader);
 /* This node's entry among the voters, or NULL. */
 const config_voter *config_own_voter(const config_server *config);
 /* Parts of config_load_listeners. */

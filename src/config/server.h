@@ -10,8 +10,8 @@
 #include "config/topic.h"
 #include "config/transactions.h"
 
-enum { CONFIG_LISTENERS_MAX = 16, CONFIG_VOTERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
-enum { CONFIG_SEEDS_MAX = 9 };
+enum { CONFIG_LISTENERS_MAX = 16, CONFIG_LOG_DIRS_MAX = 64 };
+enum { CONFIG_SEEDS_MAX = CONFIG_VOTERS_MAX };
 
 enum { CONFIG_LOG_TEXT, CONFIG_LOG_JSON };
 

@@ -24,7 +24,7 @@ void controller_service_accept(controller_service *service, tm_link *link, tm_by
  * a later turn, when this node does not lead, or after 500 ms if nobody takes over. */
 void controller_service_step_aside(controller_service *service, tm_callback *done, void *context);
 
-/* Calls `changed` whenever quorum_leader, quorum_votes or the failure below may have changed. */
+/* Calls `changed` whenever the leader, quorum_votes or the failure below may have changed. */
 void controller_service_watch(controller_service *service, tm_callback *changed, void *context);
 
 /* NULL, or why a committed entry cannot be applied. The service has then stopped: end the process.

@@ -173,16 +173,16 @@ tm_rc http_server_open(const config_server *config, http_server **out, tm_error 
         tm_hint(err, "Choose another address in http.listener, or leave it empty for none.");
         return tm_wrap(err, "http.listener");
     }
-    char *address = net_address_join(config_host_is_wildcard(config->http.host) ? "localhost"
-                                                                                : config->http.host,
-                                     net_listener_port(listener));
+    tm_arena arena = {0};
+    const char *host = config_host_is_wildcard(config->http.host) ? "localhost" : config->http.host;
+    const char *address = config_address_format(&arena, host, net_listener_port(listener));
     *out = TM_NEW(http_server);
     (*out)->site.history = http_history_new(config->node_id);
     (*out)->seats = http_seats_new();
     (*out)->listener = listener;
     (*out)->url =
         tm_format("http%s://%s/", config_uses_tls(&config->http.security) ? "s" : "", address);
-    free(address);
+    tm_arena_free(&arena);
     return TM_OK;
 }
 

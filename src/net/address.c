@@ -3,8 +3,6 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
-#include "base/memory.h"
-
 int net_address_resolve(const char *host, uint16_t port, int flags, struct addrinfo **out) {
     char service[8];
     (void)snprintf(service, sizeof service, "%u", port);
@@ -37,9 +35,4 @@ const char *net_address_host(const struct sockaddr *address, char *out, size_t s
     }
     if (inet_ntop(family, bytes, out, (socklen_t)size) == NULL) (void)snprintf(out, size, "?");
     return out;
-}
-
-char *net_address_join(const char *host, uint16_t port) {
-    return strchr(host, ':') != NULL ? tm_format("[%s]:%u", host, port)
-                                     : tm_format("%s:%u", host, port);
 }

@@ -13,4 +13,3 @@ uint16_t net_address_port(const struct sockaddr *address);
 void net_address_set_port(struct sockaddr *address, uint16_t port);
 /* An IPv4 address that arrived on an IPv6 socket is written as IPv4. */
 const char *net_address_host(const struct sockaddr *address, char *out, size_t size);
-char *net_address_join(const char *host, uint16_t port); /* "host:port" or "[v6]:port"; owned. */

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "base/logger.h"
+#include "config/address.h"
 #include "net/address.h"
 #include "net/driver.h"
 #include "net/inbox.h"
@@ -349,7 +350,10 @@ static const tm_link_ops link_ops = {
 static net_link *link_new(net_loop *loop, const char *host, uint16_t port, net_tls *tls,
                           bool dialled) {
     net_link *link = TM_NEW(net_link);
-    link->base = (tm_link){.ops = &link_ops, .peer = net_address_join(host, port)};
+    tm_arena arena = {0};
+    link->base =
+        (tm_link){.ops = &link_ops, .peer = tm_strdup(config_address_format(&arena, host, port))};
+    tm_arena_free(&arena);
     link->loop = loop;
     link->socket = -1;
     link->dialled = dialled;

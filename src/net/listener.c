@@ -6,6 +6,7 @@
 #include "base/descriptors.h"
 #include "base/limit.h"
 #include "base/logger.h"
+#include "config/address.h"
 #include "net/address.h"
 #include "net/driver.h"
 
@@ -117,9 +118,10 @@ tm_rc net_listener_open(const char *host, uint16_t port, net_listener **out, tm_
     if (everywhere && rc != TM_OK && rc != TM_BUSY) rc = bind_host(listener, "0.0.0.0", err);
     if (rc != TM_OK) {
         net_listener_free(listener);
-        char *address = net_address_join(everywhere ? "*" : host, port);
-        tm_wrap(err, "could not listen on %s", address);
-        free(address);
+        tm_arena arena = {0};
+        tm_wrap(err, "could not listen on %s",
+                config_address_format(&arena, everywhere ? "*" : host, port));
+        tm_arena_free(&arena);
         return rc;
     }
     *out = listener;

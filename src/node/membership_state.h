@@ -38,7 +38,7 @@ struct membership {
     int64_t ticked_ms;
     int64_t running_ms; /* All but stands still while the process does. */
 
-    membership_voter voters[2 * CONFIG_VOTERS_MAX];
+    membership_voter voters[4 * CONFIG_VOTERS_MAX]; /* Also seeds, and those of stale lists. */
     int64_t voters_index, warned_voters_index;
     uint16_t own_controller_port;
     membership_voter *controller; /* The one with which there is a session, or NULL. */

@@ -10,7 +10,6 @@
 #include "base/logger.h"
 #include "http/server.h"
 #include "log/formats.h"
-#include "net/address.h"
 #include "net/listener.h"
 #include "process/keyring.h"
 #include "process/notify.h"
@@ -130,19 +129,19 @@ static void on_ready(void *context) {
     s->ready = true;
     on_image(s, node_image(server_core_node(s->core)));
     accept_clients(s);
+    tm_arena arena = {0};
     tm_buf addresses = {0};
     for (size_t i = 0; i < s->config->listener_count; i++) {
         const config_listener *listener = &s->config->listeners[i];
-        char *address = net_address_join(listener->advertised_host, listener->advertised_port != 0
-                                                                        ? listener->advertised_port
-                                                                        : s->ports[i]);
+        uint16_t port = listener->advertised_port != 0 ? listener->advertised_port : s->ports[i];
+        const char *address = config_address_format(&arena, listener->advertised_host, port);
         tm_buf_format(&addresses, "%s%s://%s", i > 0 ? "," : "", listener->name, address);
-        free(address);
     }
     TM_LOG_INFO("ready", TM_I64("node", s->config->node_id),
                 TM_STR("listeners", (const char *)addresses.data));
     if (!s->stopping) process_notify("READY=1\nSTATUS=Serving");
     tm_buf_free(&addresses);
+    tm_arena_free(&arena);
 }
 
 static void on_stopped(void *context) {

@@ -49,17 +49,13 @@ void quorum_report_failure(quorum_engine *engine) {
     engine->on_failure(engine->failure_context, &engine->failure);
 }
 
-static int32_t get_leader(quorum *q) {
-    return quorum_current_leader(engine_of(q));
-}
-
 static bool get_votes(quorum *q) {
     quorum_engine *engine = engine_of(q);
     return engine->running && !engine->stands_by && raft_role(&engine->raft) == RAFT_VOTER;
 }
 
 static void report_change(quorum_engine *engine, bool roster_changed) {
-    int32_t leader = get_leader(&engine->base);
+    int32_t leader = quorum_current_leader(engine);
     bool votes = get_votes(&engine->base);
     if (leader == engine->reported_leader && votes == engine->reported_votes && !roster_changed)
         return;
@@ -161,7 +157,6 @@ static tm_rc work_toward(quorum *q, quorum_change change, tm_error *obstacle) {
 
 static const quorum_ops ops = {.start = start,
                                .propose = propose,
-                               .leader = get_leader,
                                .votes = get_votes,
                                .cluster_id = get_cluster_id,
                                .step_aside = step_aside,
@@ -228,10 +223,7 @@ static tm_rc open_library(quorum_engine *engine, net_loop *loop, tm_error *err) 
 tm_rc quorum_engine_open(net_loop *loop, const quorum_engine_options *options, quorum_engine **out,
                          tm_error *err) {
     quorum_library_zero_allocations();
-    if (options->voter_count > QUORUM_VOTERS_MAX) {
-        return tm_fail(err, TM_LIMIT, "controller.quorum.voters lists %zu voters; the limit is %d",
-                       options->voter_count, QUORUM_VOTERS_MAX);
-    }
+    TM_ASSERT(options->voter_count <= QUORUM_VOTERS_MAX);
     quorum_engine *engine = TM_NEW(quorum_engine);
     engine->base.ops = &ops;
     engine->loop = net_loop_base(loop);

@@ -53,14 +53,13 @@ typedef struct {
     void (*on_lead)(void *context, const quorum_term *term); /* All earlier entries are applied. */
     void (*on_resign)(void *context);
     void (*on_outcome)(void *context, quorum_outcome outcome); /* Once for each proposal. */
-    /* quorum_leader, quorum_votes, quorum_stands_by or the roster changed. Optional. */
+    /* The leader, quorum_votes, quorum_stands_by or the roster changed. Optional. */
     void (*on_change)(void *context);
 } quorum_handler;
 
 typedef struct {
     void (*start)(quorum *q);
     void (*propose)(quorum *q, tm_bytes entry);
-    int32_t (*leader)(quorum *q);
     bool (*votes)(quorum *q);
     tm_uuid (*cluster_id)(quorum *q);
     void (*step_aside)(quorum *q);
@@ -90,10 +89,6 @@ static inline void quorum_start(quorum *q, const quorum_handler *handler, void *
  * on_outcome. An entry is applied to exactly the state that its proposer had, or not at all. */
 static inline void quorum_propose(quorum *q, tm_bytes entry) {
     q->ops->propose(q, entry);
-}
-/* Who this node believes to lead, or QUORUM_NO_NODE. A hint: a paused leader still names itself. */
-static inline int32_t quorum_leader(quorum *q) {
-    return q->ops->leader(q);
 }
 /* False until the cluster is founded, and on a wiped voter until it has caught up. */
 static inline bool quorum_votes(quorum *q) {

@@ -3,8 +3,9 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "config/limits.h"
 
-#define QUORUM_VOTERS_MAX 9
+#define QUORUM_VOTERS_MAX CONFIG_VOTERS_MAX
 enum { QUORUM_HOST_BYTES = 256 };
 
 typedef struct {

@@ -155,7 +155,6 @@ void wire_batch_reader_open(wire_batch_reader *reader, wire_scratch *scratch, tm
 TM_MUST_USE bool wire_batch_next(wire_batch_reader *reader, wire_record *out);
 /* Takes the first header off a record's `headers`. False when there are no more. */
 TM_MUST_USE bool wire_record_header_next(tm_bytes *headers, wire_record_header *out);
-void wire_record_header_append(tm_buf *headers, wire_record_header header);
 
 /* Writing a batch */
 

@@ -19,12 +19,6 @@ static void write_bytes(tm_buf *out, tm_bytes bytes) {
     tm_buf_append(out, bytes.data, bytes.size);
 }
 
-void wire_record_header_append(tm_buf *headers, wire_record_header header) {
-    wire_write_varint(headers, (int64_t)header.key.size);
-    tm_buf_append(headers, header.key.data, header.key.size);
-    write_bytes(headers, header.value);
-}
-
 void wire_batch_begin(wire_batch_builder *builder, tm_buf *out, int64_t base_offset,
                       wire_codec codec) {
     wire_batch batch = {.base_offset = base_offset,

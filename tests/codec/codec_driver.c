@@ -1,6 +1,7 @@
 /* Our codec as a process for CodecTest.java: one JSON question a line in, one answer a line out. */
 #include <stdio.h>
 
+#include "support/record_headers.h"
 #include "values.h"
 #include "wire/batch.h"
 #include "wire/catalog.h"
@@ -130,8 +131,8 @@ static void add_record(call *c, wire_batch_builder *builder, const json_t *json)
     for (size_t i = 0; i < json_array_size(given); i++) {
         tm_bytes key = bytes(c, json_array_get(given, i), "key");
         tm_bytes value = bytes(c, json_array_get(given, i), "value");
-        wire_record_header_append(&headers,
-                                  (wire_record_header){{(const char *)key.data, key.size}, value});
+        record_headers_append(&headers,
+                              (wire_record_header){{(const char *)key.data, key.size}, value});
     }
     wire_batch_add_at_offset(builder,
                              &(wire_record){.offset = number(json, "offset"),

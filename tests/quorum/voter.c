@@ -10,7 +10,7 @@
 
 #include "base/arena.h"
 #include "net/listener.h"
-#include "quorum/engine.h"
+#include "quorum/state.h"
 
 enum { FIRST_VOTER_ARGUMENT = 5, COMMAND_BYTES_MAX = 4096, ENTRY_HEADER_BYTES = 12 };
 
@@ -130,7 +130,7 @@ static void describe(const voter *self, tm_buf *out) {
                   "{\"leader\":%d,\"leading\":%d,\"votes\":%d,\"cluster_id\":\"%s\",\"hash\":%lu,"
                   "\"count\":%" PRId64 ",\"restores\":%" PRId64 ",\"leads\":%" PRId64
                   ",\"epoch\":%" PRId64 ",\"previous_leader\":%d,\"stands_by\":%d,\"voters\":[",
-                  quorum_leader(self->quorum), self->leading, quorum_votes(self->quorum),
+                  quorum_current_leader(self->engine), self->leading, quorum_votes(self->quorum),
                   tm_uuid_is_zero(cluster_id) ? "" : tm_uuid_format(cluster_id).text, self->hash,
                   self->count, self->restores, self->leads, self->term.epoch,
                   self->term.previous_leader, quorum_stands_by(self->quorum));

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "base/memory.h"
+#include "support/record_headers.h"
 #include "support/rng.h"
 #include "support/test.h"
 #include "wire/batch_layout.h"
@@ -19,7 +20,7 @@ static tm_buf build(wire_codec codec, int count, size_t value_size) {
     uint8_t *zeros = tm_alloc(value_size + 1, 1);
     tm_buf out = {0};
     tm_buf headers = {0};
-    wire_record_header_append(&headers, (wire_record_header){tm_str_of("name"), {zeros, 1}});
+    record_headers_append(&headers, (wire_record_header){tm_str_of("name"), {zeros, 1}});
     wire_batch_builder builder;
     wire_batch_begin(&builder, &out, 0, codec);
     for (int i = 0; i < count; i++) {

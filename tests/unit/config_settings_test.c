@@ -155,6 +155,38 @@ TEST(a_setting_with_no_effect_is_warned_of) {
     warned(GIVEN("x\033[2J=1"), "\"x\\x1b[2J\" is not a known setting");
 }
 
+TEST(a_controller_names_the_settings_of_brokers_in_one_warning) {
+    config_server *config =
+        load(GIVEN("process.roles=controller", "group.max.size=5", "num.network.threads=3",
+                   "num.io.threads=8", "num.partitions=2", "log.retention.hours=1"));
+    assert_int_equal(config->warning_count, 1);
+    assert_string_equal(config->warnings[0],
+                        "this node is only a controller, and ignores what "
+                        "brokers alone read: num.network.threads, group.max.size");
+    config_server_free(config);
+}
+
+#define NINE_VOTERS "controller.quorum.voters=1@a:1,2@a:2,3@a:3,4@a:4,5@a:5,6@a:6,7@a:7,8@a:8,9@a:9"
+
+TEST(what_could_never_start_is_refused_when_it_is_loaded) {
+    config_server_free(load(GIVEN(NINE_VOTERS, "node.id=20")));
+    refused(GIVEN(NINE_VOTERS ",10@a:10", "node.id=20"), "more than 9 voters");
+
+    config_server_free(load(GIVEN("listeners=PLAINTEXT://0.0.0.0:1,CONTROLLER://[::1]:1")));
+    refused(GIVEN("listeners=PLAINTEXT://127.0.0.1:1,CONTROLLER://[::]:1"), "port 1 to both");
+    config_server_free(load(GIVEN("http.listener=127.0.0.2:9092")));
+    refused(GIVEN("http.listener=127.0.0.1:9092"), "listener PLAINTEXT has too");
+    refused(GIVEN("http.listener=localhost:9092"), "listener PLAINTEXT has too");
+    refused(GIVEN("http.listener=0.0.0.0:9092"), "listener PLAINTEXT has too");
+    refused(GIVEN("http.listener=:9092"), "listener PLAINTEXT has too");
+
+    config_server_free(load(GIVEN("log.dirs=a,/a,.a,../a,a/b,ab")));
+    refused(GIVEN("log.dirs=a/b,./a//b/."), "twice");
+    char *deep = tm_format("metadata.log.dir=%0801d", 0);
+    refused(GIVEN(deep), "more than 800 bytes");
+    free(deep);
+}
+
 TEST(a_warning_never_shows_a_value) {
     config_server *config = load(GIVEN("ssl.key.pasword=hunter2", "my.secret=hunter2"));
     assert_int_equal(config->warning_count, 2);
@@ -265,6 +297,8 @@ int main(void) {
         cmocka_unit_test(a_value_in_another_format_is_never_guessed_at),
         cmocka_unit_test(every_number_takes_exactly_its_range_and_has_a_field_of_its_own),
         cmocka_unit_test(a_topic_refuses_what_it_would_not_honour),
+        cmocka_unit_test(a_controller_names_the_settings_of_brokers_in_one_warning),
+        cmocka_unit_test(what_could_never_start_is_refused_when_it_is_loaded),
         cmocka_unit_test(a_topic_takes_the_nodes_default_unless_it_overrides_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

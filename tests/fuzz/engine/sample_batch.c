@@ -1,6 +1,7 @@
 #include "fuzz/engine/sample_batch.h"
 
 #include "fuzz/engine/steps.h"
+#include "support/record_headers.h"
 
 void fuzz_sample_batch(fuzz_batch_plan plan, tm_buf *out) {
     wire_batch_builder builder;
@@ -14,7 +15,7 @@ void fuzz_sample_batch(fuzz_batch_plan plan, tm_buf *out) {
     tm_bytes a = fuzz_bytes(tm_str_of("a")), b = fuzz_bytes(tm_str_of("bb"));
     tm_bytes zeros = {tm_alloc(plan.zeros_bytes, 1), plan.zeros_bytes};
     tm_buf headers = {0};
-    wire_record_header_append(&headers, (wire_record_header){tm_str_of("h"), b});
+    record_headers_append(&headers, (wire_record_header){tm_str_of("h"), b});
     int64_t time_ms = FUZZ_WALL_MS + plan.delay_ms;
     const wire_record records[FUZZ_SAMPLE_RECORDS] = {
         {0, time_ms, a, zeros, 1, tm_buf_bytes(&headers)},

@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "base/file.h"
 #include "sim/world/machine.h"
 #include "wire/batch.h"
 
@@ -68,6 +69,7 @@ static void unmark_readable(sim_link *link) {
 }
 
 static void unmark_unsent(sim_link *link) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a head that is not alone has a next. */
     if (link->unsent_prev != NULL) DL_DELETE2(link->loop->unsent, link, unsent_prev, unsent_next);
     link->unsent_prev = NULL;
 }
@@ -161,6 +163,26 @@ static void end(sim_link *link, tm_link_end why) {
 
 /* ---- Sending ---- */
 
+static void append_bytes(const tm_frame *frame, size_t from, size_t end, tm_buf *out) {
+    if (end > from) tm_buf_append(out, frame->bytes.data + from, end - from);
+}
+
+/* False if a file could not be read in full. */
+static bool flatten(const tm_frame *frame, tm_buf *out) {
+    size_t done = 0;
+    TM_EACH (splice, frame->splices.items, frame->splices.count) {
+        const tm_region *region = &splice->region;
+        tm_error err;
+        append_bytes(frame, done, splice->at, out);
+        done = splice->at;
+        uint8_t *room = tm_buf_extend(out, region->size);
+        if (tm_file_read(region->file, region->position, room, region->size, &err) != TM_OK)
+            return false;
+    }
+    append_bytes(frame, done, frame->bytes.size, out);
+    return true;
+}
+
 static bool transmit(sim_link *link, tm_frame *frame) {
     packet p = {.kind = FRAME};
     link->base.backlog -= tm_frame_size(frame);
@@ -169,7 +191,7 @@ static bool transmit(sim_link *link, tm_frame *frame) {
         p.bytes = frame->bytes;
         frame->bytes = (tm_buf){0};
     } else {
-        whole = tm_frame_flatten(frame, &p.bytes);
+        whole = flatten(frame, &p.bytes);
     }
     tm_frame_free(frame);
     if (whole && link->peer != NULL) {

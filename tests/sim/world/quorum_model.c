@@ -287,10 +287,6 @@ static void propose(quorum *q, tm_bytes entry) {
     sim_at(&model.tick, tm_min(model.tick.due_ms, model.commit_us));
 }
 
-static int32_t leader(quorum *q) {
-    return ((voter *)q)->follows;
-}
-
 static bool votes(quorum *q) {
     return ((voter *)q)->disk.knows_cluster;
 }
@@ -309,7 +305,7 @@ static void suspect(quorum *q, int32_t id) {
 }
 
 quorum *sim_quorum_attach(int id, sim_loop *control) {
-    static const quorum_ops ops = {start, propose, leader, votes, cluster_id, step_aside, suspect};
+    static const quorum_ops ops = {start, propose, votes, cluster_id, step_aside, suspect};
     voter *v = &model.all[id];
     *v = (voter){
         .base = {&ops},
