@@ -32,7 +32,8 @@ tm_rc admin_report_topics(admin_client *admin, bool with_internal, json_t **out,
 
 static const char *status_of(const admin_partition *partition) {
     switch (partition->status) {
-    case ADMIN_PARTITION_SERVED: return partition->osr.count > 0 ? "under-replicated" : "ok";
+    case ADMIN_PARTITION_SERVED:
+        return partition->osr.count + partition->leaving.count > 0 ? "under-replicated" : "ok";
     case ADMIN_PARTITION_SILENT: return "leader-silent";
     case ADMIN_PARTITION_OFFLINE: return "offline";
     }
@@ -55,6 +56,7 @@ static json_t *diagnosis_json(replica_diagnosis diagnosis, tm_arena *arena) {
 }
 
 static json_t *partition_json(const admin_partition *partition, tm_arena *arena) {
+    const char *trouble = admin_partition_trouble(partition, arena);
     json_t *ends = json_object();
     json_t *out_of_sync = json_object();
     for (int32_t i = 0; i < partition->replicas.count; i++) {
@@ -80,7 +82,7 @@ static json_t *partition_json(const admin_partition *partition, tm_arena *arena)
         "out_of_sync", out_of_sync,
         "status", status_of(partition),
         "awaited_brokers", ids_json(partition->awaited),
-        "trouble", admin_partition_trouble(partition, arena));
+        "trouble", trouble != NULL ? trouble : admin_partition_leaving(partition, arena));
     /* clang-format on */
 }
 

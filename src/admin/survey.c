@@ -89,8 +89,12 @@ static bool leaders_have_settled(const admin_exchange *exchange) {
 
 static void take_leader_report(admin_partition *partition, const report *from, tm_arena *arena) {
     admin_ids in_sync = {TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
+    admin_ids *leaving = &partition->leaving;
+    *leaving = (admin_ids){TM_ARENA_NEW(arena, int32_t, from->replicas_count)};
     TM_EACH (replica, from->replicas, from->replicas_count) {
         if (replica->in_sync) in_sync.ids[in_sync.count++] = replica->broker;
+        if (replica->in_sync && replica->cause != REPLICA_NO_CAUSE)
+            leaving->ids[leaving->count++] = replica->broker;
         int32_t at = admin_ids_find(partition->replicas, replica->broker);
         if (at >= 0 && !replica->in_sync && replica->cause > 0 && replica->cause <= REPLICA_DOWN)
             partition->diagnoses[at] = (replica_diagnosis){
@@ -208,6 +212,16 @@ const char *admin_partition_trouble(const admin_partition *partition, tm_arena *
     TM_UNREACHABLE();
 }
 
+const char *admin_partition_leaving(const admin_partition *partition, tm_arena *arena) {
+    admin_ids leaving = partition->leaving;
+    if (leaving.count == 0) return NULL;
+    return tm_arena_format(arena,
+                           "partition %d waits for a controller to take broker%s %s out of its ISR",
+                           partition->index, admin_plural(leaving.count),
+                           admin_join_ids(arena, leaving.ids, leaving.count).data)
+        .data;
+}
+
 static const char *too_few_in_sync(const admin_partition *partition, int32_t needed,
                                    tm_arena *arena) {
     if (partition->isr.count >= needed) return NULL;
@@ -241,6 +255,7 @@ static const char *find_trouble(admin_client *admin, const char *topic, int32_t 
         if (partition >= 0 && each->index != partition) continue;
         const char *trouble = admin_partition_trouble(each, admin->arena);
         if (trouble == NULL) trouble = too_few_in_sync(each, needed, admin->arena);
+        if (trouble == NULL && needed > 0) trouble = admin_partition_leaving(each, admin->arena);
         if (trouble != NULL) return trouble;
         if (lag == NULL && needed > 0) lag = held_back(each, admin->arena);
     }

@@ -23,6 +23,7 @@ typedef struct {
     int32_t index, leader, leader_epoch;
     admin_partition_status status;
     admin_ids replicas, isr, osr;
+    admin_ids leaving; /* Of the ISR: those that the leader no longer counts. */
     admin_ids awaited; /* The brokers whose return would bring an offline partition back. */
     int64_t log_start_offset, high_watermark, last_stable_offset;
     int32_t open_transactions;    /* Or -1. */
@@ -47,6 +48,8 @@ TM_MUST_USE tm_rc admin_survey_partition(admin_client *admin, const char *name, 
 
 /* What keeps a partition from serving, as a sentence without its full stop, or NULL. */
 const char *admin_partition_trouble(const admin_partition *partition, tm_arena *arena);
+/* The same for replicas that have failed but are still in the ISR, as with no controller. */
+const char *admin_partition_leaving(const admin_partition *partition, tm_arena *arena);
 /* Looks afresh for why a topic does not serve: one partition, or any if that is negative. A
  * partition with fewer than `needed` replicas in sync counts. NULL if nothing is found. */
 const char *admin_find_trouble(const admin_client *admin, const char *topic, int32_t partition,

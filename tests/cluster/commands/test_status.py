@@ -3,7 +3,8 @@
 import json
 
 from harness import wait_for, wait_until_equal
-from harness.admin import Admin
+from harness.admin import BROKER, EVERY_BROKER, Admin
+from harness.batches import build_batch
 from harness.commands import Commands, table
 from harness.scenes import STEADY
 from harness.web import ANY_PORT, Web
@@ -105,3 +106,26 @@ def test_a_replica_that_is_being_added_is_no_fault(new_cluster):
     cli.output("config", "set", "-tt", "follower.replication.throttled.replicas=*")
     Admin(cluster.client).reassign("t", {0: [2]})
     wait_status(cli, 0, health="healthy", moving=1)
+
+
+def test_dead_followers_that_no_controller_can_remove_are_not_called_in_sync(new_trio):
+    cluster = new_trio()
+    cli = Commands(cluster)
+    cluster.client.produce("t", [b"x"])
+    Admin(cluster.client).configure(BROKER, EVERY_BROKER, {"replica.lag.time.max.ms": 500})
+    cluster.client.create_topic("later", assignment=[[1]])
+    cluster.client.produce("later", [b"x"])  # So broker 1 has the setting too.
+    for node in (101, 2, 3):
+        cluster[node].kill()
+    assert cluster.client.try_produce(1, "t", build_batch([b"y"]), acks=1).error_code == 0
+    waits = "partition 0 waits for a controller to take brokers 2,3 out of its ISR"
+
+    def described():
+        topic = json.loads(cli.run("topic", "describe", "t", "--json").stdout or "{}")
+        return [(p["status"], p["isr"], p["trouble"]) for p in topic.get("partitions", [])]
+
+    wait_until_equal(described, [("under-replicated", [1, 2, 3], waits)], "the partition")
+    wait_for(
+        lambda: waits in cli.run("produce", "t", "--timeout-ms", 2000, stdin=b"z").stderr.decode(),
+        "produce to name the cause",
+    )
