@@ -6,11 +6,11 @@
 
 #include "wire/compression.h"
 
-enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, XERIAL_BLOCK_BYTES = 32 * 1024 };
+enum { GZIP_MEMORY_LEVEL = 8, XERIAL_BLOCK_BYTES = 32 * 1024 };
 
 static void compress_gzip(tm_bytes input, tm_buf *out) {
     z_stream stream = {0};
-    int rc = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+    int rc = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WIRE_GZIP_WINDOW_BITS,
                           GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     TM_ASSERT(rc == Z_OK);
     stream.next_in = input.data;

@@ -11,6 +11,7 @@ enum { WIRE_WINDOW_BYTES = 1 << 20 };
  */
 #define WIRE_XERIAL_HEADER "\x82SNAPPY\0\0\0\0\1\0\0\0\1"
 enum { WIRE_XERIAL_MAGIC_BYTES = 8, WIRE_XERIAL_HEADER_BYTES = 16 };
+enum { WIRE_GZIP_WINDOW_BITS = 15 + 16 }; /* To zlib: the largest window, in gzip's framing. */
 
 /* Appends `input`, compressed with a codec other than none. */
 void wire_compress(wire_codec codec, tm_bytes input, tm_buf *out);

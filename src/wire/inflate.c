@@ -1,6 +1,7 @@
-#include <isa-l/igzip_lib.h>
+#define ZLIB_CONST
 #include <lz4frame.h>
 #include <snappy-c.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/memory.h"
@@ -16,7 +17,6 @@ enum {
     ZSTD_FLAG_NO_WINDOW = 0x20,
     ZSTD_AT_WINDOW = 5,
     ZSTD_WINDOW_128_MIB = (27 - 10) << 3, /* The most that clients' streams will hold. */
-    GZIP_BYTES_MIN = 18,
     LZ4_AT_FLAGS = 4,
     LZ4_FLAG_INDEPENDENT = 0x20,
     LZ4_FLAG_DICTIONARY = 0x01,
@@ -25,7 +25,7 @@ enum {
 static const char too_large[] = "the records are too large once decompressed";
 
 struct wire_scratch {
-    struct inflate_state *gzip;
+    z_stream *gzip;
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
     tm_buf buffer; /* The window is its tail. */
@@ -44,6 +44,7 @@ wire_scratch *wire_scratch_new(void) {
 
 void wire_scratch_free(wire_scratch *scratch) {
     if (scratch == NULL) return;
+    if (scratch->gzip != NULL) inflateEnd(scratch->gzip);
     free(scratch->gzip);
     LZ4F_freeDecompressionContext(scratch->lz4);
     ZSTD_freeDCtx(scratch->zstd);
@@ -62,47 +63,22 @@ static bool starts_with(const wire_reader *in, const void *magic, size_t size) {
 /* Each step function adds to the buffer, or ends or fails the stream, or at least consumes input.
  */
 
-static bool start_gzip_member(wire_scratch *s) {
-    struct isal_gzip_header header;
-    if (s->gzip == NULL) s->gzip = TM_NEW(struct inflate_state);
-    isal_inflate_init(s->gzip);
-    isal_gzip_header_init(&header);
-    s->gzip->next_in = (uint8_t *)s->in.at;
-    s->gzip->avail_in = (uint32_t)wire_left(&s->in);
-    s->gzip->next_out = s->buffer.data + s->buffer.size;
-    s->gzip->avail_out = (uint32_t)room_in(&s->buffer);
-    if (isal_read_gzip_header(s->gzip, &header) != ISAL_DECOMP_OK) return false;
-    s->gzip->crc_flag = ISAL_GZIP_NO_HDR_VER;
-    return true;
-}
-
-/* In one call, which spares ISA-L its copies, if the size in the trailer fits the window. */
-static bool inflate_gzip_whole(wire_scratch *s) {
-    uint32_t size = 0;
-    if (wire_left(&s->in) < GZIP_BYTES_MIN) return false;
-    memcpy(&size, s->in.end - sizeof size, sizeof size);
-    if (le32toh(size) > room_in(&s->buffer) || !start_gzip_member(s)) return false;
-    if (isal_inflate_stateless(s->gzip) != ISAL_DECOMP_OK || s->gzip->avail_in > 0) return false;
-    s->buffer.size = (size_t)(s->gzip->next_out - s->buffer.data);
-    return true;
-}
-
+/* ISA-L is quicker, but takes Huffman tables that zlib, and so most consumers, refuse. */
 static void step_gzip(wire_scratch *s) {
-    static const char damaged[] = "the gzip data is damaged";
-    if (!s->started && inflate_gzip_whole(s)) {
-        s->ended = true;
-        return;
+    if (s->gzip == NULL) {
+        s->gzip = TM_NEW(z_stream);
+        int rc = inflateInit2(s->gzip, WIRE_GZIP_WINDOW_BITS);
+        TM_ASSERT(rc == Z_OK);
     }
-    if (!s->in_frame && !start_gzip_member(s)) {
-        wire_reader_fail(&s->in, damaged);
-        return;
-    }
+    if (!s->in_frame) inflateReset(s->gzip);
+    s->gzip->next_in = s->in.at;
+    s->gzip->avail_in = (uInt)wire_left(&s->in);
     s->gzip->next_out = s->buffer.data + s->buffer.size;
-    s->gzip->avail_out = (uint32_t)room_in(&s->buffer);
-    int rc = isal_inflate(s->gzip);
-    s->in_frame = s->gzip->block_state != ISAL_BLOCK_FINISH;
-    if (rc != ISAL_DECOMP_OK || (s->in_frame && s->gzip->avail_out > 0)) {
-        wire_reader_fail(&s->in, damaged);
+    s->gzip->avail_out = (uInt)room_in(&s->buffer);
+    int rc = inflate(s->gzip, Z_NO_FLUSH);
+    s->in_frame = rc != Z_STREAM_END;
+    if (s->in_frame && (rc != Z_OK || s->gzip->avail_out > 0)) {
+        wire_reader_fail(&s->in, "the gzip data is damaged");
         return;
     }
     s->buffer.size = (size_t)(s->gzip->next_out - s->buffer.data);

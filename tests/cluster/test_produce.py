@@ -107,10 +107,18 @@ def test_bad_batch_gets_kafkas_error_and_writes_nothing(client, topic, case):
     assert_refused(client, topic, *BAD_BATCHES[case])
 
 
+def gzip_with_unused_codes(data):
+    """An empty block whose only code has two bits, which zlib refuses, and then a stored block."""
+    blocks = bytes.fromhex("0480810800000080fcad8f00") + struct.pack("<Hh", len(data), ~len(data))
+    sound = compress("gzip", data)
+    return sound[:10] + blocks + data + sound[-8:]
+
+
 # Kafka answers these with UNKNOWN_SERVER_ERROR, or repairs them.
 UNREADABLE = {
     **{f"{c}-garbage": build_batch([b"x"], codec=c, body=b"not compressed") for c in CODECS[1:]},
     **{f"{c}-cut": build_batch([b"x"], codec=c, body=compress(c, ONE)[:-5]) for c in CODECS[1:]},
+    "gzip-unused-codes": build_batch([b"value"], codec="gzip", body=gzip_with_unused_codes(ONE)),
     "unknown-codec": build_batch([b"x"], flags=7),
     "offsets-out-of-order": build_batch([Record(b"x", offset=1), Record(b"y", offset=0)]),
     "null": None,
