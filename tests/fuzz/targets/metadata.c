@@ -1,9 +1,10 @@
-/* Entries and snapshots of the metadata log; and the codec alone, on every message that has a
- * schema. */
+/* Entries and snapshots of the metadata log, and a voter's files; and the codec alone, on every
+ * message that has a schema. */
 #include "config/server.h"
 #include "fuzz/cluster/scripts.h"
 #include "fuzz/engine/message.h"
 #include "fuzz/engine/target.h"
+#include "fuzz/targets/voter_files.h"
 #include "meta/diff.h"
 #include "meta/edit.h"
 #include "meta/record.h"
@@ -12,6 +13,7 @@
 enum {
     RECORD,  /* Unless its argument is odd, it is made to follow the image so far. */
     MESSAGE, /* Its argument is its place in the catalog. */
+    VOTER_FILE,
     KIND_COUNT,
 };
 
@@ -116,11 +118,12 @@ static void run(const fuzz_step *steps, size_t count) {
     TM_EACH (step, steps, count) {
         if (step->kind == RECORD) {
             apply(&image, *step);
-        } else {
+        } else if (step->kind == MESSAGE) {
             check_codec(type_at(step->argument), step->payload);
         }
     }
     meta_image_unref(image);
+    voter_files_run(steps, count, VOTER_FILE);
 }
 
 static struct { tm_buf entries, snapshot; } recorded;
@@ -132,6 +135,7 @@ static void record_entry(tm_bytes entry, const meta_image *image) {
 }
 
 static void seed(fuzz_seeds *out) {
+    voter_files_seed(out, VOTER_FILE);
     for (size_t i = 0; i < script_count(); i++) {
         tm_buf input = {0};
         script_record(i, (cluster_options){.on_entry = record_entry}, &input);
@@ -152,6 +156,7 @@ static void seed(fuzz_seeds *out) {
 
 static fuzz_shape shape(fuzz_step step) {
     if (step.kind == RECORD) return (fuzz_shape){.type = &wire_meta_record_type};
+    if (step.kind == VOTER_FILE) return (fuzz_shape){0};
     /* An odd size now and then lets plain changes of bytes reach the decoder's refusals. */
     return (fuzz_shape){.type = step.payload.size % 2 == 0 ? type_at(step.argument) : NULL};
 }
