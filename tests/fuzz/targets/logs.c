@@ -4,6 +4,7 @@
 
 #include "fuzz/engine/sample_batch.h"
 #include "log/formats.h"
+#include "log/state.h"
 #include "support/log_flush_now.h"
 #include "wire/txn_marker.h"
 
@@ -185,20 +186,38 @@ static void perform(store *s, fuzz_step step) {
     }
 }
 
+/* Below the log start, where no reader goes, a start still checks the last batch, and it cannot
+ * step over a broken header. */
+static bool may_hide_damage(store *s) {
+    int64_t start = log_copy_start(s->log);
+    bool may_hide = start == log_end(s->log).offset;
+    TM_EACH (each, s->log->segments.items, s->log->segments.count) {
+        log_segment *segment = *each;
+        if (segment->base >= start || segment->size == 0) continue;
+        OK(s, log_segment_open_file(segment, &s->err));
+        log_scan scan = log_scan_new(segment->file, segment->size, (log_boundary){segment->base},
+                                     segment->layout->has_gaps, &s->err);
+        while (scan.at.offset < start && log_scan_peek(&scan)) log_scan_advance(&scan);
+        /* A header may also be sound in itself, and not lead to the first batch that is read. */
+        if (scan.problem == NULL) (void)log_scan_peek(&scan);
+        may_hide |= scan.problem != NULL;
+        OK(s, log_scan_end(&scan));
+    }
+    return may_hide;
+}
+
 static void use(store *s, const fuzz_step *steps, size_t count) {
     search(s);
     /* Otherwise the work meets damage that no reader has found yet. */
     if (count % 2 == 0) read_whole(s);
     TM_EACH (step, steps, count) perform(s, *step);
     summary before = read_whole(s);
-    bool has_records = log_copy_start(s->log) < before.end.offset;
+    bool may_differ = may_hide_damage(s);
     stop_cleanly(s);
     FUZZ_REQUIRE(open_store(s));
     summary after = read_whole(s);
-    /* A start checks the last batch even below the log start, where no reader could. */
-    bool found_damage = !has_records && log_is_damaged(s->log);
-    FUZZ_REQUIRE(meta_log_end_compare(before.end, after.end) == 0 || found_damage);
-    FUZZ_REQUIRE(before.crc == after.crc);
+    bool is_same = meta_log_end_compare(before.end, after.end) == 0 && before.crc == after.crc;
+    FUZZ_REQUIRE(is_same || (may_differ && log_is_damaged(s->log)));
     search(s);
 }
 
