@@ -49,7 +49,7 @@ static const char *check_host(tm_str host, bool bracketed) {
     if (host.size > HOST_BYTES_MAX) return "has a host name that is too long";
     for (size_t i = 0; i < host.size; i++) {
         char letter = host.data[i];
-        if (!isalnum((unsigned char)letter) && strchr(".-_:%", letter) == NULL)
+        if (letter == '\0' || (!isalnum((unsigned char)letter) && strchr(".-_:%", letter) == NULL))
             return "has a character that no host name has";
     }
     int family = config_host_family(host.data);

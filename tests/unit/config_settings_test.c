@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "config/address.h"
 #include "config/server.h"
 #include "config/text.h"
 #include "support/test.h"
@@ -77,6 +78,15 @@ TEST(a_node_that_is_not_among_the_voters_is_a_broker) {
     assert_false(config->is_controller);
     assert_null(config->controller_listener);
     config_server_free(config);
+}
+
+TEST(a_host_with_a_nul_is_refused_and_not_cut_short) {
+    tm_arena arena = {0};
+    config_address address;
+    const char *fault = config_address_parse((tm_str){"a\0b:1", 5}, &arena, &address);
+    assert_non_null(fault);
+    assert_string_equal(fault, "has a character that no host name has");
+    tm_arena_free(&arena);
 }
 
 TEST(a_bad_address_is_named_with_its_fault) {
@@ -287,6 +297,7 @@ int main(void) {
         cmocka_unit_test(with_no_settings_a_node_is_a_cluster_of_its_own),
         cmocka_unit_test(listeners_take_names_ipv6_and_other_advertised_addresses),
         cmocka_unit_test(a_node_that_is_not_among_the_voters_is_a_broker),
+        cmocka_unit_test(a_host_with_a_nul_is_refused_and_not_cut_short),
         cmocka_unit_test(a_bad_address_is_named_with_its_fault),
         cmocka_unit_test(settings_that_contradict_each_other_are_refused),
         cmocka_unit_test(tls_settings_that_cannot_be_honoured_stop_the_node),
