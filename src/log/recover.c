@@ -80,24 +80,18 @@ static bool is_deleted(const recovery *work, const wire_batch *batch) {
     return end <= work->log->start_offset && end < synced_end(work);
 }
 
-static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, tm_error *err) {
+/* Reads on from the last indexed batch. If that very batch is bad, its entry is dropped, and a gap
+ * before it leaves unknown where the sound batches end. */
+static tm_rc read_from_index(recovery *work, log_segment *segment, bool is_synced,
+                             bool *end_is_known, tm_error *err) {
     log_partition *log = work->log;
     int64_t file_bytes = size_of(work, segment->base, LOG_DATA_SUFFIX);
-    segment->written_ms = work->options->now_ms;
-    adopt_index(work, &segment->offsets, is_synced);
-    adopt_index(work, &segment->times, is_synced);
-    adopt_index(work, &segment->aborts, true); /* Rebuilding the producer state cuts it. */
-    segment->aborts_unchecked = segment->aborts.exists;
-    segment->aborts_lost = !segment->aborts.exists && !segment->offsets.exists;
-    if (file_bytes <= 0) {
-        log_index_clear(&segment->offsets);
-        log_index_clear(&segment->times);
-        return TM_OK;
-    }
     TM_TRY(log_segment_rewind(segment, file_bytes, err));
     log_scan scan =
         log_scan_new(segment->file, file_bytes, (log_boundary){segment->end, segment->size},
                      log->layout.has_gaps, err);
+    int64_t resumed_at = segment->size;
+    work->lacks_marker = false;
     tm_bytes bytes;
     while (log_scan_peek(&scan) &&
            (is_deleted(work, &scan.batch) ||
@@ -110,12 +104,32 @@ static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, 
         log_scan_advance(&scan);
     }
     work->problem = scan.problem;
+    *end_is_known = scan.problem == NULL || !log->layout.has_gaps || resumed_at == 0 ||
+                    segment->size > resumed_at;
     if (scan.problem != NULL) {
         work->tail = log_examine_tail(&scan);
         log_index_cut(&segment->offsets, segment->end);
         log_index_cut(&segment->times, segment->end);
     }
     return log_scan_end(&scan);
+}
+
+static tm_rc load_segment(recovery *work, log_segment *segment, bool is_synced, tm_error *err) {
+    int64_t file_bytes = size_of(work, segment->base, LOG_DATA_SUFFIX);
+    segment->written_ms = work->options->now_ms;
+    adopt_index(work, &segment->offsets, is_synced);
+    adopt_index(work, &segment->times, is_synced);
+    adopt_index(work, &segment->aborts, true); /* Rebuilding the producer state cuts it. */
+    segment->aborts_unchecked = segment->aborts.exists;
+    segment->aborts_lost = !segment->aborts.exists && !segment->offsets.exists;
+    if (file_bytes <= 0) {
+        log_index_clear(&segment->offsets);
+        log_index_clear(&segment->times);
+        return TM_OK;
+    }
+    for (bool end_is_known = false; !end_is_known;)
+        TM_TRY(read_from_index(work, segment, is_synced, &end_is_known, err));
+    return TM_OK;
 }
 
 /* Compaction replaces the first of several segments with their merger, and then removes the rest.
