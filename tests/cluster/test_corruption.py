@@ -91,5 +91,5 @@ def test_damaged_only_copy_is_set_aside_and_waits_for_an_operator(new_cluster):
 
     wait_for(lambda: client.try_elect("t", unclean=True).error_code == Error.NONE, "an election")
     assert client.values("t") == RECORDS[:BAD_OFFSET]
-    files = [path for path in cluster[1].data_dir.rglob("*") if path.is_file()]
+    files = cluster[1].partition_dir("t").glob("*.quarantine")
     assert any(RECORDS[-1] in path.read_bytes() for path in files)
