@@ -54,8 +54,8 @@ class Scene:
 
         return self._p99_during(return_and_catch_up)
 
-    def roll(self) -> float:
-        """The timed writes themselves fill a segment that has not been synced."""
+    def roll(self, on_disk: bool = True) -> float:
+        """The timed writes themselves fill the last of a segment."""
         bed = self._bed
         size = bed.options.pass_bytes
         topic = bed.topic(1, {"segment.bytes": size}, STEADY_NODES)
@@ -64,9 +64,15 @@ class Scene:
         self._filler.produce(topic, int(self._bulk_records * 0.985) - room)
         if len(segment_files(directory)) != 1:
             raise BenchError("the segment rolled too soon")
+        if on_disk:
+            os.sync()
         return self._p99_during(
             lambda: wait_for(lambda: len(segment_files(directory)) > 1, "a roll"), topic
         )
+
+    def roll_after_burst(self) -> float:
+        """The brokers are meanwhile syncing the segment, which was written at full speed."""
+        return self.roll(on_disk=False)
 
     def deletion(self) -> float:
         topic = self._bulk_topic((*STEADY_NODES, LAGGING_NODE))
@@ -93,10 +99,11 @@ class Scene:
 
 def measure(bed: Testbed) -> Iterator[Sample]:
     scene = Scene(bed)
-    cases = {
+    cases: dict[str, Callable[[], float]] = {
         "Undisturbed": scene.quiet,
         "A reader of cold data": scene.cold_reader,
         "A segment roll": scene.roll,
+        "A roll while the segment is being synced": scene.roll_after_burst,
         "A deletion": scene.deletion,
         "A replica catching up": scene.catching_up,
     }
