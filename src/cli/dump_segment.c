@@ -71,18 +71,15 @@ static json_t *batch_json(const wire_batch *batch, int64_t position, bool is_sou
 /* Returns what is wrong with them, or NULL. `list` may be NULL. */
 static const char *read_records(segment_walk *walk, tm_bytes bytes, json_t *list) {
     const dump_options *options = walk->folder->options;
-    const char *problem = NULL;
-    int64_t previous = -1;
     wire_batch_reader reader;
     wire_record record;
-    for (wire_batch_reader_open(&reader, walk->scratch, bytes); wire_batch_next(&reader, &record);
-         previous = record.offset) {
-        if (record.offset <= previous) problem = "the batch's records are out of order";
+    for (wire_batch_reader_open(&reader, walk->scratch, bytes);
+         wire_batch_next(&reader, &record);) {
         if (list != NULL && record.offset >= options->from && record.offset <= options->to)
             json_array_append_new(list, record_json(&record));
         walk->records++;
     }
-    return reader.problem != NULL ? reader.problem : problem;
+    return reader.problem;
 }
 
 static void visit_batch(segment_walk *walk) {

@@ -71,7 +71,7 @@ static void copy_survivors(log_compactor *compactor, log_scan *scan, tm_bytes by
         wire_batch_add_at_offset(&builder, &record);
         copied++;
     }
-    if (copied < survivors->count) scan->problem = "the batch's records are out of order";
+    if (copied < survivors->count) scan->problem = "the batch changed while it was compacted";
     builder.batch.last_offset_delta = scan->batch.last_offset_delta;
     wire_batch_finish(&builder);
 }

@@ -56,12 +56,9 @@ const char *log_transplant_problem(wire_scratch *scratch, tm_bytes bytes, const 
         return "the transactional batch has no producer";
     wire_batch_reader reader;
     wire_record record;
-    const char *problem = NULL;
     wire_batch_reader_open(&reader, scratch, bytes);
-    for (int64_t previous = -1; wire_batch_next(&reader, &record); previous = record.offset) {
-        if (record.offset <= previous) problem = "the batch's records are out of order";
-    }
-    return reader.problem != NULL ? reader.problem : problem;
+    while (wire_batch_next(&reader, &record)) continue;
+    return reader.problem;
 }
 
 /* ---- Giving batches ---- */

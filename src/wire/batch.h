@@ -141,7 +141,7 @@ typedef struct {
     wire_batch batch;
     tm_rc rc; /* Once reading has stopped: TM_OK, or TM_CORRUPT with the cause in `problem`. */
     const char *problem;
-    int32_t records_read;
+    int32_t records_read, last_offset_delta;
     wire_window window;
     wire_scratch *scratch; /* NULL once reading has stopped. */
 } wire_batch_reader;

@@ -36,6 +36,9 @@ bool wire_batch_next(wire_batch_reader *reader, wire_record *out) {
     if (problem != NULL) return stop(reader, problem);
     if (out->offset < 0 || out->offset > batch->last_offset_delta)
         return stop(reader, "a record's offset lies outside the batch");
+    if (reader->records_read > 0 && out->offset <= reader->last_offset_delta)
+        return stop(reader, "the batch's records are out of order");
+    reader->last_offset_delta = (int32_t)out->offset;
     out->offset += batch->base_offset;
     out->timestamp = (batch->attributes & WIRE_BATCH_LOG_APPEND_TIME) != 0
                          ? batch->max_timestamp
