@@ -199,7 +199,7 @@ static bool may_hide_damage(store *s) {
                                      segment->layout->has_gaps, &s->err);
         while (scan.at.offset < start && log_scan_peek(&scan)) log_scan_advance(&scan);
         /* A header may also be sound in itself, and not lead to the first batch that is read. */
-        if (scan.problem == NULL) (void)log_scan_peek(&scan);
+        TM_UNUSED bool has_next = scan.problem == NULL && log_scan_peek(&scan);
         may_hide |= scan.problem != NULL;
         OK(s, log_scan_end(&scan));
     }
