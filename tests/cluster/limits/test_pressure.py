@@ -18,7 +18,7 @@ from harness.web import Web
 MIB = 1 << 20
 CAP = 176 * MIB
 QUEUED = 24 * MIB
-SETTINGS = {"queued.max.request.bytes": QUEUED, "socket.request.max.bytes": 8 * MIB}
+SETTINGS = STEADY | {"queued.max.request.bytes": QUEUED, "socket.request.max.bytes": 8 * MIB}
 
 
 def start_capped(cluster):
