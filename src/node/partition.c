@@ -51,6 +51,7 @@ void partition_free(node_partition *p) {
         tm_loop_cancel(p->flush_loop, &p->flush_job.completion);
         (void)!log_flush_finish(NULL, p->flush, &ignored);
     }
+    if (p->round_loop != NULL) tm_loop_schedule(p->round_loop, &p->round_timer, TM_NEVER);
     tm_loop_cancel(p->node->keeper_loop, &p->rearm);
     tm_loop_schedule(p->node->keeper_loop, &p->timer, TM_NEVER);
     log_close(p->log);
@@ -115,6 +116,8 @@ static void settle_leader(node_partition *p, tm_loop *loop, bool reportable) {
         log_removals(p);
         partition_send_proposal(p);
     }
+    if (effects.round_answered) partition_flush_if_due(p, loop);
+    partition_time_round(p, loop);
     if (effects.resumed) node_wake_lanes(p->node);
     if (time.now_ms >= p->feeds_due_ms) {
         p->feeds_due_ms = TM_NEVER;

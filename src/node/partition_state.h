@@ -54,6 +54,8 @@ struct node_partition {
     tm_job flush_job;
     tm_loop *flush_loop;
     int64_t flush_due_ms;
+    tm_loop *round_loop; /* Set while the timer runs. */
+    tm_timer round_timer;
 
     int64_t corrupt_offset; /* Of a bad batch found while running, or -1. */
     int64_t corrupt_epoch;  /* The broker epoch that must end before the log may be cut there. */
@@ -103,6 +105,8 @@ void partition_answer_writes(replica_waiter *answered);
 
 /* partition_flush.c. Starts a flush if one is due. True if the whole log may be reported (R21). */
 bool partition_flush_if_due(node_partition *p, tm_loop *loop);
+void partition_time_round(node_partition *p, tm_loop *loop); /* Bounds a leader's wait for one. */
+bool partition_syncs_each_write(const node_partition *p);
 
 /* partition_start.c. For a leader, and an offset up to its HW. */
 void partition_raise_start(node_partition *p, int64_t offset);

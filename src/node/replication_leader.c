@@ -60,11 +60,18 @@ static bool has_turn(node_partition *p, tm_loop *loop, throttle_ticket *ticket, 
     return false;
 }
 
+/* Followers sync the same rounds as the leader, and so as seldom. */
+static int64_t end_on_offer(const node_partition *p, int32_t broker) {
+    const replica_round *round = &p->leader->round;
+    bool withholds =
+        partition_syncs_each_write(p) && round->withholds && !may_wait(p->leader, broker);
+    return withholds ? round->end : log_end(p->log).offset;
+}
+
 /* False, with nothing added, if a throttle holds them back for now. */
-static bool add_records(node_partition *p, tm_loop *loop, replication_request *request,
+static bool add_records(node_partition *p, tm_loop *loop, replication_request *request, int64_t end,
                         size_t bytes_max, tm_arena *arena, wire_replica_data_partition *reply) {
     meta_log_end theirs = {request->fetch.end_epoch, request->fetch.end_offset};
-    int64_t end = log_end(p->log).offset;
     throttle_ticket *ticket = &request->ticket;
     bool throttled = theirs.offset < end && is_throttled(p->leader, request->broker);
     if (request->fetch.bytes_max > 0)
@@ -120,10 +127,11 @@ static replication_outcome serve(node_partition *p, tm_loop *loop, replication_r
     }
     reply->high_watermark = p->high_watermark;
     reply->log_start_offset = log_start_offset(p->log);
-    if (meta_log_end_compare(theirs, log_end(p->log)) < 0) {
-        if (!add_records(p, loop, request, bytes_max, arena, reply)) return REPLICATION_QUIET;
+    int64_t end = end_on_offer(p, request->broker);
+    if (meta_log_end_compare(theirs, (meta_log_end){log_end(p->log).epoch, end}) < 0) {
+        if (!add_records(p, loop, request, end, bytes_max, arena, reply)) return REPLICATION_QUIET;
         reply->action = REPLICATION_APPEND;
-        replica_served(p->leader, request->broker, now_ms);
+        replica_served(p->leader, request->broker, end, now_ms);
         return REPLICATION_REPLY;
     }
     if (reply->high_watermark == request->sent_high_watermark &&

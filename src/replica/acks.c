@@ -147,6 +147,16 @@ static int64_t safe_end(const replica_leader *leader, const replica_intent *inte
                                                    : tm_max(end, voted_end(leader, intent, acks));
 }
 
+static void note_round_answered(replica_leader *leader, replica_effects *effects) {
+    if (!leader->round.unanswered) return;
+    for (size_t acks = 0; acks < TM_COUNT(leader->waiting); acks++) {
+        const replica_waiter *first = leader->waiting[acks];
+        if (first != NULL && first->end <= leader->round.end) return;
+    }
+    replica_round_answered(&leader->round);
+    effects->round_answered = true;
+}
+
 void replica_advance_promises(replica_leader *leader, const replica_intent *intent, int64_t now_ms,
                               replica_effects *effects) {
     bool paused = now_ms < leader->pause_end_ms;
@@ -164,4 +174,5 @@ void replica_advance_promises(replica_leader *leader, const replica_intent *inte
         if (!enough_in_sync(leader, acks))
             answer(queue, INT64_MAX, WIRE_NOT_ENOUGH_REPLICAS_AFTER_APPEND, &effects->answered);
     }
+    note_round_answered(leader, effects);
 }

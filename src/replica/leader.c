@@ -23,6 +23,7 @@ void replica_lead(replica_leader *leader, int32_t self, const meta_partition *st
         .log_end = log_end,
         .high_watermark = high_watermark,
         .promised_end = log_end,
+        .round = {.end = log_end},
         .quorum_wanted = state->quorum,
         .quorum_used_ms = now_ms,
         .successor = META_NO_BROKER,
@@ -59,6 +60,7 @@ void replica_appended(replica_leader *leader, int64_t log_end, int64_t now_ms) {
             member->caught_up_ms = member->progress.moved_ms = now_ms;
     }
     leader->log_end = log_end;
+    replica_round_add_write(&leader->round, now_ms);
 }
 
 void replica_stored(replica_leader *leader, int64_t end) {
@@ -92,12 +94,12 @@ bool replica_fetched(replica_leader *leader, int32_t broker, int64_t broker_epoc
     return true;
 }
 
-void replica_served(replica_leader *leader, int32_t broker, int64_t now_ms) {
+void replica_served(replica_leader *leader, int32_t broker, int64_t end, int64_t now_ms) {
     int slot = meta_partition_slot(&leader->state, broker);
     TM_ASSERT(slot >= 0);
     replica_member *member = &leader->members[slot];
     member->served_ms = now_ms;
-    member->served_end = leader->log_end;
+    member->served_end = end;
 }
 
 meta_slots replica_holders(const replica_leader *leader, int64_t end) {

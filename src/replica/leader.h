@@ -6,6 +6,7 @@
 
 #include "meta/partition.h"
 #include "replica/progress.h"
+#include "replica/round.h"
 #include "wire/errors.h"
 
 enum { REPLICA_ACKS_ALL = -1, REPLICA_NO_POSITION = -1, REPLICA_ANY_SUCCESSOR = -2 };
@@ -92,6 +93,7 @@ typedef struct {
     int64_t drain_end_ms, next_drain_ms;
 
     replica_waiter *waiting[REPLICA_ACKS_HIGH_WATERMARK + 1]; /* By acks, 0 for all; by end. */
+    replica_round round;
 } replica_leader;
 
 typedef struct {
@@ -99,6 +101,7 @@ typedef struct {
     bool high_watermark_moved; /* If only into this epoch. */
     bool proposed;             /* Send `proposal`, now and to every new controller. */
     bool resumed;              /* A hand-over was called off, so held writes may go on. */
+    bool round_answered;       /* So the next may begin. */
     int64_t due_ms;            /* Settle again then, if nothing else happens. */
 } replica_effects;
 
@@ -118,7 +121,8 @@ void replica_stored(replica_leader *leader, int64_t end);
 /* A fetch whose log end matches our log. False if it comes from no current follower. */
 TM_MUST_USE bool replica_fetched(replica_leader *leader, int32_t broker, int64_t broker_epoch,
                                  meta_log_end end, int64_t now_ms);
-void replica_served(replica_leader *leader, int32_t broker, int64_t now_ms);
+/* It was offered the log up to `end`, which is or just was the LEO. */
+void replica_served(replica_leader *leader, int32_t broker, int64_t end, int64_t now_ms);
 
 /* Decides whether a write may be appended, and turns `*acks` into the level that it waits for. */
 TM_MUST_USE wire_error replica_admit(replica_leader *leader, int32_t *acks, replica_time time);

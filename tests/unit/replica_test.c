@@ -365,8 +365,34 @@ TEST(the_leader_says_why_a_replica_is_out_of_sync) {
     assert_int_equal(replica_diagnose(&s.leader, B, s.time.now_ms).cause, REPLICA_NO_CAUSE);
 }
 
+TEST(a_round_ends_with_its_answers_and_not_with_the_slowest_follower) {
+    scene s;
+    replica_waiter first, second;
+    lead(&s, ABC, 2);
+    assert_int_equal(produce(&s, 2, &first), WIRE_NONE);
+    replica_round_begin(&s.leader.round, 4);
+    assert_int_equal(produce(&s, 2, &second), WIRE_NONE);
+    assert_false(replica_round_may_begin(&s.leader.round));
+    fetch(&s, B, 4);
+    assert_true(s.effects.round_answered);
+    assert_true(replica_round_may_begin(&s.leader.round));
+}
+
+TEST(a_follower_that_takes_all_it_is_offered_is_not_lagging) {
+    scene s;
+    lead(&s, AB, META_QUORUM_NONE);
+    for (; s.time.now_ms < (int64_t)2 * LAG_MS; s.time.now_ms += LAG_MS / 4) {
+        append(&s, 2);
+        replica_served(&s.leader, B, s.leader.log_end - 1, s.time.now_ms);
+        fetch(&s, B, s.leader.log_end - 1);
+        assert_int_equal(s.leader.healthy, AB);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_round_ends_with_its_answers_and_not_with_the_slowest_follower),
+        cmocka_unit_test(a_follower_that_takes_all_it_is_offered_is_not_lagging),
         cmocka_unit_test(a_replaced_follower_goes_once_those_that_stay_hold_every_promise),
         cmocka_unit_test(a_replaced_leader_hands_over_to_the_first_new_replica_and_drops_nobody),
         cmocka_unit_test(a_replica_being_added_does_not_raise_the_minimum),
