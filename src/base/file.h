@@ -23,8 +23,8 @@ typedef struct {
      * these bytes, or those that exist, are in memory. A failure is left for the read to find. */
     bool (*is_cached)(tm_file *file, int64_t position);
     void (*load)(tm_file *file, int64_t position, size_t size);
-    void (*evict)(tm_file *file);   /* Optional; see tm_file_retire. */
-    void (*trickle)(tm_file *file); /* Optional; see tm_file_trickle. */
+    void (*retire)(tm_file *file); /* Optional; see tm_file_retire. */
+    tm_rc (*trickle)(tm_file *file, int64_t bytes_per_s_min, tm_error *err); /* Optional. */
 } tm_file_ops;
 
 struct tm_file {
@@ -39,16 +39,18 @@ static inline tm_file *tm_file_ref(tm_file *file) {
 static inline void tm_file_unref(tm_file *file) {
     if (file != NULL && atomic_fetch_sub(&file->references, 1) == 1) file->ops->destroy(file);
 }
-/* As tm_file_unref, for a file that is being deleted. The kernel would free all its cached pages in
- * one go, holding a core meanwhile; this frees them in steps, with rests. So only for workers. */
+/* As tm_file_unref, for a removed file whose bytes no start will need, even after a power cut. Once
+ * nobody reads it, it is cut down in steps. This may wait for its turn, so it is only for workers.
+ */
 static inline void tm_file_retire(tm_file *file) {
-    if (file != NULL && file->ops->evict != NULL) file->ops->evict(file);
+    if (file != NULL && file->ops->retire != NULL) file->ops->retire(file);
     tm_file_unref(file);
 }
-/* Hands unsynced bytes to the disk in steps, with rests, so that a sync has little left to write.
- * It makes nothing durable, and a failure is left for that sync to report. Only for workers. */
-static inline void tm_file_trickle(tm_file *file) {
-    if (file->ops->trickle != NULL) file->ops->trickle(file);
+/* Hands unsynced bytes to the disk at a pace, so that a sync has little left to write. It makes
+ * nothing durable, but fails as a sync does if a write was lost. Only for workers. */
+TM_MUST_USE static inline tm_rc tm_file_trickle(tm_file *file, int64_t bytes_per_s_min,
+                                                tm_error *err) {
+    return file->ops->trickle != NULL ? file->ops->trickle(file, bytes_per_s_min, err) : TM_OK;
 }
 /* Reads exactly `size` bytes, or fails. */
 TM_MUST_USE static inline tm_rc tm_file_read(tm_file *file, int64_t position, void *into,

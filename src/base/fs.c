@@ -1,7 +1,5 @@
 #include "base/fs.h"
 
-enum { LARGE_FILE_BYTES = 2 << 20 };
-
 void tm_fs_listing_add(tm_fs_listing *listing, tm_fs_entry entry) {
     entry.name = tm_arena_str(&listing->names, tm_str_of(entry.name)).data;
     TM_VEC_PUSH(&listing->entries, entry);
@@ -65,6 +63,14 @@ tm_rc tm_fs_make_directories(tm_fs *fs, const char *path, tm_error *err) {
     return sync_parent(fs, path, err) == TM_SYNC_FAILED ? TM_SYNC_FAILED : TM_OK;
 }
 
+static tm_rc remove_large(tm_fs *fs, const char *path, tm_error *err) {
+    tm_file *file = NULL;
+    TM_UNUSED tm_rc opened = tm_fs_open(fs, path, TM_OPEN_EXISTING, &file, err);
+    tm_rc rc = tm_fs_remove(fs, path, err);
+    tm_file_retire(file);
+    return rc;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree; links are not followed. */
 tm_rc tm_fs_remove_tree(tm_fs *fs, const char *path, tm_error *err) {
     /* This succeeds for a file, a symbolic link or an empty directory. */
@@ -74,13 +80,10 @@ tm_rc tm_fs_remove_tree(tm_fs *fs, const char *path, tm_error *err) {
     if (tm_fs_list(fs, path, &listing, &list_error) != TM_OK) return err->code;
     tm_rc rc = TM_OK;
     for (size_t i = 0; i < listing.entries.count && rc == TM_OK; i++) {
-        char *child = tm_format("%s/%s", path, listing.entries.items[i].name);
-        tm_file *large = NULL;
-        if (listing.entries.items[i].size >= LARGE_FILE_BYTES) {
-            TM_UNUSED tm_rc opened = tm_fs_open(fs, child, TM_OPEN_EXISTING, &large, &list_error);
-        }
-        rc = tm_fs_remove_tree(fs, child, err);
-        tm_file_retire(large);
+        const tm_fs_entry *entry = &listing.entries.items[i];
+        char *child = tm_format("%s/%s", path, entry->name);
+        bool is_large = !entry->is_directory && entry->size >= TM_LARGE_FILE_BYTES;
+        rc = is_large ? remove_large(fs, child, err) : tm_fs_remove_tree(fs, child, err);
         free(child);
     }
     tm_fs_listing_free(&listing);

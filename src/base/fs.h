@@ -9,6 +9,8 @@
 
 typedef struct tm_fs tm_fs;
 
+enum { TM_LARGE_FILE_BYTES = 2 << 20 }; /* From here on, a deleted file is freed in steps. */
+
 typedef enum {
     TM_OPEN_EXISTING,
     TM_OPEN_CREATE, /* Creates it if it is missing, and keeps what it holds otherwise. */
@@ -41,6 +43,7 @@ typedef struct {
     tm_rc (*sync_directory)(tm_fs *fs, const char *path, tm_error *err);
     tm_rc (*sync_volume)(tm_fs *fs, const char *path, tm_error *err);
     tm_rc (*space)(tm_fs *fs, const char *path, tm_fs_space *out, tm_error *err);
+    void (*count_append)(tm_fs *fs, size_t bytes); /* Optional. */
 } tm_fs_ops;
 
 struct tm_fs {
@@ -93,6 +96,11 @@ TM_MUST_USE static inline tm_rc tm_fs_get_space(tm_fs *fs, const char *path, tm_
     return fs->ops->space(fs, path, out, err);
 }
 
+/* Tells of records just written. While there are any, trickles and deletions keep to a pace. */
+static inline void tm_fs_count_append(tm_fs *fs, size_t bytes) {
+    if (fs->ops->count_append != NULL) fs->ops->count_append(fs, bytes);
+}
+
 /* Sorted by name. The caller frees *out, which is empty after a failure. */
 TM_MUST_USE tm_rc tm_fs_list(tm_fs *fs, const char *path, tm_fs_listing *out, tm_error *err);
 const tm_fs_entry *tm_fs_listing_find(const tm_fs_listing *listing, const char *name);
@@ -101,6 +109,7 @@ void tm_fs_listing_free(tm_fs_listing *listing);
 
 /* Creates a directory and its missing parents, durably. */
 TM_MUST_USE tm_rc tm_fs_make_directories(tm_fs *fs, const char *path, tm_error *err);
+/* A crash may leave any of its files, and any beginning of each. */
 TM_MUST_USE tm_rc tm_fs_remove_tree(tm_fs *fs, const char *path, tm_error *err);
 /* Appends the whole file to `out`. TM_CORRUPT if it is larger than `size_max`. */
 TM_MUST_USE tm_rc tm_fs_read_file(tm_fs *fs, const char *path, size_t size_max, tm_buf *out,

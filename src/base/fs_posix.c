@@ -13,6 +13,7 @@
 typedef struct {
     tm_fs base;
     posix_files *files;
+    disk_load *load;
 } posix_fs;
 
 typedef struct {
@@ -150,13 +151,18 @@ static tm_rc fs_space(TM_UNUSED tm_fs *fs, const char *path, tm_fs_space *out, t
     return TM_OK;
 }
 
+static void fs_count_append(tm_fs *fs, size_t bytes) {
+    disk_load_count(((posix_fs *)fs)->load, bytes);
+}
+
 static tm_fs *new_fs(int descriptors_max, int open_flags) {
-    static const tm_fs_ops ops = {fs_open,        fs_lock,   fs_allocate, fs_make_directory,
-                                  fs_list,        fs_rename, fs_remove,   fs_sync_directory,
-                                  fs_sync_volume, fs_space};
+    static const tm_fs_ops ops = {fs_open,        fs_lock,   fs_allocate,    fs_make_directory,
+                                  fs_list,        fs_rename, fs_remove,      fs_sync_directory,
+                                  fs_sync_volume, fs_space,  fs_count_append};
     posix_fs *fs = TM_NEW(posix_fs);
     fs->base.ops = &ops;
-    fs->files = posix_files_new(descriptors_max, open_flags);
+    fs->load = disk_load_new();
+    fs->files = posix_files_new(descriptors_max, open_flags, fs->load);
     return &fs->base;
 }
 
@@ -171,5 +177,6 @@ tm_fs *tm_fs_posix_new_reader(void) {
 
 void tm_fs_posix_free(tm_fs *fs) {
     posix_files_free(files_of(fs));
+    disk_load_free(((posix_fs *)fs)->load);
     free(fs);
 }

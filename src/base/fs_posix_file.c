@@ -13,9 +13,12 @@
 #include <utlist.h>
 
 #include "base/descriptors.h"
-#include "base/page_cache.h"
+#include "base/reaper.h"
+#include "base/write_back.h"
 
 enum { ANCHORS_MAX = 32768 }; /* Half of the kernel's default limit on mappings. */
+enum { REAPER_SHARE = 8, REAPER_DESCRIPTORS_MAX = 256 };
+enum { TRICKLE_GAIN_PERCENT = 150 };
 
 typedef struct posix_file {
     tm_file base;
@@ -26,14 +29,16 @@ typedef struct posix_file {
     pthread_mutex_t mutex;
     int descriptor; /* -1 while evicted. */
     int users;
-    bool recently_used;
+    bool recently_used, detached;
     uint64_t changes, synced_changes;
+    write_back_range unwritten;
     /* The kernel keeps a write-back error in the inode, and may drop an inode that nothing refers
      * to. So an unsynced file trades its descriptor for a mapping, which is never touched. */
     void *anchor;
 
     pthread_mutex_t sync_mutex; /* Of two syncs at once, only one would see an error. */
     atomic_int sync_errno;
+    atomic_bool retired;
 
     /* Under the pool's mutex. */
     struct folder *folder;
@@ -54,18 +59,24 @@ struct posix_files {
     int descriptors, descriptors_max;
     int open_flags;
     atomic_int anchors;
+    disk_load *load;
+    reaper *reaper;
 };
 
-posix_files *posix_files_new(int descriptors_max, int open_flags) {
+posix_files *posix_files_new(int descriptors_max, int open_flags, disk_load *load) {
     posix_files *files = TM_NEW(posix_files);
     pthread_mutex_init(&files->mutex, NULL);
-    files->descriptors_max = descriptors_max;
+    int for_reaper = (int)tm_min(descriptors_max / REAPER_SHARE, REAPER_DESCRIPTORS_MAX);
+    files->reaper = reaper_new(load, for_reaper);
+    files->load = load;
+    files->descriptors_max = descriptors_max - for_reaper;
     files->open_flags = open_flags;
     return files;
 }
 
 void posix_files_free(posix_files *files) {
     TM_ASSERT(files->folders == NULL);
+    reaper_free(files->reaper);
     pthread_mutex_destroy(&files->mutex);
     free(files);
 }
@@ -184,11 +195,20 @@ static int acquire(posix_file *file) {
     return descriptor;
 }
 
-static void release(posix_file *file, bool changed) {
+static void release(posix_file *file) {
     int number = errno;
     pthread_mutex_lock(&file->mutex);
     file->users--;
-    file->changes += changed;
+    pthread_mutex_unlock(&file->mutex);
+    errno = number;
+}
+
+static void release_changed(posix_file *file, int64_t position, int64_t size) {
+    int number = errno;
+    pthread_mutex_lock(&file->mutex);
+    file->users--;
+    file->changes++;
+    write_back_note(&file->unwritten, position, size);
     pthread_mutex_unlock(&file->mutex);
     errno = number;
 }
@@ -215,7 +235,7 @@ static tm_rc file_read(tm_file *base, int64_t position, void *into, size_t size,
             rc = fail(file, "read", err);
         }
     }
-    release(file, false);
+    release(file);
     return rc;
 }
 
@@ -242,7 +262,9 @@ static tm_rc file_write(tm_file *base, int64_t position, const struct iovec *par
     int descriptor = acquire(file);
     if (descriptor < 0) return fail(file, "reopen", err);
     bool ok = write_parts(descriptor, position, parts, count);
-    release(file, true);
+    size_t size = 0;
+    TM_EACH (part, parts, (size_t)count) size += part->iov_len;
+    release_changed(file, position, (int64_t)size);
     return ok ? TM_OK : fail(file, "write", err);
 }
 
@@ -251,7 +273,7 @@ static tm_rc file_truncate(tm_file *base, int64_t size, tm_error *err) {
     int descriptor = acquire(file);
     if (descriptor < 0) return fail(file, "reopen", err);
     bool ok = TEMP_FAILURE_RETRY(ftruncate(descriptor, size)) == 0;
-    release(file, true);
+    release_changed(file, size, 0);
     return ok ? TM_OK : fail(file, "truncate", err);
 }
 
@@ -262,6 +284,12 @@ static void note_lost_write(posix_file *file, int descriptor) {
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
+static tm_rc report_lost_write(const posix_file *file, tm_error *err) {
+    if (file->sync_errno == 0) return TM_OK;
+    tm_fail_errno(err, file->sync_errno, "could not sync \"%s\"", file->path);
+    return err->code = TM_SYNC_FAILED;
+}
+
 static tm_rc file_sync(tm_file *base, tm_error *err) {
     posix_file *file = (posix_file *)base;
     int descriptor = acquire(file);
@@ -269,6 +297,7 @@ static tm_rc file_sync(tm_file *base, tm_error *err) {
     pthread_mutex_lock(&file->sync_mutex);
     pthread_mutex_lock(&file->mutex);
     uint64_t changes = file->changes;
+    file->unwritten = (write_back_range){0};
     pthread_mutex_unlock(&file->mutex);
     if (file->sync_errno == 0 && fdatasync(descriptor) != 0) note_lost_write(file, descriptor);
     pthread_mutex_lock(&file->mutex);
@@ -276,10 +305,8 @@ static tm_rc file_sync(tm_file *base, tm_error *err) {
     drop_anchor(file);
     pthread_mutex_unlock(&file->mutex);
     pthread_mutex_unlock(&file->sync_mutex);
-    release(file, false);
-    if (file->sync_errno == 0) return TM_OK;
-    tm_fail_errno(err, file->sync_errno, "could not sync \"%s\"", file->path);
-    return err->code = TM_SYNC_FAILED;
+    release(file);
+    return report_lost_write(file, err);
 }
 
 static tm_rc file_size(tm_file *base, int64_t *size, tm_error *err) {
@@ -288,7 +315,7 @@ static tm_rc file_size(tm_file *base, int64_t *size, tm_error *err) {
     if (descriptor < 0) return fail(file, "reopen", err);
     struct stat status;
     bool ok = fstat(descriptor, &status) == 0;
-    release(file, false);
+    release(file);
     if (!ok) return fail(file, "measure", err);
     *size = status.st_size;
     return TM_OK;
@@ -300,7 +327,7 @@ static ssize_t file_send(tm_file *base, int socket, int64_t position, size_t siz
     if (descriptor < 0) return -1;
     off_t from = position;
     ssize_t sent = sendfile(socket, descriptor, &from, size);
-    release(file, false);
+    release(file);
     return sent;
 }
 
@@ -311,7 +338,7 @@ static bool file_is_cached(tm_file *base, int64_t position) {
     uint8_t byte;
     bool would_wait = preadv2(descriptor, &(struct iovec){&byte, 1}, 1, position, RWF_NOWAIT) < 0 &&
                       errno == EAGAIN;
-    release(file, false);
+    release(file);
     return !would_wait;
 }
 
@@ -323,26 +350,42 @@ static void file_load(tm_file *base, int64_t position, size_t size) {
     close(sink);
 }
 
-static void file_evict(tm_file *base) {
+static void file_retire(tm_file *base) {
     posix_file *file = (posix_file *)base;
-    int descriptor = acquire(file);
-    if (descriptor < 0) return;
-    page_cache_evict(descriptor);
-    release(file, false);
+    file->retired = true;
+    reaper_await_room(file->files->reaper);
 }
 
 /* Waiting for a step uses up the kernel's one report of a lost write, so it counts as a sync. */
-static void file_trickle(tm_file *base) {
+static bool write_step(posix_file *file, int descriptor, write_back_range step) {
+    pthread_mutex_lock(&file->sync_mutex);
+    bool ok = sync_file_range(descriptor, step.from, step.to - step.from,
+                              SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) == 0;
+    /* A sandbox or a file system may refuse the call, and then the sync does it all. */
+    bool refused = !ok && (errno == ENOSYS || errno == EPERM || errno == EINVAL ||
+                           errno == ESPIPE || errno == EOPNOTSUPP);
+    if (!ok && !refused) note_lost_write(file, descriptor);
+    pthread_mutex_unlock(&file->sync_mutex);
+    return ok;
+}
+
+static tm_rc file_trickle(tm_file *base, int64_t bytes_per_s_min, tm_error *err) {
     posix_file *file = (posix_file *)base;
     int descriptor = acquire(file);
-    if (descriptor < 0) return;
-    page_cache_trickle trickle = page_cache_trickle_new(descriptor);
-    while (file->sync_errno == 0 && page_cache_trickle_rest(&trickle)) {
-        pthread_mutex_lock(&file->sync_mutex);
-        if (!page_cache_trickle_step(&trickle)) note_lost_write(file, descriptor);
-        pthread_mutex_unlock(&file->sync_mutex);
+    if (descriptor < 0) return TM_OK; /* The sync will try again. */
+    pace_rule rule = {bytes_per_s_min, TRICKLE_GAIN_PERCENT};
+    for (write_back_run run = {0}; file->sync_errno == 0;) {
+        int64_t began_ns = disk_load_now_ns(), pace = disk_load_pace(file->files->load, rule);
+        pthread_mutex_lock(&file->mutex);
+        write_back_range step = write_back_next(&run, &file->unwritten, pace);
+        pthread_mutex_unlock(&file->mutex);
+        if (step.from == step.to || !write_step(file, descriptor, step)) break;
+        int64_t rest_ns =
+            disk_load_next_step_ns(began_ns, step.to - step.from, pace) - disk_load_now_ns();
+        if (rest_ns > 0) usleep((useconds_t)(rest_ns / 1000));
     }
-    release(file, false);
+    release(file);
+    return report_lost_write(file, err);
 }
 
 /* ---- Lifetime ---- */
@@ -382,17 +425,21 @@ static void file_destroy(tm_file *base) {
     leave_folder(file);
     pthread_mutex_unlock(&file->files->mutex);
     pthread_mutex_unlock(&file->mutex);
-    if (file->descriptor >= 0) close(file->descriptor);
     drop_anchor(file);
+    if (file->descriptor >= 0 && file->detached) {
+        reaper_close(file->files->reaper, file->descriptor, file->retired);
+    } else if (file->descriptor >= 0) {
+        close(file->descriptor);
+    }
     pthread_mutex_destroy(&file->mutex);
     pthread_mutex_destroy(&file->sync_mutex);
     free(file->path);
     free(file);
 }
 
-static const tm_file_ops file_ops = {file_read, file_write, file_truncate, file_sync,
-                                     file_size, file_send,  file_destroy,  file_is_cached,
-                                     file_load, file_evict, file_trickle};
+static const tm_file_ops file_ops = {file_read, file_write,  file_truncate, file_sync,
+                                     file_size, file_send,   file_destroy,  file_is_cached,
+                                     file_load, file_retire, file_trickle};
 
 tm_rc posix_files_open(posix_files *files, const char *path, tm_open_mode mode, tm_file **out,
                        tm_error *err) {
@@ -437,6 +484,7 @@ static void collect(posix_files *files, const char *directory, const char *only,
 static int detach(posix_file *file) {
     pthread_mutex_lock(&file->mutex);
     int number = file->descriptor < 0 ? open_descriptor(file, 0, true) : 0;
+    file->detached = true;
     pthread_mutex_lock(&file->files->mutex);
     leave_clock(file);
     pthread_mutex_unlock(&file->files->mutex);

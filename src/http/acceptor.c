@@ -8,7 +8,7 @@
 
 #include "base/descriptors.h"
 #include "base/memory.h"
-#include "net/thread.h"
+#include "base/thread.h"
 
 enum { RETRY_US = 100 * 1000 };
 
@@ -56,7 +56,7 @@ tm_rc http_acceptor_start(int socket, struct MHD_Daemon *daemon, http_seats *sea
     acceptor->socket = socket;
     acceptor->daemon = daemon;
     acceptor->seats = seats;
-    if (net_thread_start(&acceptor->thread, "http-accept", run, acceptor, err) != TM_OK) {
+    if (tm_thread_start(&acceptor->thread, "http-accept", run, acceptor, err) != TM_OK) {
         close(socket);
         free(acceptor);
         return err->code;

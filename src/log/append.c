@@ -82,6 +82,7 @@ static tm_rc write_run(log_partition *log, tm_bytes *batches, int64_t now_ms, tm
     TM_TRY(log_segment_open_file(segment, err));
     segment->stamp = LOG_DIRTY;
     TM_TRY(tm_file_write(segment->file, segment->size, (tm_bytes){batches->data, size}, err));
+    tm_fs_count_append(log_folder_of(log)->fs, size);
     if (is_first) log->segment_started_ms = now_ms;
     segment->written_ms = now_ms;
     for (size_t at = 0; at < size; at += batch.size) {

@@ -4,7 +4,7 @@
 #include "log/aborts.h"
 #include "log/compactor.h"
 
-enum { WRITE_BYTES = 256 << 10 };
+enum { WRITE_BYTES = 256 << 10, TRICKLE_BYTES_PER_S_MIN = 64 << 20 };
 enum { DATA, TIMES, OFFSETS, ABORTS, FILE_COUNT };
 
 static const char *const temporary_names[FILE_COUNT] = {
@@ -180,7 +180,7 @@ static tm_rc prepare_swap(const output *out, log_partition *log, tm_error *err) 
 static tm_rc install(output *out, tm_error *err) {
     log_visit *visit = &out->compactor->visit;
     int64_t base = out->segment->base;
-    tm_file_trickle(out->files[DATA]);
+    TM_TRY(tm_file_trickle(out->files[DATA], TRICKLE_BYTES_PER_S_MIN, err));
     for (int i = 0; i < FILE_COUNT; i++) {
         if (i != ABORTS || out->segment->aborts.written > 0)
             TM_TRY(tm_file_sync(out->files[i], err));
@@ -191,6 +191,8 @@ static tm_rc install(output *out, tm_error *err) {
     TM_TRY(log_visit_lock(visit, err));
     TM_TRY(log_visit_unlock(visit, swap_in(out, visit->log, err)));
     TM_TRY(log_visit_sync_names(visit, err));
+    tm_file_retire(out->replaced);
+    out->replaced = NULL;
     TM_TRY(log_visit_lock(visit, err));
     finish_swap(visit->log, base);
     log_visit_unlock(visit, TM_OK);
@@ -205,7 +207,7 @@ static void release(output *out) {
         log_visit_unlock(visit, TM_OK);
     }
     for (int i = 0; i < FILE_COUNT; i++) tm_file_unref(out->files[i]);
-    tm_file_retire(out->replaced);
+    tm_file_unref(out->replaced);
     tm_buf_free(&out->remains.unwritten);
     log_segment_free(out->segment);
 }

@@ -6,17 +6,14 @@
 #include "log/state.h"
 
 enum { SEPARATE_FLUSHES_MAX = 32, RECENT_KEPT = 8 };
-/* Past the second, writes are outrunning the disk, which then has no time to rest. */
-enum { TRICKLE_BYTES_MIN = 2 << 20, TRICKLE_BYTES_MAX = 192 << 20 };
-
-typedef TM_VEC(tm_file *) file_list;
+enum { TRICKLE_BYTES_MIN = 1 << 20, TRICKLE_BYTES_PER_S_MIN = 4 << 20, TRICKLE_S_MAX = 20 };
 
 struct log_flush {
     log_folder folder;
     uint64_t serial, cuts;
     meta_log_end end;
     int64_t bytes_appended, unsynced_bytes;
-    file_list segments, others;
+    log_file_list segments, others;
     bool syncs_journal, syncs_start, syncs_names, syncs_creation;
     bool is_checkpoint;
     tm_buf snapshot; /* Empty if there is none to write. */
@@ -41,6 +38,13 @@ static size_t first_unsynced_segment(const log_partition *log) {
     size_t end = first;
     while (first > 0 && log->segments.items[first - 1]->stamp > log->data_flushed) first--;
     return first == end ? log->segments.count : first;
+}
+
+void log_list_unsynced(const log_partition *log, log_file_list *out) {
+    for (size_t i = first_unsynced_segment(log); i < log->segments.count; i++) {
+        tm_file *file = log->segments.items[i]->file;
+        if (file != NULL) TM_VEC_PUSH(out, tm_file_ref(file));
+    }
 }
 
 bool log_needs_flush(const log_partition *log, log_flush_kind kind) {
@@ -146,7 +150,7 @@ static tm_rc write_snapshot(log_flush *flush, tm_error *err) {
     return TM_OK;
 }
 
-static tm_rc sync_files(const file_list *files, tm_error *err) {
+static tm_rc sync_files(const log_file_list *files, tm_error *err) {
     TM_EACH (file, files->items, files->count) TM_TRY(tm_file_sync(*file, err));
     return TM_OK;
 }
@@ -172,13 +176,6 @@ static tm_rc sync_everything(log_flush *flush, tm_error *err) {
     tm_rc rc = tm_fs_sync_directory(folder->fs, parent, err);
     free(parent);
     return rc;
-}
-
-void log_flush_trickle(log_flush *flush) {
-    if (flush->rc != TM_OK || flush->unsynced_bytes < TRICKLE_BYTES_MIN ||
-        flush->unsynced_bytes > TRICKLE_BYTES_MAX)
-        return;
-    TM_EACH (file, flush->segments.items, flush->segments.count) tm_file_trickle(*file);
 }
 
 void log_flush_run(log_flush *flush) {
@@ -211,18 +208,47 @@ static void run_on_volume(log_flush *const *flushes, size_t count) {
 }
 
 void log_flush_run_all(log_flush *const *flushes, size_t count) {
-    if (count <= SEPARATE_FLUSHES_MAX) {
-        TM_EACH (flush, flushes, count) log_flush_run(*flush);
-        return;
-    }
-    TM_EACH (flush, flushes, count) {
+    size_t left = 0;
+    TM_EACH (flush, flushes, count) left += !(*flush)->has_run;
+    TM_EACH (each, flushes, count) {
+        log_flush *flush = *each;
         tm_error err;
-        if ((*flush)->rc == TM_OK && write_snapshot(*flush, &err) != TM_OK) fail(*flush, &err);
-        (*flush)->has_run = (*flush)->rc != TM_OK;
+        if (flush->has_run) continue;
+        if (left <= SEPARATE_FLUSHES_MAX) {
+            log_flush_run(flush);
+            continue;
+        }
+        if (flush->rc == TM_OK && write_snapshot(flush, &err) != TM_OK) fail(flush, &err);
+        flush->has_run = flush->rc != TM_OK;
     }
     for (size_t i = 0; i < count; i++) {
         if (!flushes[i]->has_run) run_on_volume(flushes + i, count - i);
     }
+}
+
+int64_t log_trickle_pace_min(int64_t bytes) {
+    return tm_max(TRICKLE_BYTES_PER_S_MIN, bytes / TRICKLE_S_MAX);
+}
+
+static void trickle(log_flush *flush, int64_t bytes_per_s_min) {
+    tm_error err;
+    TM_EACH (file, flush->segments.items, flush->segments.count) {
+        if (tm_file_trickle(*file, bytes_per_s_min, &err) != TM_OK) fail(flush, &err);
+    }
+}
+
+void log_flush_run_gently(log_flush *const *flushes, size_t count) {
+    int64_t bytes = 0;
+    int separate = 0;
+    TM_EACH (flush, flushes, count) bytes += (*flush)->unsynced_bytes;
+    TM_EACH (each, flushes, count) {
+        log_flush *flush = *each;
+        if (flush->rc != TM_OK || flush->unsynced_bytes < TRICKLE_BYTES_MIN) continue;
+        trickle(flush, log_trickle_pace_min(bytes));
+        if (separate++ < SEPARATE_FLUSHES_MAX) log_flush_run(flush); /* Before more is appended. */
+        if (flush->rc == TM_SYNC_FAILED) return; /* The node must hear of it at once. */
+    }
+    log_flush_run_all(flushes, count);
 }
 
 /* Keeps an idle log small. */
@@ -263,7 +289,7 @@ static tm_rc apply(log_partition *log, log_flush *flush, tm_error *err) {
     return TM_OK;
 }
 
-static void free_files(file_list *files) {
+void log_file_list_free(log_file_list *files) {
     TM_EACH (file, files->items, files->count) tm_file_unref(*file);
     TM_VEC_FREE(files);
 }
@@ -279,8 +305,8 @@ tm_rc log_flush_finish(log_partition *log, log_flush *flush, tm_error *err) {
             log_folder_discard(&flush->folder, temporary_name(flush).text);
         log_note_result(log, rc);
     }
-    free_files(&flush->segments);
-    free_files(&flush->others);
+    log_file_list_free(&flush->segments);
+    log_file_list_free(&flush->others);
     tm_buf_free(&flush->snapshot);
     free(flush->folder.path);
     free(flush->err);

@@ -71,8 +71,7 @@ tm_rc log_visit_checkpoint(log_visit *visit, int64_t offset, tm_error *err) {
     log_flush *flush = needed ? log_flush_begin(visit->log, LOG_FLUSH_CHECKPOINT) : NULL;
     log_visit_unlock(visit, TM_OK);
     if (flush == NULL) return TM_OK;
-    log_flush_trickle(flush);
-    log_flush_run(flush);
+    log_flush_run_gently(&flush, 1);
     if (log_visit_lock(visit, err) == TM_OK)
         return log_visit_unlock(visit, log_flush_finish(visit->log, flush, err));
     TM_TRY(log_flush_finish(NULL, flush, err));

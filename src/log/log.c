@@ -124,6 +124,7 @@ int64_t log_recovery_point(const log_partition *log) {
 log_sizes log_get_sizes(const log_partition *log) {
     return (log_sizes){.bytes = log->bytes,
                        .bytes_to_recover = log->bytes_appended - log->bytes_checkpointed,
+                       .bytes_appended = log->bytes_appended,
                        .segments = (int32_t)log->segments.count,
                        .producers = log_producers_count(&log->producers),
                        .open_transactions = log->producers.open_count,

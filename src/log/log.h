@@ -54,6 +54,7 @@ int64_t log_recovery_point(const log_partition *log);            /* Recovery sca
 typedef struct {
     int64_t bytes;
     int64_t bytes_to_recover; /* Written since the recovery point. */
+    int64_t bytes_appended;   /* Since it was opened. */
     int32_t segments, producers, open_transactions, markers;
 } log_sizes;
 
@@ -226,13 +227,21 @@ typedef enum {
     LOG_FLUSH_CHECKPOINT, /* Also indexes and producer state; moves the recovery point. */
 } log_flush_kind;
 
+typedef TM_VEC(tm_file *) log_file_list; /* Each is a reference. */
+
+void log_list_unsynced(const log_partition *log, log_file_list *out); /* Adds its open segments. */
+void log_file_list_free(log_file_list *files);
+
 bool log_needs_flush(const log_partition *log, log_flush_kind kind);
 log_flush *log_flush_begin(log_partition *log, log_flush_kind kind); /* NULL if none is needed. */
 void log_flush_run(log_flush *flush);                                /* Blocks. */
 /* The same for many at once, as at a clean stop: past a few dozen it syncs whole volumes. */
 void log_flush_run_all(log_flush *const *flushes, size_t count);
-/* Before a flush that nobody waits for: writes its batches in steps, with rests. Blocks. */
-void log_flush_trickle(log_flush *flush);
+/* The same when nobody waits for them: while logs are appended to, it keeps to a pace. A failed
+ * sync leaves the rest unrun. */
+void log_flush_run_gently(log_flush *const *flushes, size_t count);
+/* In bytes a second: what gets that much to the disk in good time, whatever is appended. */
+int64_t log_trickle_pace_min(int64_t bytes);
 /* Frees the flush, run or not, and moves log_durable_end. `log` is NULL if it has been closed.
  * A checkpoint that finds the disk full still syncs the data, and is no error. */
 TM_MUST_USE tm_rc log_flush_finish(log_partition *log, log_flush *flush, tm_error *err);

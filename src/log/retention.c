@@ -66,9 +66,15 @@ static tm_rc choose(log_visit *visit, int64_t *end, tm_error *err) {
                             *end >= 0 && log->segments.count == 1 ? log_roll(log, err) : TM_OK);
 }
 
+/* Cutting it down must wait until no crash can bring its name back: it would pass for damage. */
+static tm_rc retire_if_removed(log_visit *visit, tm_file *file, tm_rc removal, tm_error *err) {
+    tm_rc rc = removal == TM_OK ? log_visit_sync_names(visit, err) : removal;
+    (rc == TM_OK ? tm_file_retire : tm_file_unref)(file);
+    return rc;
+}
+
 /* Only once no crash can bring the batches back, which would then pass for committed. */
 static tm_rc discard_aborts(log_visit *visit, int64_t base, tm_error *err) {
-    TM_TRY(log_visit_sync_names(visit, err));
     TM_TRY(log_visit_lock(visit, err));
     log_folder_discard(&visit->folder, log_numbered(base, LOG_ABORTS_SUFFIX).text);
     return log_visit_unlock(visit, TM_OK);
@@ -88,8 +94,7 @@ static tm_rc delete_segments(log_visit *visit, int64_t delay_ms, int64_t now_ms,
         int64_t base = visit->log->segments.items[0]->base;
         bool has_aborts = visit->log->segments.items[0]->aborts.exists;
         tm_rc rc = log_visit_unlock(visit, unlink_oldest(visit->log, delay_ms, now_ms, &held, err));
-        tm_file_retire(held);
-        TM_TRY(rc);
+        TM_TRY(retire_if_removed(visit, held, rc, err));
         if (has_aborts) TM_TRY(discard_aborts(visit, base, err));
     }
 }
@@ -102,7 +107,11 @@ static tm_rc remove_due_files(log_visit *visit, int64_t now_ms, tm_error *err) {
         log_file_name name = log_numbered(log->deleted.items[0].base, LOG_DELETED_SUFFIX);
         TM_VEC_REMOVE(&log->deleted, 0, 1);
         log_visit_unlock(visit, TM_OK);
-        TM_TRY(log_folder_remove(&visit->folder, name.text, err));
+        tm_file *held = NULL;
+        TM_UNUSED tm_rc opened =
+            log_folder_open(&visit->folder, name.text, TM_OPEN_EXISTING, &held, err);
+        TM_TRY(
+            retire_if_removed(visit, held, log_folder_remove(&visit->folder, name.text, err), err));
     }
 }
 

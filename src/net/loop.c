@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "base/random.h"
+#include "base/thread.h"
 #include "net/driver.h"
 #include "net/outbox.h"
-#include "net/thread.h"
 #include "net/tls/session.h"
 
 enum {
@@ -206,7 +206,7 @@ static void *run_thread(void *loop) {
 
 tm_rc net_loop_start(net_loop *loop, tm_error *err) {
     TM_ASSERT(!loop->has_thread);
-    TM_TRY(net_thread_start(&loop->thread, loop->name, run_thread, loop, err));
+    TM_TRY(tm_thread_start(&loop->thread, loop->name, run_thread, loop, err));
     loop->has_thread = true;
     return TM_OK;
 }

@@ -4,7 +4,7 @@
 #include <uv.h>
 
 #include "base/logger.h"
-#include "net/thread.h"
+#include "base/thread.h"
 
 enum { LOOKUP_THREADS_MAX = 4, READ_THREADS_MAX = 8, HANDSHAKE_THREADS_MAX = 8 };
 enum {
@@ -56,7 +56,7 @@ static void *serve(void *argument) {
 static void add_thread(lane *l) {
     pthread_t thread;
     tm_error err;
-    if (net_thread_start(&thread, l->name, serve, l, &err) == TM_OK) {
+    if (tm_thread_start(&thread, l->name, serve, l, &err) == TM_OK) {
         TM_VEC_PUSH(&l->threads, thread);
         l->idle_count++;
         return;

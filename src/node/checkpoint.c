@@ -102,9 +102,7 @@ static void report(node *n, const tm_error *err) {
 
 static void run_flushes(void *context) {
     node_checkpoint *checkpoint = context;
-    TM_EACH (flush, checkpoint->set.flushes.items, checkpoint->set.flushes.count)
-        log_flush_trickle(*flush);
-    log_flush_run_all(checkpoint->set.flushes.items, checkpoint->set.flushes.count);
+    log_flush_run_gently(checkpoint->set.flushes.items, checkpoint->set.flushes.count);
 }
 
 static void flushes_done(void *context) {

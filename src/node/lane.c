@@ -115,8 +115,8 @@ bool node_lane_is_current(const node_lane *lane) {
 int64_t node_lane_pace(node_lane *lane) {
     pace_reading sum = {0};
     TM_EACH (each, lane->node->lanes, lane->node->lane_count) pace_read(&each->produced, &sum);
-    return pace_decide(&lane->pace, sum, lane->config->catch_up_bytes_per_second,
-                       tm_loop_now_ms(lane->loop));
+    pace_rule rule = {lane->config->catch_up_bytes_per_second, .gain_percent = 200};
+    return pace_decide(&lane->pace, sum, rule, tm_loop_now_ms(lane->loop));
 }
 
 void node_lane_hold(node_lane *lane, node_hold *hold) {

@@ -2,9 +2,9 @@
  * loops share. Used on that loop only. */
 #pragma once
 
+#include "base/pace.h"
 #include "node/membership.h"
 #include "node/node.h"
-#include "node/pace.h"
 #include "node/watch.h"
 #include "wire/batch.h"
 

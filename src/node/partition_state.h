@@ -56,6 +56,7 @@ struct node_partition {
     int64_t flush_due_ms;
     tm_loop *round_loop; /* Set while the timer runs. */
     tm_timer round_timer;
+    int64_t bytes_written_behind; /* Of those that the log has appended. */
 
     int64_t corrupt_offset; /* Of a bad batch found while running, or -1. */
     int64_t corrupt_epoch;  /* The broker epoch that must end before the log may be cut there. */

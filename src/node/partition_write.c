@@ -53,6 +53,7 @@ static wire_error append(node_partition *p, node_write *write, uint8_t *bytes,
                       p->node->config->node_id);
     }
     write->base_offset = log_end(p->log).offset;
+    node_raise_flag(&p->node->appended);
     if (log_append(p->log, bytes, batch->size, tm_loop_wall_ms(loop), &err) != TM_OK) {
         partition_disk_failed(p, loop, &err);
         return refuse(write, WIRE_KAFKA_STORAGE_ERROR, "Broker %d could not write to its disk.",

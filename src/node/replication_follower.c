@@ -45,6 +45,7 @@ static tm_rc append(node_partition *p, tm_loop *loop, const wire_replica_data_pa
 
     if (reply->compacted) TM_TRY(log_allow_gaps(p->log, err));
     int64_t bad_offset = -1;
+    node_raise_flag(&p->node->appended);
     p->traffic.replication_bytes_in += (int64_t)batches.size;
     tm_rc rc =
         log_append_replicated(p->log, batches, markers, tm_loop_wall_ms(loop), &bad_offset, err);

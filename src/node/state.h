@@ -68,6 +68,7 @@ struct node {
      */
     atomic_bool checkpoint_wanted; /* Something that a checkpoint records may have changed. */
     atomic_bool deletion_wanted;   /* Some log may have segments below its start. */
+    atomic_bool appended;          /* Some log has grown. */
 
     pthread_mutex_t mutex; /* Guards what follows. */
     node_news news;

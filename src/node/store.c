@@ -6,6 +6,7 @@
 #include "node/dir_choice.h"
 #include "node/keeper.h"
 #include "node/partition_role.h"
+#include "node/write_behind.h"
 
 struct node_store {
     node *node;
@@ -16,6 +17,7 @@ struct node_store {
     tm_uuid cluster_id;
     int64_t broker_epoch; /* The last one through which nothing has been lost, if any. */
     node_checkpoint *checkpoint;
+    node_write_behind *write_behind;
     node_cleaner *cleaner;
     TM_VEC(node_partition *) closed; /* Deleted, but perhaps still referred to. */
     bool trash_due, emptying_trash;
@@ -40,6 +42,7 @@ tm_rc store_open(node *n, tm_fs *fs, node_store **out, tm_error *err) {
     node_store *store = TM_NEW(node_store);
     *store = (node_store){.node = n, .broker_epoch = META_NO_EPOCH, .trash_due = true};
     store->checkpoint = checkpoint_new(n);
+    store->write_behind = write_behind_new(n);
     store->cleaner = cleaner_new(n);
     TM_EACH (path, n->config->log_dirs, n->config->log_dir_count) {
         if (open_dir(store, fs, *path, err) == TM_OK) continue;
@@ -54,6 +57,7 @@ void store_close(node_store *store) {
     node *n = store->node;
     tm_loop_cancel(n->keeper_loop, &store->empty_trash.completion);
     checkpoint_free(store->checkpoint);
+    write_behind_free(store->write_behind);
     cleaner_free(store->cleaner);
     NODE_EACH_PARTITION (p, n) {
         HASH_DEL(n->partitions, p);
@@ -223,6 +227,7 @@ void store_tick(node_store *store) {
     }
     store->closed.count = kept;
     start_emptying_trash(store);
+    write_behind_tick(store->write_behind);
     /* Until it has registered, the node must not forget which logs it should have. */
     if (keeper_get_view(store->node->keeper)->broker_epoch != META_NO_EPOCH)
         checkpoint_start_if_due(store->checkpoint, store->dirs, store->dir_count);

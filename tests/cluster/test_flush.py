@@ -7,7 +7,7 @@ import pytest
 
 from harness import holds_for, wait_for
 from harness.batches import build_batch
-from harness.client import ALL, produce_answer, produce_fields
+from harness.client import ALL, produce_answer, produce_fields, succeeded
 from harness.protocol import Error
 from harness.scenes import (
     finish_produce,
@@ -75,11 +75,67 @@ def test_a_busy_log_is_synced_long_before_its_segment_is_full(probed_single, ref
         probe.refuse_steps(SEGMENTS)
     write_mebibytes(cluster, 64)
     segment = first_segment(cluster, 1, "t")
-    wait_for(lambda: any(probe.sizes_synced(segment)), "a sync")
+    wait_for(lambda: list(segment.parent.glob("*.snapshot")), "a checkpoint", timeout_s=30)
     steps = probe.steps(segment)
-    synced = next(size for size in probe.sizes_synced(segment) if size > 0)
-    assert steps[:3] == ([0] if refused else [0, 2 * MIB, 4 * MIB])
-    assert max(steps) < synced and cluster[1].log().count("ERROR") == 0
+    assert steps[0] == 0 and cluster[1].log().count("ERROR") == 0
+    assert (len(steps) < 16) == refused  # Of 2 MiB at most, and one for each attempt if refused.
+
+
+def write_until(cluster, is_done, what):
+    """Slowly, and too little to bring on a checkpoint. The minute's one comes later."""
+    batch = build_batch([bytes(MIB // 4)])
+    batches_left = iter(range(4 * 60))
+
+    def write_unless_done():
+        if next(batches_left, None) is not None:
+            with suppress(ConnectionError):
+                cluster.client.try_produce(1, "t", batch)
+        return is_done()
+
+    wait_for(write_unless_done, what, timeout_s=30)
+
+
+@pytest.mark.threads
+def test_a_lasting_load_goes_to_the_disk_ahead_of_any_checkpoint(probed_trio):
+    cluster, probes = probed_trio({})
+    segments = {broker: first_segment(cluster, broker, "t") for broker in probes}
+
+    def all_are_written():
+        return all(any(probes[i].steps(segments[i])) for i in probes)
+
+    write_until(cluster, all_are_written, "every replica to be written")
+    assert all(probes[i].steps(segments[i])[0] == 0 for i in probes)
+
+
+def test_a_short_burst_is_left_to_the_page_cache(probed_single):
+    cluster, probe = probed_single({"max.message.bytes": 16 * MIB})
+    cluster.client.produce_batch("t", build_batch([bytes(12 * MIB)]))
+    segment = first_segment(cluster, 1, "t")
+    holds_for(4.5, lambda: not probe.steps(segment), "nothing is written")
+
+
+def test_write_that_is_lost_behind_a_lasting_load_ends_the_node_at_once(probed_single):
+    cluster, probe = probed_single()
+    probe.fail_step(SEGMENTS)
+    write_until(cluster, lambda: not cluster[1].running, "the node to end")
+    assert cluster[1].wait_exit() == 1
+    assert "could not sync" in cluster[1].log() and "Input/output error" in cluster[1].log()
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("delay_ms", [None, 0, 100], ids=["topic", "segment", "delayed-segment"])
+def test_a_large_file_is_freed_in_steps(probed_single, delay_ms):
+    cluster, probe = probed_single({"file.delete.delay.ms": delay_ms or 0})
+    write_mebibytes(cluster, 40)
+    segment = first_segment(cluster, 1, "t")
+    inode = segment.stat().st_ino
+    if delay_ms is None:
+        succeeded(cluster.client.try_delete_topic("t"))
+    else:
+        succeeded(cluster.client.try_delete_records(1, "t", 80))
+    wait_for(lambda: probe.cuts(inode) and cluster[1].deleted_bytes_held() < MIB, "its space")
+    cuts = probe.cuts(inode)
+    assert len(cuts) >= 2 and all(size % (2 * MIB) == 0 for size in cuts)
 
 
 def test_write_that_is_lost_before_the_sync_ends_the_node_too(probed_single):
@@ -112,6 +168,20 @@ def test_acknowledgement_waits_for_the_sync_of_each_replica_that_counts(probed_t
     probes[slow].release()
     assert finish_produce(everyone) == (Error.NONE, 1)
     assert finish_produce(leader_only) == (Error.NONE, 2)
+
+
+@pytest.mark.threads
+def test_followers_are_fed_while_the_leader_s_disk_hangs(probed_trio):
+    cluster, probes = probed_trio(BEFORE_ACK)
+    cluster.client.produce("t", [b"first"])
+    probes[1].hold(SEGMENTS)
+    waiting = []
+    for value in numbered(0, 3):
+        waiting.append(start_produce(cluster, 1, "t", value, ALL))
+        for follower in (2, 3):
+            wait_stored(cluster, follower, "t", 1 + len(waiting))
+    probes[1].release()
+    assert [finish_produce(write) for write in waiting] == [(Error.NONE, i) for i in (1, 2, 3)]
 
 
 def test_one_sync_serves_all_that_arrived_during_the_last(probed_single):

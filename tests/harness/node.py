@@ -103,6 +103,15 @@ class Node:
         """From files and sockets, in this run."""
         return int(Path(f"/proc/{self.pid}/io").read_text().split()[1])
 
+    def deleted_bytes_held(self) -> int:
+        """In files that have lost their names, and that it has yet to free."""
+        sizes = {}
+        for descriptor in Path(f"/proc/{self.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if (status := descriptor.stat()).st_nlink == 0:
+                    sizes[status.st_dev, status.st_ino] = status.st_size
+        return sum(sizes.values())
+
     def write_properties(self) -> None:
         lines = [f"{k}={setting_text(v)}\n" for k, v in self.settings.items() if v is not None]
         self.properties_path.write_text("".join(lines))

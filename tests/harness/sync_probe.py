@@ -59,6 +59,13 @@ class SyncProbe:
         """Where each write-out of a part of the file began."""
         return [position for position, path in self._read("steps") if path == file]
 
+    def cuts(self, inode: int) -> list[int]:
+        """The sizes that the file was truncated to."""
+        events = map(str.split, self._lines("durable"))
+        return [
+            int(size) for event, number, size in events if (event, int(number)) == ("cut", inode)
+        ]
+
     def fail_step(self, pattern: str) -> None:
         (self._directory / "fail-step").symlink_to(pattern)
 

@@ -22,7 +22,7 @@ typedef struct {
     memory_node *node;
     char *path;
     int64_t crashes; /* The disk's count when it was opened. */
-    bool is_lock;
+    bool is_lock, retired;
 } memory_file;
 
 typedef struct {
@@ -178,10 +178,18 @@ static ssize_t file_send(tm_file *base, int socket, int64_t position, size_t siz
     return file_read(base, position, chunk, size, &err) == TM_OK ? write(socket, chunk, size) : 0;
 }
 
+static void file_retire(tm_file *base) {
+    ((memory_file *)base)->retired = true;
+}
+
 static void file_destroy(tm_file *base) {
     memory_file *file = (memory_file *)base;
     memory_fs *disk = enter(file->disk);
     if (file->is_lock && check_alive(file) == 0) file->node->locked = false;
+    /* As the real one does, so that a power cut shows a file that was retired too soon. */
+    if (--file->node->open_files == 0 && file->retired && file->node->removed &&
+        check_alive(file) == 0 && !disk->frozen)
+        change_file(file, (memory_change){.position = memory_node_size(file->node) / 2});
     memory_node_unref(file->node);
     pthread_mutex_unlock(&disk->mutex);
     free(file->path);
@@ -199,10 +207,11 @@ static int find_file(memory_fs *disk, const char *path, tm_open_mode mode, place
 
 static tm_file *new_file(memory_fs *disk, memory_node *node, const char *path, bool is_lock) {
     static const tm_file_ops ops = {file_read, file_write, file_truncate, file_sync,
-                                    file_size, file_send,  file_destroy};
+                                    file_size, file_send,  file_destroy,  .retire = file_retire};
     memory_file *file = TM_NEW(memory_file);
     *file = (memory_file){{&ops, 1}, disk, node, tm_strdup(path), disk->crashes, is_lock};
     node->references++;
+    node->open_files++;
     node->locked |= is_lock;
     return &file->base;
 }

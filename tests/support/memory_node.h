@@ -28,7 +28,7 @@ typedef struct {
 } memory_change;
 
 struct memory_node {
-    int references;
+    int references, open_files;
     bool is_directory, locked, removed, sync_failed;
     int64_t allocated; /* Space that it takes up without holding bytes. */
     memory_state current, durable;

@@ -1,5 +1,5 @@
 /* The pace of readers that are catching up, under a virtual clock. */
-#include "node/pace.h"
+#include "base/pace.h"
 
 #include "support/test.h"
 
@@ -20,7 +20,7 @@ static int64_t run(rig *r, int64_t ms, size_t bytes) {
             if (bytes > 0) pace_count(&r->meters[i], bytes, r->now_ms);
             pace_read(&r->meters[i], &sum);
         }
-        pace = pace_decide(&r->estimate, sum, BASE, r->now_ms);
+        pace = pace_decide(&r->estimate, sum, (pace_rule){BASE, 200}, r->now_ms);
     }
     return pace;
 }
@@ -39,8 +39,17 @@ TEST(a_reader_may_go_twice_as_fast_as_all_producers_together) {
     assert_int_equal(run(&r, 300, 50), BASE + 2 * 100000);
 }
 
+TEST(a_burst_that_ended_while_nobody_asked_does_not_set_the_pace) {
+    rig r = {.now_ms = START_MS};
+    run(&r, 300, 0);
+    pace_count(&r.meters[0], 1000000000, r.now_ms);
+    r.now_ms += 10000;
+    assert_int_equal(run(&r, 1, 1), BASE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_burst_that_ended_while_nobody_asked_does_not_set_the_pace),
         cmocka_unit_test(readers_are_paced_only_while_producers_write),
         cmocka_unit_test(a_reader_may_go_twice_as_fast_as_all_producers_together),
     };

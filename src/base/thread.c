@@ -1,10 +1,10 @@
-#include "net/thread.h"
+#include "base/thread.h"
 
 #include <signal.h>
 #include <stdio.h>
 
-tm_rc net_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
-                       tm_error *err) {
+tm_rc tm_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                      tm_error *err) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF};
     sigset_t blocked;
     sigset_t before;
