@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.clients import Generator, Topic
-from bench.options import Options
+from bench.options import MIB, Options
 from bench.results import BenchError
 from bench.systems import System
 from bench.usage import Cpu, cpu_now
@@ -147,13 +147,17 @@ class Testbed:
         return all(len(p.isr_nodes) == len(p.replica_nodes) for p in partitions)
 
     def delete(self, topics: Sequence[Topic]) -> None:
-        """Returns when their files are gone."""
+        """Returns when their files are gone, and their space is free."""
         for topic in topics:
             self._delete(topic)
             self._topics.remove(topic)
-        directories = [node.data_dir for node in self.cluster.brokers]
+
+        def has_any(node: Node) -> bool:
+            named = any(any(node.data_dir.glob(f"{topic.name}-*")) for topic in topics)
+            return named or (node.running and node.deleted_bytes_held() > MIB)
+
         wait_for(
-            lambda: not any(any(d.glob(f"{t.name}-*")) for d in directories for t in topics),
+            lambda: not any(map(has_any, self.cluster.brokers)),
             "deleted topics to leave the disk",
             RECOVERY_TIMEOUT_S,
         )

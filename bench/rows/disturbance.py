@@ -4,24 +4,37 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bench.clients import LIBRDKAFKA, RECORD_BYTES, Topic, batching, pipelined, reading
+from bench.options import MIB
 from bench.results import BenchError, Metric, Sample, percentile
 from bench.rows.row import Row
 from bench.testbed import RECOVERY_TIMEOUT_S, Testbed
-from bench.usage import withheld_s
+from bench.usage import unwritten_bytes, withheld_s
 from harness import wait_for
 from harness.batches import segment_files
 
 RATE_FACTOR = 5  # Times the low rate, for enough records in a short disturbance.
 STEADY_NODES, LAGGING_NODE = (1, 2), 3
+SETTLING_PAUSES = 3
+CASE_S = 45  # A case is repeated only until it has taken this long.
+CATCH_UP_BYTES_PER_S = 128 * MIB  # The default of catch.up.bytes.per.second.
+UNWRITTEN_BYTES_MAX = 64 * MIB  # Well above what the timed writes leave.
+
+
+@dataclass(frozen=True)
+class Timed:
+    p99_ms: float
+    seconds: float
+    withheld_ms: float
 
 
 class Scene:
-    """Each case sets itself up, and returns the p99 in ms while its disturbance lasts."""
+    """Each case sets itself up, and times the producer while its disturbance lasts."""
 
     def __init__(self, bed: Testbed) -> None:
-        self.withheld_ms = 0.0  # During the last case.
         self._bed = bed
         self._rate = bed.options.rate * RATE_FACTOR
         self._bulk_records = bed.options.pass_bytes // RECORD_BYTES
@@ -30,18 +43,35 @@ class Scene:
         # It stands for a client on another machine, so it gets only spare CPU.
         self._reader = bed.consumer(LIBRDKAFKA, reading(LIBRDKAFKA), yields=True)
 
-    def quiet(self) -> float:
-        return self._p99_during(lambda: None)
+    def settle(self) -> None:
+        """A virtual machine hands freed memory back some seconds later, and pauses to do so."""
+        self._bed.rest()
+        time.sleep(SETTLING_PAUSES * self._bed.options.pause_s)
 
-    def cold_reader(self) -> float:
+    def quiet(self, seconds: float) -> Timed:
+        """As long as a case: past a few seconds, the producer's own records go to the disk."""
+        return self._time_during(lambda: time.sleep(seconds))
+
+    def cold_reader(self) -> Timed:
         topic = self._bulk_topic(STEADY_NODES)  # All of the reading falls on the producer's nodes.
-        for node in self._bed.cluster.brokers:
-            for path in node.data_dir.glob(f"{topic.name}-*/*.log"):
-                with path.open("rb") as segment:
-                    os.posix_fadvise(segment.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        return self._p99_during(lambda: self._reader.consume(topic, self._bulk_records))
+        self._evict(topic)
+        return self._time_during(lambda: self._reader.consume(topic, self._bulk_records))
 
-    def catching_up(self) -> float:
+    def outside_reader(self) -> Timed:
+        """The floor for a cold reader: the same disk work, with no broker and no client in it."""
+        segments = self._evict(self._bulk_topic(STEADY_NODES[:1]))
+
+        def read() -> None:
+            due = time.monotonic()
+            for path in segments:
+                with path.open("rb") as segment, Path(os.devnull).open("wb") as sink:
+                    while size := os.sendfile(sink.fileno(), segment.fileno(), None, MIB):
+                        due += size / (CATCH_UP_BYTES_PER_S * len(STEADY_NODES))
+                        time.sleep(max(0, due - time.monotonic()))
+
+        return self._time_during(read)
+
+    def catching_up(self) -> Timed:
         bed = self._bed
         topic = bed.topic()
         bed.cluster.stop(LAGGING_NODE)
@@ -52,9 +82,9 @@ class Scene:
             bed.cluster.launch(LAGGING_NODE)
             wait_for(lambda: bed.is_in_sync(topic), "the replica to catch up", RECOVERY_TIMEOUT_S)
 
-        return self._p99_during(return_and_catch_up)
+        return self._time_during(return_and_catch_up)
 
-    def roll(self, on_disk: bool = True) -> float:
+    def roll(self, on_disk: bool = True) -> Timed:
         """The timed writes themselves fill the last of a segment."""
         bed = self._bed
         size = bed.options.pass_bytes
@@ -66,17 +96,31 @@ class Scene:
             raise BenchError("the segment rolled too soon")
         if on_disk:
             os.sync()
-        return self._p99_during(
-            lambda: wait_for(lambda: len(segment_files(directory)) > 1, "a roll"), topic
+
+        def is_done() -> bool:
+            return len(segment_files(directory)) > 1 and unwritten_bytes() < UNWRITTEN_BYTES_MAX
+
+        return self._time_during(
+            lambda: wait_for(is_done, "a roll and its sync", RECOVERY_TIMEOUT_S), topic
         )
 
-    def roll_after_burst(self) -> float:
-        """The brokers are meanwhile syncing the segment, which was written at full speed."""
+    def roll_after_burst(self) -> Timed:
+        """Until the brokers have synced the segment, which was written at full speed."""
         return self.roll(on_disk=False)
 
-    def deletion(self) -> float:
+    def deletion(self) -> Timed:
         topic = self._bulk_topic((*STEADY_NODES, LAGGING_NODE))
-        return self._p99_during(lambda: self._bed.delete([topic]))
+        return self._time_during(lambda: self._bed.delete([topic]))
+
+    def _evict(self, topic: Topic) -> list[Path]:
+        brokers = self._bed.cluster.brokers
+        segments = [
+            path for node in brokers for path in node.data_dir.glob(f"{topic.name}-*/*.log")
+        ]
+        for path in segments:
+            with path.open("rb") as segment:
+                os.posix_fadvise(segment.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return segments
 
     def _bulk_topic(self, replicas: Sequence[int]) -> Topic:
         topic = self._bed.topic(replicas=replicas)
@@ -84,44 +128,63 @@ class Scene:
         os.sync()
         return topic
 
-    def _p99_during(self, disturb: Callable[[], object], topic: Topic | None = None) -> float:
+    def _time_during(self, disturb: Callable[[], object], topic: Topic | None = None) -> Timed:
         topic = topic or self._bed.topic(len(STEADY_NODES), replicas=STEADY_NODES)
         self._producer.prime(topic)
-        earliest_end = time.monotonic() + self._bed.options.paced_s / 2
-        withheld_before_s = withheld_s()
+        began, withheld_before_s = time.monotonic(), withheld_s()
+        earliest_end = began + self._bed.options.paced_s / 2
         self._producer.begin(topic, self._rate * RECOVERY_TIMEOUT_S * 2, self._rate)
         disturb()
         time.sleep(max(0, earliest_end - time.monotonic()))
         self._producer.stop(RECOVERY_TIMEOUT_S)
-        self.withheld_ms = (withheld_s() - withheld_before_s) * 1000
-        return percentile(self._producer.finish().latencies_us, 99) / 1000
+        seconds, withheld_ms = time.monotonic() - began, (withheld_s() - withheld_before_s) * 1000
+        p99_ms = percentile(self._producer.finish().latencies_us, 99) / 1000
+        return Timed(p99_ms, seconds, withheld_ms)
 
 
 def measure(bed: Testbed) -> Iterator[Sample]:
     scene = Scene(bed)
-    cases: dict[str, Callable[[], float]] = {
-        "Undisturbed": scene.quiet,
+    cases: dict[str, Callable[[], Timed]] = {
         "A reader of cold data": scene.cold_reader,
+        "Another program reading those files as fast": scene.outside_reader,
         "A segment roll": scene.roll,
         "A roll while the segment is being synced": scene.roll_after_burst,
         "A deletion": scene.deletion,
         "A replica catching up": scene.catching_up,
     }
-    medians: dict[str, float] = {}
     for label, case in cases.items():
-        p99s, withheld = [], []
-        for _ in range(bed.options.repeats):
-            bed.clear()
-            os.sync()
-            p99s.append(case())
-            withheld.append(scene.withheld_ms)
-        medians[label] = statistics.median(p99s)
-        yield from (Sample(Metric(f"{label}: p99", "ms"), p99) for p99 in p99s)
-        by_host = Metric(f"{label}: CPU withheld by the host", "ms", is_condition=True)
-        yield from (Sample(by_host, ms) for ms in withheld)
-        if case != scene.quiet:
-            rise = Metric(f"{label}: over undisturbed", "times", value_max=2)
-            yield Sample(rise, medians[label] / medians["Undisturbed"])
+        disturbed, quiet = [], []
+        for _ in replace(bed.options, slow_repeat_s=CASE_S).slow_repeats():
+            scene.settle()
+            disturbed.append(case())
+            scene.settle()
+            quiet.append(scene.quiet(disturbed[-1].seconds))
+        for metric, figures in (
+            (Metric(f"{label}: p99", "ms"), [run.p99_ms for run in disturbed]),
+            (Metric(f"{label}: p99 undisturbed", "ms"), [run.p99_ms for run in quiet]),
+            (
+                Metric(f"{label}: duration", "s", is_condition=True),
+                [run.seconds for run in disturbed],
+            ),
+            (
+                Metric(f"{label}: CPU withheld by the host", "ms", is_condition=True),
+                [run.withheld_ms for run in disturbed],
+            ),
+        ):
+            yield from (Sample(metric, figure) for figure in figures)
+        # The least, so that a stray pause cannot flatter the case.
+        after, before = statistics.median(r.p99_ms for r in disturbed), min(r.p99_ms for r in quiet)
+        limit = None if case == scene.outside_reader else 2
+        yield Sample(Metric(f"{label}: over undisturbed", "times", value_max=limit), after / before)
 
 
-ROWS = [Row("disturbance", "Produce latency beside other work", measure, warm=False, kafka=False)]
+ROWS = [
+    Row(
+        "disturbance",
+        "Produce latency beside other work",
+        measure,
+        warm=False,
+        kafka=False,
+        fixed_s=lambda _: 4 * CASE_S,
+    )
+]

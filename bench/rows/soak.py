@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from bench.clients import LIBRDKAFKA, RECORD_BYTES, pipelined
 from bench.options import MIB
@@ -12,6 +11,7 @@ from bench.results import BenchError, Metric, Sample, percentile
 from bench.rows.row import Row
 from bench.testbed import PARTITIONS, Testbed
 from bench.usage import resident_bytes
+from harness import Node
 from harness.client import EARLIEST
 
 LINGER_MS = 5  # The default of both clients.
@@ -19,6 +19,7 @@ PARTS, WINDOWS_IN_PART = 5, 8
 CLEANER_LAG_S = (
     5  # For a check on the leader, the news to a follower, and two turns of its cleaner.
 )
+FREEING_S = 30  # The most that a node takes to free a deleted file.
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Window:
     seconds: float
 
 
-def _stored_bytes(directory: Path) -> int:
-    total = 0
-    for path in directory.glob("bench-*/*"):
+def _stored_bytes(node: Node) -> int:
+    total = node.deleted_bytes_held()
+    for path in node.data_dir.glob("bench-*/*"):
         with suppress(FileNotFoundError):
             total += path.stat().st_size
     return total
@@ -83,7 +84,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
                 window = Window(
                     percentile(done.latencies_us, 99) / 1000,
                     max(resident_bytes(node.pid) for node in nodes) / MIB,
-                    max(_stored_bytes(node.data_dir) for node in nodes) / MIB,
+                    max(_stored_bytes(node) for node in nodes) / MIB,
                     done.seconds,
                 )
                 windows.append(window)
@@ -93,7 +94,8 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         if bed.cluster.client.offset(topic.name, EARLIEST) == 0:
             raise BenchError("retention deleted nothing")
     yield Sample(Metric("Written", "MiB", is_condition=True), written * RECORD_BYTES / MIB)
-    waiting_bytes = options.busy_rate * RECORD_BYTES * (2 * kept_ms / 1000 + CLEANER_LAG_S)
+    waiting_s = 2 * kept_ms / 1000 + CLEANER_LAG_S + FREEING_S
+    waiting_bytes = options.busy_rate * RECORD_BYTES * waiting_s
     # Each partition also has a segment that is partly expired, and a margin of one more.
     yield from verdicts(
         windows, options.soak_s, (waiting_bytes + 2 * PARTITIONS * segment_bytes) / MIB
