@@ -18,7 +18,8 @@
 
 enum { ANCHORS_MAX = 32768 }; /* Half of the kernel's default limit on mappings. */
 enum { REAPER_SHARE = 8, REAPER_DESCRIPTORS_MAX = 256 };
-enum { TRICKLE_GAIN_PERCENT = 150 };
+/* Its steps are short, so it may use short gaps between appends. */
+enum { TRICKLE_GAIN_PERCENT = 150, TRICKLE_IDLE_MS = 40 };
 
 typedef struct posix_file {
     tm_file base;
@@ -373,7 +374,7 @@ static tm_rc file_trickle(tm_file *base, int64_t bytes_per_s_min, tm_error *err)
     posix_file *file = (posix_file *)base;
     int descriptor = acquire(file);
     if (descriptor < 0) return TM_OK; /* The sync will try again. */
-    pace_rule rule = {bytes_per_s_min, TRICKLE_GAIN_PERCENT};
+    pace_rule rule = {bytes_per_s_min, TRICKLE_GAIN_PERCENT, TRICKLE_IDLE_MS};
     for (write_back_run run = {0}; file->sync_errno == 0;) {
         int64_t began_ns = disk_load_now_ns(), pace = disk_load_pace(file->files->load, rule);
         pthread_mutex_lock(&file->mutex);

@@ -1,6 +1,6 @@
 #include "base/pace.h"
 
-enum { SAMPLE_MS = 100, IDLE_MS = 250, STALE_MS = 2000 };
+enum { SAMPLE_MS = 100, STALE_MS = 2000 };
 
 void pace_count(pace_meter *meter, size_t bytes, int64_t now_ms) {
     atomic_fetch_add_explicit(&meter->bytes, (int64_t)bytes, memory_order_relaxed);
@@ -19,6 +19,6 @@ int64_t pace_decide(pace_estimate *estimate, pace_reading sum, pace_rule rule, i
         int64_t recent_bytes = elapsed_ms < STALE_MS ? sum.bytes - estimate->bytes : 0;
         *estimate = (pace_estimate){sum.bytes, now_ms, recent_bytes / elapsed_ms * 1000};
     }
-    if (sum.bytes == 0 || now_ms - sum.last_ms >= IDLE_MS) return PACE_UNLIMITED;
+    if (sum.bytes == 0 || now_ms - sum.last_ms >= rule.idle_ms) return PACE_UNLIMITED;
     return rule.base_bytes_per_s + estimate->bytes_per_s * rule.gain_percent / 100;
 }

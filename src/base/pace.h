@@ -8,7 +8,7 @@
 
 #include "base/core.h"
 
-enum { PACE_UNLIMITED = 0 };
+enum { PACE_UNLIMITED = 0, PACE_IDLE_MS = 250 };
 
 /* A count of written bytes, for any thread. Zeroed is new. */
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     int64_t base_bytes_per_s;
     int gain_percent; /* Of what producers write. */
+    int idle_ms;      /* With no write for this long, they are idle. */
 } pace_rule;
 
 void pace_count(pace_meter *meter, size_t bytes, int64_t now_ms);

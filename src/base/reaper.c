@@ -73,7 +73,7 @@ static int64_t pace_for_deadlines(const reaper *self, int64_t now_ns) {
 
 /* Frees the end of the file, or closes it and sets its size to 0. Returns when to go on. */
 static int64_t take_step(const reaper *self, doomed_file *file, int64_t pace, int64_t began_ns) {
-    bool idle = disk_load_pace(self->load, (pace_rule){1, 0}) == PACE_UNLIMITED;
+    bool idle = disk_load_pace(self->load, (pace_rule){1, 0, PACE_IDLE_MS}) == PACE_UNLIMITED;
     bool hurried = idle || pace == PACE_UNLIMITED || is_short_of_space(file->descriptor);
     int64_t folio = largest_folio_bytes();
     int64_t wanted = hurried ? HURRIED_STEP_BYTES : tm_min(pace / STEPS_PER_S, HURRIED_STEP_BYTES);

@@ -115,7 +115,7 @@ bool node_lane_is_current(const node_lane *lane) {
 int64_t node_lane_pace(node_lane *lane) {
     pace_reading sum = {0};
     TM_EACH (each, lane->node->lanes, lane->node->lane_count) pace_read(&each->produced, &sum);
-    pace_rule rule = {lane->config->catch_up_bytes_per_second, .gain_percent = 200};
+    pace_rule rule = {lane->config->catch_up_bytes_per_second, .gain_percent = 200, PACE_IDLE_MS};
     return pace_decide(&lane->pace, sum, rule, tm_loop_now_ms(lane->loop));
 }
 

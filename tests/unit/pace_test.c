@@ -20,7 +20,7 @@ static int64_t run(rig *r, int64_t ms, size_t bytes) {
             if (bytes > 0) pace_count(&r->meters[i], bytes, r->now_ms);
             pace_read(&r->meters[i], &sum);
         }
-        pace = pace_decide(&r->estimate, sum, (pace_rule){BASE, 200}, r->now_ms);
+        pace = pace_decide(&r->estimate, sum, (pace_rule){BASE, 200, PACE_IDLE_MS}, r->now_ms);
     }
     return pace;
 }
