@@ -19,6 +19,7 @@ class Options:
     rate: int = 1000
     busy_rate: int = 20_000  # In place of half of Kafka's peak, in a run without Kafka.
     paced_s: float = 2
+    sustained_s: float = 15  # Three of these outlast the 30 s after which Linux writes pages back.
     stored_bytes: int = 10 * GIB
     many_partitions: int = 1000
     consumers: int = 100
@@ -45,6 +46,7 @@ QUICK = Options(
     rate=500,
     busy_rate=1000,
     paced_s=1,
+    sustained_s=1,
     stored_bytes=80 * MIB,
     many_partitions=60,
     consumers=6,

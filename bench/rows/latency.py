@@ -41,19 +41,20 @@ def _busy_rate(bed: Testbed, producer: Generator) -> int:
     topic = bed.topic()
     rates = [records / producer.produce(topic, records).seconds for _ in range(4)]
     if bed.system.name == KAFKA:
-        bed.kafka_figures[key] = rates[1:]
+        bed.kafka_figures.setdefault(key, rates[1:])  # So that every row has one rate.
     peaks = bed.kafka_figures.get(key)
     return round(statistics.median(peaks) / 2) if peaks else bed.options.busy_rate
 
 
-def measure_busy(bed: Testbed) -> Iterator[Sample]:
+def measure_busy(bed: Testbed, window_s: float) -> Iterator[Sample]:
     """One unbroken run, cut into windows, so that a backlog is carried into the next."""
     for kind in KINDS:
         producer = bed.producer(kind, pipelined(kind))
         consumer = bed.consumer(kind, reading(kind))
         rate = _busy_rate(bed, producer)
-        window = round(rate * bed.options.paced_s)
-        records = window * (WARMING_WINDOWS + bed.options.repeats)
+        window = round(rate * window_s)
+        warming = round(rate * bed.options.paced_s) * WARMING_WINDOWS
+        records = warming + window * bed.options.repeats
         bed.rest()
         topic = bed.topic()
         primed = producer.produce(topic, topic.partitions, rate).acknowledged
@@ -67,7 +68,7 @@ def measure_busy(bed: Testbed) -> Iterator[Sample]:
         by_host = Metric(f"{kind}: CPU withheld by the host", "ms", is_condition=True)
         yield Sample(by_host, withheld_ms)
         for span, every in latencies_us.items():
-            for start in range(WARMING_WINDOWS * window, records, window):
+            for start in range(warming, records, window):
                 for percent, ratio_max in BUSY_RATIO_MAX_BY_PERCENTILE.items():
                     metric = Metric(f"{kind}: {span} p{percent}", "ms", ratio_max)
                     yield Sample(metric, percentile(every[start : start + window], percent) / 1000)
@@ -76,5 +77,15 @@ def measure_busy(bed: Testbed) -> Iterator[Sample]:
 
 ROWS = [
     Row("latency", "Produce latency at a low rate", measure),
-    Row("latency-busy", "Latency at half of Kafka's peak rate", measure_busy),
+    Row(
+        "latency-busy",
+        "Latency at half of Kafka's peak rate, in windows of {paced_s:g} s",
+        lambda bed: measure_busy(bed, bed.options.paced_s),
+    ),
+    Row(
+        "latency-sustained",
+        "Latency at half of Kafka's peak rate, in windows of {sustained_s:g} s",
+        lambda bed: measure_busy(bed, bed.options.sustained_s),
+        fixed_s=lambda options: len(KINDS) * options.repeats * options.sustained_s,
+    ),
 ]
