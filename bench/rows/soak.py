@@ -14,7 +14,8 @@ from bench.usage import resident_bytes
 from harness import Node
 from harness.client import EARLIEST
 
-LINGER_MS = 5  # The default of both clients.
+# Without either, librdkafka spins at this rate once it falls behind, and takes the brokers' cores.
+CLIENT_DEFAULTS = {"linger.ms": 5, "enable.idempotence": False}
 PARTS, WINDOWS_IN_PART = 5, 8
 CLEANER_LAG_S = (
     5  # For a check on the leader, the news to a follower, and two turns of its cleaner.
@@ -73,8 +74,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
                 "file.delete.delay.ms": kept_ms,
             }
         )
-        # With no linger at this rate librdkafka spins, and its own queue would be the latency.
-        producer = bed.producer(LIBRDKAFKA, {**pipelined(LIBRDKAFKA), "linger.ms": LINGER_MS})
+        producer = bed.producer(LIBRDKAFKA, {**pipelined(LIBRDKAFKA), **CLIENT_DEFAULTS})
         written = producer.prime(topic)
         nodes = bed.cluster.brokers
         for part in range(1, PARTS + 1):
