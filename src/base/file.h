@@ -20,9 +20,10 @@ typedef struct {
     ssize_t (*send)(tm_file *file, int socket, int64_t position, size_t size);
     void (*destroy)(tm_file *file);
     /* Both or neither. Whether a read of this byte would not wait for the disk; and a wait until
-     * these bytes, or those that exist, are in memory. A failure is left for the read to find. */
+     * these bytes, or those that exist, are in memory, which tells whether it went to the disk.
+     * A failure is left for the read to find. */
     bool (*is_cached)(tm_file *file, int64_t position);
-    void (*load)(tm_file *file, int64_t position, size_t size);
+    bool (*load)(tm_file *file, int64_t position, size_t size);
     void (*retire)(tm_file *file); /* Optional; see tm_file_retire. */
     tm_rc (*trickle)(tm_file *file, int64_t bytes_per_s_min, tm_error *err); /* Optional. */
 } tm_file_ops;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -343,12 +344,20 @@ static bool file_is_cached(tm_file *base, int64_t position) {
     return !would_wait;
 }
 
+static long blocks_read_by_thread(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_inblock;
+}
+
 /* Unlike readahead(2) this waits, and unlike a read it copies nothing. */
-static void file_load(tm_file *base, int64_t position, size_t size) {
+static bool file_load(tm_file *base, int64_t position, size_t size) {
     int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (sink < 0) return;
+    if (sink < 0) return false;
+    long before = blocks_read_by_thread();
     (void)file_send(base, sink, position, size);
     close(sink);
+    return blocks_read_by_thread() != before;
 }
 
 static void file_retire(tm_file *base) {

@@ -67,6 +67,13 @@ static void note_batch(log_partition *log, const wire_batch *batch, const uint8_
     log->bytes_appended += (int64_t)batch->size;
 }
 
+static void note_warmth(log_warmth *warmth, int64_t end, int64_t now_ms) {
+    int64_t age_ms = now_ms - warmth->period_began_ms;
+    if (age_ms >= 0 && age_ms < LOG_WARM_PERIOD_MS) return;
+    bool follows = age_ms >= 0 && age_ms < LOG_WARM_MS;
+    *warmth = (log_warmth){now_ms, end, follows ? warmth->period_offset : end};
+}
+
 /* Writes as many of the batches as one segment takes, with one call, and takes them off the front.
  */
 static tm_rc write_run(log_partition *log, tm_bytes *batches, int64_t now_ms, tm_error *err) {
@@ -85,6 +92,7 @@ static tm_rc write_run(log_partition *log, tm_bytes *batches, int64_t now_ms, tm
     tm_fs_count_append(log_folder_of(log)->fs, size);
     if (is_first) log->segment_started_ms = now_ms;
     segment->written_ms = now_ms;
+    note_warmth(&log->warmth, segment->end, now_ms);
     for (size_t at = 0; at < size; at += batch.size) {
         batch = header_at(*batches, at);
         note_batch(log, &batch, batches->data + at, now_ms);

@@ -134,6 +134,7 @@ typedef struct {
     int64_t end;    /* No batch reaches past this. */
     size_t bytes_max;
     bool at_least_one; /* The first batch may exceed bytes_max. */
+    int64_t now_ms;    /* As for an append. It decides the region's `may_be_cold`. */
 } log_read_request;
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "log/state.h"
 
-/* The recent boundaries of large batches reach back hundreds of megabytes. */
+/* A reader that is further behind is catching up, however new its records are. */
 enum { RECENT_BYTES_MAX = 4 << 20 };
 
 /* How many of the recent boundaries lie within both limits. */
@@ -80,6 +80,11 @@ static tm_rc check_range(log_partition *log, int64_t offset, int64_t last, tm_er
                    offset, log_folder_of(log)->path, log->start_offset, log_active(log)->end);
 }
 
+static bool is_warm(const log_partition *log, int64_t offset, int64_t now_ms) {
+    int64_t age_ms = now_ms - log->warmth.period_began_ms;
+    return offset >= log->warmth.earlier_offset && age_ms >= 0 && age_ms < LOG_WARM_MS;
+}
+
 tm_rc log_read(log_partition *log, log_read_request request, log_slice *out, tm_error *err) {
     *out = (log_slice){.next_offset = request.offset};
     TM_TRY(check_range(log, request.offset, log_active(log)->end, err));
@@ -97,7 +102,7 @@ tm_rc log_read(log_partition *log, log_read_request request, log_slice *out, tm_
         TM_TRY(find_last_boundary(log, segment, limit, &further, err));
         if (further.position > to.position) to = further;
     }
-    bool is_recent = segment == log_active(log) && count_recent(log, from) > 0 &&
+    bool is_recent = segment == log_active(log) && is_warm(log, from.offset, request.now_ms) &&
                      segment->size - to.position <= RECENT_BYTES_MAX;
     *out = (log_slice){{tm_file_ref(segment->file), from.position,
                         (size_t)(to.position - from.position), !is_recent},

@@ -24,11 +24,18 @@ typedef struct {
     int64_t first_offset, marker_offset;
 } log_ending;
 
+/* Which records were appended in this period or the one before: those are still in memory. */
+enum { LOG_WARM_PERIOD_MS = 500, LOG_WARM_MS = 2 * LOG_WARM_PERIOD_MS };
+typedef struct {
+    int64_t period_began_ms, period_offset, earlier_offset;
+} log_warmth;
+
 struct log_partition {
     log_layout layout;
     log_config config;
     TM_VEC(log_segment *) segments; /* Never empty. Only the last is appended to. */
     TM_VEC(log_boundary) recent;    /* The last boundaries of the last segment, up to its end. */
+    log_warmth warmth;
     log_journal journal;
     log_producers producers;
     TM_VEC(log_ending) endings; /* Not yet known to be below the HW. Both fields rise. */

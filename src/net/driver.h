@@ -61,7 +61,7 @@ void net_loop_note_awake(net_loop *loop);
 /* link.c. `tls` may be NULL, and so may an adopted link. */
 tm_link *net_link_adopt(net_loop *loop, int socket, const struct sockaddr *peer, net_tls *tls);
 tm_link *net_link_connect(net_loop *loop, const char *host, uint16_t port, net_tls *tls);
-void net_link_prefetched(net_link *link);
+void net_link_prefetched(net_link *link, bool went_to_disk);
 void net_links_flush(net_loop *loop);
 void net_links_close_all(net_loop *loop);
 /* Makes the socket fit for a link. Accepted sockets inherit this from their listener. */
@@ -79,6 +79,6 @@ void net_dial_cancel(net_dial *dial);
 void net_dials_free_all(net_loop *loop); /* Once the workers are gone. */
 
 /* prefetch.c. True if the frame must wait, until a call of net_link_prefetched. */
-bool net_prefetch_start(net_loop *loop, net_link *link, const tm_frame *frame);
+bool net_prefetch_start(net_loop *loop, net_link *link, const tm_frame *frame, bool presumes_cold);
 void net_prefetches_forget(net_loop *loop, const net_link *link);
 void net_prefetches_free_all(net_loop *loop); /* Once the workers are gone. */

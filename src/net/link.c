@@ -17,6 +17,9 @@
  */
 enum { LAST_FRAMES_MS_MAX = 2000 };
 enum { PACED_QUEUE_BYTES = 256 << 10 };
+/* Near a reader of the disk, even a look at the cache starts reads, and a cached byte may follow
+ * one that is still on its way. So for this long after, a worker loads all of its old records. */
+enum { COLD_MS = 1000 };
 
 struct net_link {
     tm_link base;
@@ -33,7 +36,8 @@ struct net_link {
 
     net_inbox inbox;
     net_outbox outbox;
-    int prefetches; /* Nothing is sent while any runs. */
+    int prefetches;        /* Nothing is sent while any runs. */
+    int64_t cold_until_ms; /* Or zero. */
     tm_task resume;
     tm_timer give_up;
     bool paused, resuming, delivering;
@@ -298,7 +302,9 @@ static void link_send(tm_link *base, tm_frame *frame) {
         tm_frame_free(frame);
         return;
     }
-    if (net_prefetch_start(link->loop, link, frame)) {
+    if (link->cold_until_ms != 0 && tm_loop_now_ms(&link->loop->base) >= link->cold_until_ms)
+        link->cold_until_ms = 0;
+    if (net_prefetch_start(link->loop, link, frame, link->cold_until_ms != 0)) {
         link->prefetches++;
         leave_unsent(link);
         watch(link);
@@ -308,7 +314,8 @@ static void link_send(tm_link *base, tm_frame *frame) {
     join_unsent(link);
 }
 
-void net_link_prefetched(net_link *link) {
+void net_link_prefetched(net_link *link, bool went_to_disk) {
+    if (went_to_disk) link->cold_until_ms = tm_loop_now_ms(&link->loop->base) + COLD_MS;
     link->prefetches--;
     join_unsent(link);
 }

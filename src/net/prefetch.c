@@ -12,6 +12,7 @@ struct net_prefetch {
     net_loop *loop;
     net_link *link; /* NULL once it has closed. */
     TM_VEC(tm_region) regions;
+    bool went_to_disk;
     tm_job job;
     net_prefetch *prev, *next;
 };
@@ -20,8 +21,9 @@ static size_t ahead_bytes(tm_region region) {
     return tm_max_size(region.size, AHEAD_BYTES_MIN);
 }
 
-static bool is_cold(tm_region region) {
+static bool is_cold(tm_region region, bool presumed) {
     if (!region.may_be_cold || region.file->ops->is_cached == NULL) return false;
+    if (presumed) return true;
     int64_t last = region.position + (int64_t)region.size - 1;
     return !region.file->ops->is_cached(region.file, last) ||
            !region.file->ops->is_cached(region.file, last + (int64_t)ahead_bytes(region));
@@ -29,9 +31,10 @@ static bool is_cold(tm_region region) {
 
 static void load(void *context) {
     net_prefetch *prefetch = context;
-    TM_EACH (region, prefetch->regions.items, prefetch->regions.count)
-        region->file->ops->load(region->file, region->position,
-                                region->size + 2 * ahead_bytes(*region));
+    TM_EACH (region, prefetch->regions.items, prefetch->regions.count) {
+        size_t size = region->size + 2 * ahead_bytes(*region);
+        prefetch->went_to_disk |= region->file->ops->load(region->file, region->position, size);
+    }
 }
 
 static void prefetch_free(net_prefetch *prefetch) {
@@ -43,14 +46,14 @@ static void prefetch_free(net_prefetch *prefetch) {
 
 static void on_loaded(void *context) {
     net_prefetch *prefetch = context;
-    if (prefetch->link != NULL) net_link_prefetched(prefetch->link);
+    if (prefetch->link != NULL) net_link_prefetched(prefetch->link, prefetch->went_to_disk);
     prefetch_free(prefetch);
 }
 
-bool net_prefetch_start(net_loop *loop, net_link *link, const tm_frame *frame) {
+bool net_prefetch_start(net_loop *loop, net_link *link, const tm_frame *frame, bool presumes_cold) {
     net_prefetch *prefetch = NULL;
     TM_EACH (splice, frame->splices.items, frame->splices.count) {
-        if (!is_cold(splice->region)) continue;
+        if (!is_cold(splice->region, presumes_cold)) continue;
         if (prefetch == NULL) prefetch = TM_NEW(net_prefetch);
         tm_file_ref(splice->region.file);
         TM_VEC_PUSH(&prefetch->regions, splice->region);

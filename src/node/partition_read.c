@@ -46,7 +46,7 @@ static wire_error read_records(node_partition *p, tm_loop *loop, const node_read
     log_slice slice;
     tm_error err;
     log_read_request read = {request->offset, out->readable_end, request->bytes_max,
-                             request->at_least_one};
+                             request->at_least_one, tm_loop_wall_ms(loop)};
     if (log_read(p->log, read, &slice, &err) != TM_OK)
         return read_failed(p, loop, request->offset, &err);
     out->region = slice.region;

@@ -83,9 +83,8 @@ static bool add_records(node_partition *p, tm_loop *loop, replication_request *r
     }
     log_slice slice = {.next_offset = theirs.offset};
     tm_error err;
-    if (theirs.offset < end &&
-        log_read(p->log, (log_read_request){theirs.offset, end, bytes_max, true}, &slice, &err) !=
-            TM_OK) {
+    log_read_request read = {theirs.offset, end, bytes_max, true, tm_loop_wall_ms(loop)};
+    if (theirs.offset < end && log_read(p->log, read, &slice, &err) != TM_OK) {
         /* The reply stays empty, and the follower asks again after a while. */
         partition_disk_failed(p, loop, &err);
         if (err.code == TM_CORRUPT) partition_check_batch(p, loop, theirs.offset);

@@ -53,6 +53,37 @@ TEST(lookup_in_a_long_segment_reads_little) {
     log_rig_free(rig);
 }
 
+static bool may_be_cold(log_rig *rig, int64_t offset) {
+    log_slice slice;
+    log_read_request request = {offset, INT64_MAX, SIZE_MAX, true, rig->now_ms};
+    RIG_OK(rig, log_read(rig->log, request, &slice, &rig->err));
+    tm_file_unref(slice.region.file);
+    return slice.region.may_be_cold;
+}
+
+TEST(the_end_of_a_log_is_taken_to_be_in_memory_only_while_it_is_new) {
+    log_rig *rig = log_rig_new(1);
+    rig->config = log_config_default();
+    rig_configure(rig);
+    for (int64_t offset = 0; offset < 40; offset++) {
+        rig->now_ms += 100;
+        append_value(rig, 1);
+        if (offset >= 4) assert_false(may_be_cold(rig, offset - 4));
+        if (offset >= 15) assert_true(may_be_cold(rig, offset - 15));
+    }
+    rig->now_ms += 2000;
+    assert_true(may_be_cold(rig, 39));
+    append_value(rig, 1);
+    assert_true(may_be_cold(rig, 39));
+    assert_false(may_be_cold(rig, 40));
+
+    rig->now_ms -= 3600 * 1000; /* A clock that is set back must not keep them new for an hour. */
+    assert_true(may_be_cold(rig, 40));
+    append_value(rig, 1);
+    assert_false(may_be_cold(rig, 41));
+    log_rig_free(rig);
+}
+
 TEST(the_largest_time_is_found_without_reading_the_batches_after_a_deleted_one) {
     enum { BATCHES = 6 };
     log_rig *rig = log_rig_new(1);
@@ -273,6 +304,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_is_found_by_offset_and_by_time),
         cmocka_unit_test(lookup_in_a_long_segment_reads_little),
+        cmocka_unit_test(the_end_of_a_log_is_taken_to_be_in_memory_only_while_it_is_new),
         cmocka_unit_test(the_largest_time_is_found_without_reading_the_batches_after_a_deleted_one),
         cmocka_unit_test(a_segment_is_filled_exactly_and_named_by_its_first_offset),
         cmocka_unit_test(a_segment_ends_by_its_age_also_after_a_restart),

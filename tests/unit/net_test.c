@@ -226,9 +226,10 @@ static tm_rc slow_read(TM_UNUSED tm_file *file, TM_UNUSED int64_t position, void
 static bool slow_is_cached(TM_UNUSED tm_file *file, TM_UNUSED int64_t position) {
     return false;
 }
-static void slow_load(TM_UNUSED tm_file *file, TM_UNUSED int64_t position, TM_UNUSED size_t size) {
+static bool slow_load(TM_UNUSED tm_file *file, TM_UNUSED int64_t position, TM_UNUSED size_t size) {
     sem_wait(&disk_turns);
     disk_has_turned = true;
+    return true;
 }
 
 TEST(the_loop_serves_on_while_a_cold_frame_waits_for_the_disk) {
@@ -258,6 +259,44 @@ TEST(the_loop_serves_on_while_a_cold_frame_waits_for_the_disk) {
     tm_link_close(net.server.link);
     sem_post(&disk_turns);
     RUN_UNTIL(file.references == 1 && net.client.closed);
+}
+
+static atomic_int looks, loads;
+static atomic_bool is_on_disk;
+
+static bool counted_look(TM_UNUSED tm_file *file, TM_UNUSED int64_t position) {
+    looks++;
+    return !is_on_disk;
+}
+static bool counted_load(TM_UNUSED tm_file *file, TM_UNUSED int64_t position,
+                         TM_UNUSED size_t size) {
+    disk_has_turned = true;
+    loads++;
+    return is_on_disk;
+}
+
+static bool sends_with(tm_file *file, bool a_look, bool a_load) {
+    tm_frame frame = {0};
+    int frames = net.client.frames;
+    looks = loads = 0;
+    tm_frame_splice(&frame, (tm_region){file, 0, 4, .may_be_cold = true});
+    tm_link_send(net.server.link, &frame);
+    RUN_UNTIL(net.client.frames > frames);
+    assert_true(loads > 0 || !is_on_disk);
+    return (looks > 0) == a_look && (loads > 0) == a_load;
+}
+
+TEST(a_link_that_reads_the_disk_leaves_old_bytes_to_a_worker_until_warm) {
+    static const tm_file_ops ops = {
+        .read = slow_read, .is_cached = counted_look, .load = counted_load};
+    tm_file file = {&ops, 1};
+    dial("127.0.0.1");
+    RUN_UNTIL(net.server.link != NULL);
+    is_on_disk = true;
+    assert_true(sends_with(&file, true, true));
+    RUN_UNTIL(sends_with(&file, false, true));
+    is_on_disk = false;
+    RUN_UNTIL(sends_with(&file, true, false));
 }
 
 TEST(a_paused_link_delivers_nothing_and_holds_the_sender_back) {
@@ -378,6 +417,8 @@ int main(void) {
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_loop_serves_on_while_a_cold_frame_waits_for_the_disk,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_link_that_reads_the_disk_leaves_old_bytes_to_a_worker_until_warm, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_paused_link_delivers_nothing_and_holds_the_sender_back,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(closing_sends_what_is_queued_and_silences_the_handler,
