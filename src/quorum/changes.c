@@ -44,8 +44,15 @@ static const struct raft_server *last_member(const quorum_engine *engine, int32_
     return last;
 }
 
-/* False if the peer votes already. */
-static bool advance_member(quorum_engine *engine, const quorum_peer *peer) {
+static bool needs_step(const quorum_engine *engine, const quorum_peer *peer) {
+    if (!quorum_peer_is_fellow(peer)) return false;
+    const struct raft_server *current = quorum_find_server(engine, peer->status.member);
+    int32_t former_count;
+    return last_member(engine, peer->node, peer->status.member, &former_count) != NULL ||
+           (current != NULL && current->role != RAFT_VOTER);
+}
+
+static void advance_member(quorum_engine *engine, const quorum_peer *peer) {
     raft_id member = peer->status.member;
     const struct raft_server *current = quorum_find_server(engine, member);
     int32_t former_count;
@@ -56,13 +63,10 @@ static bool advance_member(quorum_engine *engine, const quorum_peer *peer) {
         add_member(engine, peer, peer->recorded.port != 0);
     } else if (former != NULL) {
         remove_member(engine, former->id);
-    } else if (current != NULL && current->role != RAFT_VOTER) {
+    } else {
         note_step(engine, raft_assign(&engine->raft, &engine->leadership.change, member, RAFT_VOTER,
                                       on_changed));
-    } else {
-        return false;
     }
-    return true;
 }
 
 static tm_rc check_addition(quorum_engine *engine, int32_t node, tm_error *err) {
@@ -120,8 +124,7 @@ static bool grant_wish(quorum_engine *engine) {
     quorum_leadership *lead = &engine->leadership;
     quorum_change wish = lead->wish;
     tm_error ignored;
-    if (quorum_running_ms(engine) >= lead->wish_end_ms || check(engine, wish, &ignored) != TM_OK)
-        return false;
+    if (check(engine, wish, &ignored) != TM_OK) return false;
     lead->wish_end_ms = 0;
     int32_t count;
     const struct raft_server *server = last_member(engine, wish.node, 0, &count);
@@ -139,13 +142,13 @@ static bool grant_wish(quorum_engine *engine) {
 }
 
 void quorum_changes_advance(quorum_engine *engine) {
-    if (engine->leadership.changing || engine->raft.configuration_uncommitted_index != 0 ||
-        !quorum_disk_can_append(engine, CHANGE_BYTES_MAX))
-        return;
+    if (engine->leadership.changing || engine->raft.configuration_uncommitted_index != 0) return;
+    const quorum_peer *peer = engine->peers;
+    while (peer != NULL && !needs_step(engine, peer)) peer = peer->next;
+    bool has_wish = quorum_running_ms(engine) < engine->leadership.wish_end_ms;
+    /* Asking the disk is dear, and this runs after every message. */
+    if ((peer == NULL && !has_wish) || !quorum_disk_can_append(engine, CHANGE_BYTES_MAX)) return;
     engine->leadership.change.data = engine;
-    if (grant_wish(engine)) return;
-    const quorum_peer *peer;
-    DL_FOREACH (engine->peers, peer) {
-        if (quorum_peer_is_fellow(peer) && advance_member(engine, peer)) return;
-    }
+    if (has_wish && grant_wish(engine)) return;
+    if (peer != NULL) advance_member(engine, peer);
 }
