@@ -12,7 +12,8 @@ typedef struct {
     size_t count;
     size_t lent; /* Kept by inboxes between reads, though mostly empty. */
     tm_timer trim;
-    size_t count_min; /* Since the last trim: so many spares were not needed. */
+    size_t count_min;        /* Since the last trim: so many spares were not needed, */
+    size_t filled_bytes_max; /* nor more of any than this. */
 } net_read_pool;
 
 void net_read_pool_init(net_read_pool *pool, tm_loop *loop);
