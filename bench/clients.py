@@ -27,6 +27,8 @@ from harness.paths import BUILD, kafka_classpath
 
 LIBRDKAFKA, JAVA = "librdkafka", "Java"
 KINDS = (LIBRDKAFKA, JAVA)
+# Under nice alone a program would finish its time slice before it gave way.
+YIELDING = ("chrt", "--idle", "0")
 RECORD_BYTES = 1024
 ANSWER_TIMEOUT_S = 90
 TRANSACTIONS_MAX = 1_000_000
@@ -97,8 +99,8 @@ class Generator:
             command = ["java", "-Xms512m", "-Xmx512m", "-XX:+UseSerialGC"]
             command += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
             command += ["-cp", f"{programs}:{kafka_classpath()}", "Load"]
-        if yields:  # Under nice alone it would finish its time slice before it gave way.
-            command = ["chrt", "--idle", "0", *command]
+        if yields:
+            command = [*YIELDING, *command]
         command = [*command, role, str(payload_file())]
         command += [f"{key}={setting_text(value)}" for key, value in settings.items()]
         with log.open("ab") as errors:

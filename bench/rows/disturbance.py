@@ -2,12 +2,14 @@
 
 import os
 import statistics
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.clients import LIBRDKAFKA, RECORD_BYTES, Topic, batching, pipelined, reading
+from bench.clients import LIBRDKAFKA, RECORD_BYTES, YIELDING, Topic, batching, pipelined, reading
 from bench.options import MIB
 from bench.results import BenchError, Metric, Sample, percentile
 from bench.rows.row import Row
@@ -16,7 +18,9 @@ from bench.usage import unwritten_bytes, withheld_s
 from harness import wait_for
 from harness.batches import segment_files
 
-RATE_FACTOR = 5  # Times the low rate, for enough records in a short disturbance.
+# Times the low rate, for enough records in a short disturbance. At five times a virtual machine's
+# cores never sleep, so they use up its CPU quota, and any disk work gets the whole machine stopped.
+RATE_FACTOR = 2
 STEADY_NODES, LAGGING_NODE = (1, 2), 3
 SETTLING_PAUSES = 3
 CASE_S = 45  # A case is repeated only until it has taken this long.
@@ -29,6 +33,14 @@ class Timed:
     p99_ms: float
     seconds: float
     withheld_ms: float
+
+
+def _keep_pace(sizes: Iterable[int]) -> None:
+    """Takes the steps as fast as the steady nodes together serve old records."""
+    due = time.monotonic()
+    for size in sizes:
+        due += size / (CATCH_UP_BYTES_PER_S * len(STEADY_NODES))
+        time.sleep(max(0, due - time.monotonic()))
 
 
 class Scene:
@@ -61,15 +73,36 @@ class Scene:
         """The floor for a cold reader: the same disk work, with no broker and no client in it."""
         segments = self._evict(self._bulk_topic(STEADY_NODES[:1]))
 
-        def read() -> None:
-            due = time.monotonic()
+        def read() -> Iterator[int]:
             for path in segments:
                 with path.open("rb") as segment, Path(os.devnull).open("wb") as sink:
                     while size := os.sendfile(sink.fileno(), segment.fileno(), None, MIB):
-                        due += size / (CATCH_UP_BYTES_PER_S * len(STEADY_NODES))
-                        time.sleep(max(0, due - time.monotonic()))
+                        yield size
 
-        return self._time_during(read)
+        return self._time_during(lambda: _keep_pace(read()))
+
+    def outside_writer(self) -> Timed:
+        """The floor for a replica with only idle CPU: its appends, with no broker in them."""
+        block, blocks = os.urandom(MIB), self._bed.options.pass_bytes // MIB
+        beside_the_logs = self._bed.cluster[LAGGING_NODE].data_dir.parent
+        with tempfile.TemporaryFile(dir=beside_the_logs, buffering=0) as file:
+
+            def write() -> None:
+                os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # Of this thread.
+                _keep_pace(file.write(block) for _ in range(blocks))
+
+            with ThreadPoolExecutor(1) as thread:
+                return self._time_during(lambda: thread.submit(write).result())
+
+    def catching_up_apart(self) -> Timed:
+        """The replica stands for another machine, so it gets only spare CPU."""
+        cluster = self._bed.cluster
+        cluster[LAGGING_NODE].prefix = list(YIELDING)
+        timed = self.catching_up()
+        cluster[LAGGING_NODE].prefix = []
+        cluster.stop(LAGGING_NODE)
+        cluster.start(LAGGING_NODE)
+        return timed
 
     def catching_up(self) -> Timed:
         bed = self._bed
@@ -151,7 +184,10 @@ def measure(bed: Testbed) -> Iterator[Sample]:
         "A roll while the segment is being synced": scene.roll_after_burst,
         "A deletion": scene.deletion,
         "A replica catching up": scene.catching_up,
+        "A replica catching up with only idle CPU": scene.catching_up_apart,
+        "Another program writing as fast with only idle CPU": scene.outside_writer,
     }
+    controls = (scene.outside_reader, scene.outside_writer)
     for label, case in cases.items():
         disturbed, quiet = [], []
         for _ in replace(bed.options, slow_repeat_s=CASE_S).slow_repeats():
@@ -174,7 +210,7 @@ def measure(bed: Testbed) -> Iterator[Sample]:
             yield from (Sample(metric, figure) for figure in figures)
         # The least, so that a stray pause cannot flatter the case.
         after, before = statistics.median(r.p99_ms for r in disturbed), min(r.p99_ms for r in quiet)
-        limit = None if case == scene.outside_reader else 2
+        limit = None if case in controls else 2
         yield Sample(Metric(f"{label}: over undisturbed", "times", value_max=limit), after / before)
 
 
@@ -185,6 +221,6 @@ ROWS = [
         measure,
         warm=False,
         kafka=False,
-        fixed_s=lambda _: 4 * CASE_S,
+        fixed_s=lambda _: 6 * CASE_S,
     )
 ]
