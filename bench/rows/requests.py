@@ -15,6 +15,7 @@ from harness.batches import build_batch
 
 SMALL_BYTES = 100
 HEAVY_RECORDS, HEAVY_CONNECTIONS = 256, 8
+PAIRS_PER_REPEAT = 3
 
 
 def _costs(bed: Testbed, connections: int) -> Iterator[tuple[float, float]]:
@@ -50,26 +51,32 @@ def measure_connections(bed: Testbed) -> Iterator[Sample]:
     yield Sample(growth, medians[1] / medians[0])
 
 
+def _checking_speed(bed: Testbed, loops: int, batch: bytes) -> float:
+    """MiB/s, in a pass that ends before the log is written out, which would take the free core."""
+    with bed.reconfigured({"num.network.threads": loops}):
+        topic = bed.topic(HEAVY_CONNECTIONS, replicas=[1])
+        with raw.writers(bed.cluster, topic, HEAVY_CONNECTIONS, batch) as writers:
+            began = time.monotonic()
+            records = writers.run(bed.options.paced_s / 2) * HEAVY_RECORDS
+            seconds = time.monotonic() - began
+        bed.verify(topic, records)
+    return records * RECORD_BYTES / MIB / seconds
+
+
 def measure_loops(bed: Testbed) -> Iterator[Sample]:
     """One node checks batches that are compressed already, so the writer leaves the cores free."""
     starts = range(0, HEAVY_RECORDS * RECORD_BYTES, RECORD_BYTES)
     batch = build_batch([payload()[at : at + RECORD_BYTES] for at in starts], codec="zstd")
-    medians = []
-    for loops, label in ((1, "One loop"), (2, "Two loops")):
-        speeds = []
-        with bed.reconfigured({"num.network.threads": loops}):
-            topic = bed.topic(HEAVY_CONNECTIONS, replicas=[1])
-            records = 0
-            with raw.writers(bed.cluster, topic, HEAVY_CONNECTIONS, batch) as writers:
-                for _ in range(bed.options.repeats):
-                    began = time.monotonic()
-                    count = writers.run(bed.options.paced_s / 4) * HEAVY_RECORDS
-                    speeds.append(count * RECORD_BYTES / MIB / (time.monotonic() - began))
-                    records += count
-            bed.verify(topic, records)
-        yield from (Sample(Metric(f"{label}: throughput", "MiB/s"), speed) for speed in speeds)
-        medians.append(statistics.median(speeds))
-    yield Sample(Metric("Gain", "times", value_min=1.3), medians[1] / medians[0])
+    # In turn, since a virtual core's speed drifts by more than the gain within seconds.
+    pairs = [
+        (_checking_speed(bed, 1, batch), _checking_speed(bed, 2, batch))
+        for _ in range(PAIRS_PER_REPEAT * bed.options.repeats)
+    ]
+    for one, two in pairs:
+        yield Sample(Metric("One loop: throughput", "MiB/s"), one)
+        yield Sample(Metric("Two loops: throughput", "MiB/s"), two)
+    gain = statistics.median(two / one for one, two in pairs)
+    yield Sample(Metric("Gain", "times", value_min=1.3), gain)
 
 
 ROWS = [
